@@ -1,0 +1,1 @@
+//! Starts, installs into and stops the clusters of a conformance run.

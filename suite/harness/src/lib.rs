@@ -1,0 +1,1 @@
+//! What a scenario is handed, and the runner.

@@ -1,0 +1,1 @@
+//! The requirements, and the reports of a conformance run.

@@ -1,0 +1,1 @@
+//! End-to-end conformance suite for Kubernetes batch queueing.

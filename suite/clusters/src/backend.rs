@@ -1,0 +1,76 @@
+//! What the supervisor needs from a provider that starts clusters of its own.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use crate::download::KubernetesVersion;
+use crate::error::Result;
+use crate::implementation::Implementation;
+use crate::run_dir::RunDir;
+use crate::{ClusterName, Crash, LinkState, LogLine, Profile};
+
+/// What to start. Everything in it was checked before the supervisor began.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Plan {
+    /// Eight random lower-case letters and digits, for names that must be unique on the machine.
+    pub id: String,
+    pub dir: RunDir,
+    pub kubernetes: KubernetesVersion,
+    pub implementation: Implementation,
+    /// The image for the scenarios' pods, if the user chose one.
+    pub workload_image: Option<String>,
+}
+
+/// Takes a line such as "installing upstream", and shows it to the user.
+pub(crate) type Progress = fn(&str);
+
+/// How to end a controller.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Stop {
+    Gracefully,
+    Kill,
+}
+
+/// Numbers the links of one supervisor. None is used twice.
+pub(crate) type LinkId = u32;
+
+/// Three running clusters with the implementation installed.
+///
+/// It lives in the supervisor, on a single-threaded runtime that also relays links, so it must not block.
+/// Methods are called concurrently, but never two that stop or start the same controller.
+pub(crate) trait Backend: Sized + 'static {
+    /// What the provider found or fetched beforehand in the user's process, where it can show progress bars.
+    type Tools;
+
+    /// Starts the clusters, writes their kubeconfigs and installs the implementation with its default profile.
+    /// Returns when the webhooks answer. After an error, or if the future is dropped, [`Self::remove`] follows.
+    async fn start(plan: Arc<Plan>, tools: Self::Tools, progress: Progress) -> Result<Self>;
+
+    /// Ends every process and container of the run `id`, however far `start` came. The value is dropped first.
+    async fn remove(id: &str, tools: &Self::Tools) -> Result<()>;
+
+    /// Ends the queueing controller, and returns when it is gone. It may have ended already.
+    async fn stop_controller(&self, cluster: ClusterName, how: Stop) -> Result<()>;
+
+    /// Starts the stopped queueing controller, and returns when its webhooks answer.
+    /// If it exits first, that is no crash but [`Error::controller_exited`](crate::Error::controller_exited).
+    async fn start_controller(&self, cluster: ClusterName, profile: Profile) -> Result<()>;
+
+    /// Opens a healthy link, and returns the kubeconfig that leads through it.
+    async fn open_link(&self, link: LinkId, worker: ClusterName) -> Result<String>;
+
+    async fn set_link(&self, link: LinkId, state: LinkState) -> Result<()>;
+
+    async fn close_link(&self, link: LinkId) -> Result<()>;
+
+    /// The matching lines of the implementation's logs, earlier starts included, in any order.
+    async fn logs(&self, since: SystemTime, containing: &str) -> Result<Vec<LogLine>>;
+
+    /// Every crash so far. It is asked after each scenario, so it must be cheap.
+    async fn crashes(&self) -> Result<Vec<Crash>>;
+
+    /// Pends until a part of a control plane has died.
+    async fn control_plane_failure(&self) -> Crash;
+}

@@ -1,0 +1,173 @@
+//! The words that the crate shares with its users.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+/// The label on every object of the suite's own. Its value is the run's id.
+pub const OWNED_LABEL: &str = "batch-conformance/run";
+
+/// The label of namespaces that [`Profile::NamespaceSelector`] leaves out.
+pub const UNMANAGED_LABEL: &str = "batch-conformance/unmanaged";
+
+/// One of the three clusters of a run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Display, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum ClusterName {
+    Manager,
+    Worker1,
+    Worker2,
+}
+
+impl ClusterName {
+    pub const ALL: [Self; 3] = [Self::Manager, Self::Worker1, Self::Worker2];
+    pub const WORKERS: [Self; 2] = [Self::Worker1, Self::Worker2];
+}
+
+/// Where the clusters come from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Display, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Provider {
+    /// Control planes as processes on loopback; needs no Docker and no root
+    Local,
+    /// kind clusters, with real kubelets
+    Kind,
+    /// Clusters that you run, named by the kubeconfigs in --dir
+    Existing,
+}
+
+/// Something that an implementation can claim.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Display, Serialize, Deserialize)]
+pub enum Feature {
+    /// Kueue's API, with Jobs.
+    Queueing,
+    /// Queueing of MPIJobs.
+    MpiJob,
+    /// The JobSet controller.
+    JobSet,
+    /// Queueing of plain Pods and pod groups.
+    Pods,
+    MultiKueue,
+    /// Dispatch of Pods to workers.
+    MultiKueuePods,
+    /// The rules of a JobSet's failure policy.
+    JobSetFailureRules,
+}
+
+/// A named configuration of the manager's queueing controller.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Display, Serialize, Deserialize)]
+pub enum Profile {
+    Default,
+    ManageJobsWithoutQueueName,
+    /// Manages jobs without a queue name, except in namespaces with [`UNMANAGED_LABEL`].
+    NamespaceSelector,
+    /// MultiKueue collects no orphans.
+    CollectionOff,
+    /// The MultiKueue origin is `east`.
+    CustomOrigin,
+    /// Must be refused at start.
+    NegativeGcInterval,
+    /// Must be refused at start.
+    InvalidOrigin,
+}
+
+/// Which clusters to use, and what to install in them.
+#[derive(Debug, Clone, Default)]
+pub struct Setup {
+    /// By default that of `dir`, or else `local`.
+    pub provider: Option<Provider>,
+    /// The implementation file. By default that of `dir`, or else the built-in one.
+    pub implementation: Option<PathBuf>,
+    pub dir: Option<PathBuf>,
+    pub kubernetes_version: Option<String>,
+    /// Leave the clusters running afterwards.
+    pub keep: bool,
+    pub workload_image: Option<String>,
+    /// `batch-controllers`. By default it is looked for beside this executable, then on `PATH`.
+    pub controllers_binary: Option<PathBuf>,
+}
+
+/// How the implementation is configured, as far as scenarios depend on it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Settings {
+    /// Where the queueing controller reads its MultiKueue Secrets.
+    pub namespace: String,
+    pub origin: String,
+    pub gc_interval: Duration,
+    pub worker_lost_timeout: Duration,
+    /// Who the queueing controller is to the API server.
+    pub controller_user: String,
+}
+
+/// Scenarios that an implementation is known to fail.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KnownFailure {
+    /// A requirement id, or part of a scenario id.
+    pub matches: String,
+    pub reason: String,
+}
+
+/// What an implementation says of itself.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Description {
+    pub name: String,
+    pub version: Option<String>,
+    pub features: BTreeSet<Feature>,
+    /// Always holds [`Profile::Default`].
+    pub profiles: BTreeSet<Profile>,
+    pub settings: Settings,
+    pub known_failures: Vec<KnownFailure>,
+}
+
+/// One line of a controller's log.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LogLine {
+    pub cluster: ClusterName,
+    pub process: String,
+    pub at: SystemTime,
+    pub text: String,
+}
+
+/// An exit that nobody asked for.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Crash {
+    pub cluster: ClusterName,
+    pub process: String,
+    /// The process belongs to the cluster, not to the implementation.
+    pub control_plane: bool,
+    pub at: SystemTime,
+    pub status: String,
+    pub last_lines: Vec<String>,
+}
+
+/// One finding of [`doctor`](crate::doctor).
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Check {
+    pub subject: String,
+    pub ok: bool,
+    pub detail: String,
+}
+
+impl Check {
+    pub(crate) fn of(subject: impl Into<String>, outcome: Result<String, crate::Error>) -> Self {
+        let ok = outcome.is_ok();
+        Self { subject: subject.into(), ok, detail: outcome.unwrap_or_else(|error| error.in_one_line()) }
+    }
+}
+
+/// What the path from the manager's controller to a worker does with traffic.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[strum(serialize_all = "lowercase")]
+pub enum LinkState {
+    Healthy,
+    /// New connections are refused and open ones reset.
+    Cut,
+    /// Connections stay open, and nothing passes.
+    Frozen,
+}

@@ -1,1 +1,39 @@
 //! `kueue.x-k8s.io/v1beta2`.
+
+mod admission_check;
+mod cluster_queue;
+mod conditions;
+mod flavor;
+mod local_queue;
+mod multikueue;
+pub mod names;
+mod priority_class;
+mod reasons;
+mod schema;
+mod workload;
+mod workload_status;
+
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::CustomResourceExt;
+
+pub use self::{
+    admission_check::*, cluster_queue::*, conditions::*, flavor::*, local_queue::*, multikueue::*,
+    priority_class::*, reasons::*, workload::*, workload_status::*,
+};
+
+/// The definitions of every kind in this group.
+pub fn crds() -> Vec<CustomResourceDefinition> {
+    vec![
+        AdmissionCheck::crd(),
+        schema::without_required_spec(ClusterQueue::crd()),
+        LocalQueue::crd(),
+        MultiKueueCluster::crd(),
+        MultiKueueConfig::crd(),
+        schema::without_required_spec(ResourceFlavor::crd()),
+        Workload::crd(),
+        WorkloadPriorityClass::crd(),
+    ]
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,13 @@
+# No probe restarts a starved process, and the small request leaves the node's CPUs to the scenarios' pods.
+spec:
+  containers:
+    - name: kube-apiserver
+      livenessProbe: null
+      readinessProbe: null
+      startupProbe: null
+      resources:
+        requests:
+          cpu: 100m
+      env:
+        - name: GOGC
+          value: "200"

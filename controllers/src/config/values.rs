@@ -1,0 +1,61 @@
+//! The values of configuration keys that are more than a plain string or number.
+
+use serde::Deserialize;
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub(super) enum ApiVersion {
+    #[serde(rename = "config.kueue.x-k8s.io/v1beta2")]
+    V1Beta2,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub(super) enum Kind {
+    Configuration,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub(super) enum Dispatcher {
+    #[serde(rename = "kueue.x-k8s.io/multikueue-dispatcher-all-at-once")]
+    AllAtOnce,
+}
+
+/// A kind of job that can be queued.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub enum Framework {
+    #[serde(rename = "batch/job")]
+    Job,
+    #[serde(rename = "jobset.x-k8s.io/jobset")]
+    JobSet,
+    #[serde(rename = "kubeflow.org/mpijob")]
+    MpiJob,
+    #[serde(rename = "pod")]
+    Pod,
+}
+
+/// `HOST:PORT`, `:PORT` for every address, or `0` for none.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub enum BindAddress {
+    Off,
+    On { host: String, port: u16 },
+}
+
+impl BindAddress {
+    pub(super) fn any(port: u16) -> Self {
+        Self::On { host: String::new(), port }
+    }
+}
+
+impl TryFrom<String> for BindAddress {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        if text == "0" {
+            return Ok(Self::Off);
+        }
+        let parsed = text.rsplit_once(':').and_then(|(host, port)| {
+            Some(Self::On { host: host.trim_matches(['[', ']']).to_owned(), port: port.parse().ok()? })
+        });
+        parsed.ok_or_else(|| format!("`{text}` is no address: write HOST:PORT, :PORT, or \"0\" for none"))
+    }
+}

@@ -1,0 +1,13 @@
+//! Queues Jobs, JobSets and MPIJobs.
+
+use crate::runtime::{Context, Hook, Rule};
+
+pub fn rules() -> Vec<Rule> {
+    Vec::new()
+}
+
+pub fn hooks() -> Vec<Hook> {
+    Vec::new()
+}
+
+pub fn start(_context: &Context) {}

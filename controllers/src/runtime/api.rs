@@ -1,0 +1,151 @@
+//! Typed reads and writes of one kind.
+
+use std::sync::Arc;
+
+use kube::Client;
+use kube::api::ListParams;
+use serde_json::{Value, json};
+
+use super::client::{Call, Verb, exchange};
+use super::patch::{self, Guard, Patch};
+use super::store::Store;
+use super::{Error, Key, Object, Result};
+
+/// What happens to the dependents of a deleted object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+pub enum Propagation {
+    /// The object goes at once, and its dependents after it.
+    Background,
+    /// The object stays until its dependents have gone.
+    Foreground,
+}
+
+/// Requests for one kind. Those of a [`Cache`](super::Cache) also put each reply in that cache.
+///
+/// The `patch` methods send the difference between `read` and `edited`, and nothing if there is none. They
+/// return the object as it now is, which is the `read` of a following write.
+#[derive(Clone)]
+pub struct Api<K> {
+    client: Client,
+    store: Option<Arc<Store<K>>>,
+}
+
+impl<K: Object> Api<K> {
+    /// For a kind that is not watched.
+    pub fn new(client: Client) -> Self {
+        Self { client, store: None }
+    }
+
+    pub(super) fn cached(client: Client, store: Arc<Store<K>>) -> Self {
+        Self { client, store: Some(store) }
+    }
+
+    /// Asks the API server, never a cache.
+    pub async fn fetch(&self, key: &Key) -> Result<Option<Arc<K>>> {
+        match self.call(Verb::Get, key, Vec::new()).await {
+            Err(error) if error.is_not_found() => Ok(None),
+            reply => parse(&reply?).map(Some),
+        }
+    }
+
+    /// Lists from the API server, never a cache. Objects that do not parse are left out.
+    pub async fn fetch_all(&self, namespace: Option<&str>, label_selector: &str) -> Result<Vec<Arc<K>>> {
+        #[derive(serde::Deserialize)]
+        struct List {
+            items: Vec<Box<serde_json::value::RawValue>>,
+        }
+        let request = kube::core::Request::new(K::url_path(&(), namespace))
+            .list(&ListParams::default().labels(label_selector))
+            .map_err(Error::other)?;
+        let reply = exchange(&self.client, request, &|| format!("list {}", K::plural(&()))).await?;
+        let list: List = serde_json::from_str(&reply).map_err(Error::other)?;
+        Ok(list.items.iter().filter_map(|item| parse(item.get()).ok()).collect())
+    }
+
+    pub async fn create(&self, object: &K) -> Result<Arc<K>> {
+        self.write(Verb::Create, object, &form(object)?).await
+    }
+
+    /// Writes all but the status, unless the object has changed since `read`.
+    pub async fn patch(&self, read: &K, edited: &K) -> Result<Arc<K>> {
+        self.patch_object(read, edited, Guard::SameVersion).await
+    }
+
+    /// Writes all but the status, even if the object has changed since `read`, but never to another of the
+    /// same name. Mind that a changed list is sent whole. An edit inside a list item is checked like `patch`.
+    pub async fn patch_unchecked(&self, read: &K, edited: &K) -> Result<Arc<K>> {
+        self.patch_object(read, edited, Guard::SameObject).await
+    }
+
+    /// Writes the status, unless the object has changed since `read`.
+    pub async fn patch_status(&self, read: &K, edited: &K) -> Result<Arc<K>> {
+        self.patch_subresource(read, edited, Guard::SameVersion).await
+    }
+
+    /// Writes the status, even if the object has changed since `read`. For a custom resource the API server
+    /// does not check the uid of such a write, so it can reach another object of the same name.
+    pub async fn patch_status_unchecked(&self, read: &K, edited: &K) -> Result<Arc<K>> {
+        self.patch_subresource(read, edited, Guard::SameObject).await
+    }
+
+    /// Deletes this very object. That it has gone already, or has a successor of the same name, is success.
+    pub async fn delete(&self, object: &K, propagation: Propagation) -> Result<()> {
+        let options =
+            json!({ "propagationPolicy": propagation, "preconditions": { "uid": object.meta().uid } });
+        let epoch = self.store.as_ref().map(|store| store.epoch());
+        match self.call(Verb::Delete, &Key::of(object), options.to_string().into_bytes()).await {
+            Ok(reply) => {
+                // The reply is a Status if the object went at once, and otherwise the object.
+                let lingering =
+                    parse::<K>(&reply).ok().filter(|object| object.meta().deletion_timestamp.is_some());
+                if let (Some(store), Some(epoch), Some(object)) = (&self.store, epoch, lingering) {
+                    store.written(object, epoch);
+                }
+                Ok(())
+            }
+            Err(error) if error.is_not_found() || error.is_conflict() => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+
+    async fn patch_object(&self, read: &K, edited: &K, guard: Guard) -> Result<Arc<K>> {
+        match patch::for_object(form(read)?, form(edited)?, guard) {
+            Some(Patch::Merge(body)) => self.write(Verb::MergePatch, read, &body).await,
+            Some(Patch::Json(body)) => self.write(Verb::JsonPatch, read, &body).await,
+            None => Ok(Arc::new(read.clone())),
+        }
+    }
+
+    async fn patch_subresource(&self, read: &K, edited: &K, guard: Guard) -> Result<Arc<K>> {
+        match patch::for_status(&form(read)?, &form(edited)?, guard) {
+            Some(body) => self.write(Verb::PatchStatus, read, &body).await,
+            None => Ok(Arc::new(read.clone())),
+        }
+    }
+
+    async fn write(&self, verb: Verb, target: &K, body: &Value) -> Result<Arc<K>> {
+        let epoch = self.store.as_ref().map(|store| store.epoch());
+        let reply = parse(&self.call(verb, &Key::of(target), body.to_string().into_bytes()).await?)?;
+        if let (Some(store), Some(epoch)) = (&self.store, epoch) {
+            store.written(Arc::clone(&reply), epoch);
+        }
+        Ok(reply)
+    }
+
+    async fn call(&self, verb: Verb, key: &Key, body: Vec<u8>) -> Result<String> {
+        let collection =
+            K::url_path(&(), Some(key.namespace.as_str()).filter(|namespace| !namespace.is_empty()));
+        Call { verb, kind: &K::kind(&()), collection, key, body }.send(&self.client).await
+    }
+}
+
+fn form<K: Object>(object: &K) -> Result<Value> {
+    serde_json::to_value(object).map_err(Error::other)
+}
+
+pub(super) fn parse<K: Object>(json: &str) -> Result<Arc<K>> {
+    let mut object: K = serde_json::from_str(json)
+        .map_err(|error| Error::Other(format!("cannot read a {}: {error}", K::kind(&()))))?;
+    object.meta_mut().managed_fields = None;
+    Ok(Arc::new(object))
+}

@@ -1,1 +1,28 @@
 //! The requirements, and the reports of a conformance run.
+//!
+//! The runner sends [`Event`]s to a [`Terminal`] while it works, and ends by building one [`Report`].
+//! The verdicts, the exit status, the files of a [`ReportDir`] and [`compare`] all come from that report.
+
+mod catalogue;
+mod compare;
+mod diff;
+mod error;
+mod explanation;
+mod files;
+mod report;
+#[cfg(test)]
+mod samples;
+mod scenario;
+mod terminal;
+mod text;
+mod verdict;
+
+pub use catalogue::{
+    Area, Level, Requirement, Subject, list_json, list_text, requirement, requirements, requirements_markdown,
+};
+pub use compare::{Comparison, compare};
+pub use error::Error;
+pub use files::ReportDir;
+pub use report::{Report, RunInfo};
+pub use scenario::{Change, Failure, LogLine, Outcome, ScenarioInfo, ScenarioResult};
+pub use terminal::{Event, Terminal};

@@ -1,0 +1,252 @@
+introduction:
+  title: Workloads and admission
+  summary: >-
+    Each queued job gets a Workload, which waits in a ClusterQueue until there is quota for it. These
+    requirements follow a Workload from its creation through admission and eviction to its end. Conditions are
+    those of the Workload, unless another object is named.
+  glossary:
+    - term: LocalQueue, ClusterQueue
+      meaning: >-
+        A job names a LocalQueue in its namespace. That points to a ClusterQueue, which holds the quota.
+    - term: waits
+      meaning: The job stays suspended, and its Workload has `QuotaReserved` False with reason `Pending`.
+    - term: admission check
+      meaning: >-
+        A further test that a ClusterQueue can demand. Another controller answers it in the Workload's
+        `status.admissionChecks`.
+    - term: the finalizer
+      meaning: "`kueue.x-k8s.io/resource-in-use`"
+  not_covered: "`waitForPodsReady`, partial admission, a maximum execution time and elastic jobs."
+
+requirements:
+  - id: ADM-01
+    title: Each queued job gets exactly one Workload.
+    text: >-
+      A queued job gets exactly one Workload, in its own namespace. The Workload has the job as its controller
+      owner, the label `kueue.x-k8s.io/job-uid`, the finalizer `kueue.x-k8s.io/resource-in-use`, the job's
+      queue in `spec.queueName`, and `spec.active` true.
+    level: core
+    applies_to: [Job, JobSet, MPIJob, Pod]
+    documented:
+      - https://kueue.sigs.k8s.io/docs/concepts/workload/
+
+  - id: ADM-02
+    title: The pod sets of a Workload describe the Pods of its job.
+    text: >-
+      For a Job, `spec.podSets` has one pod set, `main`, whose count is the lesser of `parallelism` and
+      `completions`. For a JobSet it has one for each replicated job, under that job's name, whose count is
+      `replicas` times that lesser number. For an MPIJob it has `launcher` and `worker`. For a Pod it has
+      `main`, with a count of 1.
+    level: core
+    applies_to: [Job, JobSet, MPIJob, Pod]
+
+  - id: ADM-03
+    title: A job that fits is admitted, and only then starts.
+    text: >-
+      A Workload that fits the quota gets `QuotaReserved` True with reason `QuotaReserved`, and `Admitted`
+      True with reason `Admitted`. Its `status.admission` names the `clusterQueue` and gives each pod set's
+      `count`, `flavors` and `resourceUsage`. Only then does the job start. The usage is the count times the
+      Pod's effective request, in which init containers count and limits stand in for missing requests.
+    level: core
+    applies_to: [Job, JobSet, MPIJob, Pod]
+    documented:
+      - https://kueue.sigs.k8s.io/docs/concepts/workload/#resource-requests
+
+  - id: ADM-04
+    title: A job that does not fit waits.
+    text: >-
+      A Job waits, and its Workload has no `status.admission`, when it exceeds the free quota or requests a
+      resource that the ClusterQueue does not cover. Freeing or raising the quota admits it. Lowering the
+      quota evicts nothing.
+    level: core
+    applies_to: [Job]
+    documented:
+      - https://kueue.sigs.k8s.io/docs/tasks/run/jobs/
+
+  - id: ADM-05
+    title: A queue's status shows its true totals.
+    text: >-
+      The fields `pendingWorkloads`, `reservingWorkloads`, `admittedWorkloads`, `flavorsReservation` and
+      `flavorsUsage` settle on the true totals. A Workload that awaits its admission checks counts as
+      reserving, but not as admitted. Finished and inactive Workloads count nowhere.
+    level: core
+    applies_to: [ClusterQueue, LocalQueue]
+    documented:
+      - https://kueue.sigs.k8s.io/docs/reference/kueue.v1beta2/#kueue-x-k8s-io-v1beta2-ClusterQueueStatus
+
+  - id: ADM-06
+    title: A job in a broken queue waits until the queue is repaired.
+    text: >-
+      When a Job's LocalQueue, ClusterQueue or flavor is missing, its Workload has `QuotaReserved` False with
+      reason `Inadmissible`. A LocalQueue without its ClusterQueue has `Active` False with reason
+      `ClusterQueueDoesNotExist`, and a ClusterQueue without its flavor has `Active` False with reason
+      `FlavorNotFound`. A Job also waits when the ClusterQueue's `namespaceSelector` is absent or does not
+      match its namespace. In each case, repairing the fault admits the Job.
+    level: core
+    applies_to: [Job]
+
+  - id: ADM-07
+    title: A pod set gets the first flavor that has room.
+    text: >-
+      When a ClusterQueue lists several flavors, each pod set is placed whole on the first one that has room
+      for it and is compatible with it, as DIR-11 defines.
+    level: core
+    applies_to: [Job]
+    documented:
+      - https://kueue.sigs.k8s.io/docs/concepts/cluster_queue/#flavors-and-resources
+
+  - id: ADM-08
+    title: The queueing strategy decides whether a job may overtake.
+    text: >-
+      When the Job at the head of the queue does not fit and a later one does, the default strategy
+      `BestEffortFIFO` admits the later Job. `StrictFIFO` admits it only once the head is gone.
+    level: core
+    applies_to: [Job]
+    documented:
+      - https://kueue.sigs.k8s.io/docs/concepts/cluster_queue/#queueing-strategy
+
+  - id: ADM-09
+    title: Jobs are admitted by priority, and then by age.
+    text: >-
+      A Workload's `spec.priority` comes from the WorkloadPriorityClass that the label
+      `kueue.x-k8s.io/priority-class` names, or else from the pod template's PriorityClass, or else is 0. Its
+      `spec.priorityClassRef` names the source. A higher priority is admitted first, and among equals the
+      older Workload is.
+    level: core
+    applies_to: [Job]
+    documented:
+      - https://kueue.sigs.k8s.io/docs/concepts/workload_priority_class/
+
+  - id: ADM-10
+    title: Preemption evicts no more than it must.
+    text: >-
+      When `preemption.withinClusterQueue` is `LowerPriority` and a Job of higher priority needs room, no more
+      Workloads are preempted than needed. The lowest priority goes first, and among equals the most recently
+      admitted. Each victim gets `Evicted` True with reason `Preempted` and `Preempted` True with reason
+      `InClusterQueue`, and then `Requeued` True with reason `Preempted`. Nothing is preempted under the
+      default policy `Never`, at equal priority, or for a Job that could never fit.
+    level: core
+    applies_to: [Job]
+    documented:
+      - https://kueue.sigs.k8s.io/docs/concepts/preemption/
+
+  - id: ADM-11
+    title: An evicted job keeps its quota until it has stopped.
+    text: >-
+      An evicted Job is suspended. Only once its `status.active` is 0 does its Workload get `QuotaReserved`
+      False and `Admitted` False and lose `status.admission`, and only then is the quota reused. When it is
+      admitted again, the same Workload has `Evicted` False with reason `QuotaReserved`.
+    level: core
+    applies_to: [Job]
+
+  - id: ADM-12
+    title: A queue can be held, drained and restarted.
+    text: >-
+      With `stopPolicy: Hold`, a ClusterQueue has `Active` False with reason `Stopped`, admits nothing new and
+      evicts nothing. With `HoldAndDrain`, its Workloads get `Evicted` True with reason `ClusterQueueStopped`.
+      Back at `None`, they get `Requeued` True with reason `ClusterQueueRestarted` and are admitted again. A
+      LocalQueue does the same, with the reasons `LocalQueueStopped` and `LocalQueueRestarted`.
+    level: core
+    applies_to: [Job]
+    documented:
+      - https://kueue.sigs.k8s.io/docs/concepts/cluster_queue/#stoppolicy
+
+  - id: ADM-13
+    title: Admission waits for every admission check.
+    text: >-
+      When a ClusterQueue lists checks in `admissionChecksStrategy`, a Workload reserves its quota and each
+      check is `Pending` in its `status.admissionChecks`. It is admitted only when all are `Ready`. A check
+      that is missing or inactive gives the ClusterQueue `Active` False, with reason `AdmissionCheckNotFound`
+      or `AdmissionCheckInactive`.
+    level: core
+    applies_to: [Job]
+    documented:
+      - https://kueue.sigs.k8s.io/docs/concepts/admission_check/
+
+  - id: ADM-14
+    title: A Workload can be deactivated and reactivated.
+    text: >-
+      Setting `spec.active` to false gives the Workload `Evicted` True and `Requeued` False, both with reason
+      `Deactivated`. Its quota is released, and none is reserved while it is inactive. Setting the field to
+      true gives it `Requeued` True with reason `Reactivated`, and it is admitted again.
+    level: core
+    applies_to: [Job, JobSet, MPIJob]
+    documented:
+      - https://kueue.sigs.k8s.io/docs/concepts/workload/#active
+
+  - id: ADM-15
+    title: An admission check can send a Workload back, or reject it.
+    text: >-
+      When a check turns `Retry`, the Workload gets `Evicted` True with reason `AdmissionCheck`, all its
+      checks return to `Pending`, and its quota is released and then reserved anew. When a check turns
+      `Rejected`, `spec.active` becomes false and the Workload gets `Evicted` True with reason
+      `DeactivatedDueToAdmissionCheck`.
+    level: core
+    applies_to: [Job]
+    documented:
+      - https://kueue.sigs.k8s.io/docs/concepts/admission_check/#admitting-workload-with-admissionchecks
+
+  - id: ADM-16
+    title: A finished job gives its quota back for good.
+    text: >-
+      When a job completes or fails, its Workload gets `Finished` True with reason `Succeeded` or `Failed` and
+      loses its finalizer, and the quota is reused. Deleting that Workload does not create another.
+    level: core
+    applies_to: [Job, JobSet, MPIJob]
+
+  - id: ADM-17
+    title: Quota that a running job no longer needs is reclaimed.
+    text: >-
+      When the remaining completions of a Job fall below its parallelism, or a replicated job of a JobSet
+      completes, `status.reclaimablePods` gives the pod set's `name` and the `count` of spare Pods. That quota
+      admits other jobs.
+    level: core
+    applies_to: [Job, JobSet]
+    documented:
+      - https://kueue.sigs.k8s.io/docs/concepts/workload/#dynamic-reclaim
+
+  - id: ADM-18
+    title: Deleting a Job frees its quota, and deleting its Workload stops it.
+    text: >-
+      When a Job is deleted, its Workload disappears and the quota is reused. When the Workload of a running
+      Job is deleted, the Job is suspended until a new Workload is admitted.
+    level: core
+    applies_to: [Job]
+
+  - id: ADM-19
+    title: A change of parallelism must be admitted.
+    text: >-
+      When the parallelism of a waiting Job changes, the count in its Workload follows. When that of a running
+      Job changes, the Job is suspended until a Workload with the new count is admitted.
+    level: core
+    applies_to: [Job]
+
+  - id: ADM-20
+    title: What quota was reserved for cannot be changed.
+    text: >-
+      While a Workload has reserved quota, an update is refused if it changes `spec.queueName`, the requests
+      of a pod set or the assigned flavors, or if it raises a count.
+    level: core
+    applies_to: [Workload]
+    documented:
+      - https://kueue.sigs.k8s.io/docs/reference/kueue.v1beta2/#kueue-x-k8s-io-v1beta2-WorkloadSpec
+
+  - id: ADM-21
+    title: A ClusterQueue or flavor in use outlives its deletion.
+    text: >-
+      A ClusterQueue or a flavor that is deleted while in use is held by the finalizer
+      `kueue.x-k8s.io/resource-in-use`. The ClusterQueue has `Active` False with reason `Terminating`. Running
+      jobs go on, and no other is admitted. Both objects vanish after the last job.
+    level: core
+    applies_to: [ClusterQueue, ResourceFlavor]
+    documented:
+      - https://kueue.sigs.k8s.io/docs/tasks/troubleshooting/troubleshooting_delete_clusterqueue/
+
+  - id: ADM-22
+    title: A restart loses no account of quota.
+    text: >-
+      After the controller restarts, running Jobs stay admitted and still count against the quota. Finished
+      and inactive Workloads hold none.
+    level: extended
+    needs: a controller that can be restarted
+    applies_to: [Job]

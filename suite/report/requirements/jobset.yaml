@@ -1,0 +1,200 @@
+introduction:
+  title: The JobSet controller
+  summary: >-
+    A JobSet runs several Jobs as one unit. These requirements cover its defaults, its children, and how it is
+    suspended, completed and restarted. Labels and annotations have the prefix `jobset.sigs.k8s.io/`.
+  glossary:
+    - term: replicated job
+      meaning: >-
+        An entry of `spec.replicatedJobs`: a Job template, and how many replicas of it to create.
+    - term: identifying keys
+      meaning: >-
+        `jobset-name`, `jobset-uid`, `replicatedjob-name`, `replicatedjob-replicas`, `job-index`,
+        `job-global-index`, `global-replicas`, `restart-attempt`, `group-name`, `group-replicas`,
+        `job-group-index` and `job-key`, which is the SHA-1 of `NAMESPACE/JOBNAME` in hexadecimal.
+    - term: directives
+      meaning: >-
+        Here, the labels, annotations, `nodeSelector`, tolerations and scheduling gates of a pod template.
+    - term: "`Suspended`"
+      meaning: True with reason `SuspendedJobs`, or False with reason `ResumeJobs`.
+    - term: "`Completed`"
+      meaning: True with reason `AllJobsCompleted`.
+    - term: "`Failed`"
+      meaning: True with reason `FailedJobs`, `ReachedMaxRestarts` or `FailJobSetFailurePolicyAction`.
+    - term: "`RestartingJobSet`"
+      meaning: >-
+        True with reason `DefaultFailurePolicy` or `FailurePolicy_RULENAME`. False with reason `JobsReady`,
+        `JobSetFailed`, `JobSetCompleted` or `JobSetSuspended`.
+  not_covered: >-
+    the startup order `InOrder`, `dependsOn`, `coordinator`, exclusive placement, `volumeClaimPolicies`,
+    restart strategies other than `Recreate`, the `RestartJob` actions, `onJobFailureMessagePatterns`, elastic
+    scaling, and `ttlSecondsAfterFinished` beyond MBY-04.
+
+requirements:
+  - id: JS-01
+    title: Fields that are left out get their defaults.
+    text: >-
+      In the reply, `successPolicy.operator` defaults to `All`, `startupPolicy.startupPolicyOrder` to
+      `AnyOrder`, and `network.enableDNSHostnames` and `network.publishNotReadyAddresses` to true. In each
+      replicated job, `replicas` defaults to 1, `groupName` to `default`, `completionMode` to `Indexed` and
+      the Pod's `restartPolicy` to `OnFailure`. A failure rule without a name is named `failurePolicyRuleN`,
+      where N is its position from 0. `suspend` and `failurePolicy` stay unset.
+    level: core
+    applies_to: [JobSet]
+    documented:
+      - https://jobset.sigs.k8s.io/docs/concepts/#jobset-defaults-for-jobs-and-pods
+      - https://jobset.sigs.k8s.io/docs/reference/jobset.v1alpha2/
+
+  - id: JS-02
+    title: A JobSet that could not run is refused.
+    text: >-
+      Creation is refused for two replicated jobs of one name, a success policy or failure rule that targets
+      an unknown replicated job, an unknown value in `onJobFailureReasons`, or a `network.subdomain` with a
+      dot. When a Job is Indexed and sets `completions`, it is also refused if a Pod's name would exceed 63
+      characters. That name joins with hyphens the JobSet's name, the replicated job's name, the Job's index,
+      the Pod's index and five random characters.
+    level: core
+    applies_to: [JobSet]
+
+  - id: JS-03
+    title: A JobSet creates one Job for each replica.
+    text: >-
+      Each replica gets one Job, with the JobSet as its controller owner. Its name joins with hyphens the
+      JobSet's name, the replicated job's name and an index from 0. The Job and its pod template carry the
+      identifying keys both as labels and as annotations. `job-global-index` counts across the replicated jobs
+      in the order of the spec. The Job template's own labels are kept, and those of the JobSet are not passed
+      down.
+    level: core
+    applies_to: [JobSet]
+    documented:
+      - https://jobset.sigs.k8s.io/docs/concepts/#replicatedjob
+
+  - id: JS-04
+    title: A headless Service gives the Pods their hostnames.
+    text: >-
+      When DNS hostnames are enabled, the JobSet owns a Service, even while it is suspended. The Service is
+      named by `network.subdomain`, or by default after the JobSet. It has `clusterIP: None`, the
+      `jobset-name` label as its selector, and `publishNotReadyAddresses` as specified. The pod templates get
+      that `subdomain`. When hostnames are disabled, there is no Service and no `subdomain`.
+    level: core
+    applies_to: [JobSet]
+    documented:
+      - https://jobset.sigs.k8s.io/docs/concepts/#dns-hostnames-for-pods
+
+  - id: JS-05
+    title: The status counts the child Jobs by their state.
+    text: >-
+      `replicatedJobsStatus` has one entry for each replicated job, and counts Jobs, not Pods. An unfinished
+      Job counts as `active` when it has an active Pod, as `ready` once its ready and succeeded Pods together
+      reach the lesser of `parallelism` and `completions`, and as `suspended` when its spec says so. A
+      finished Job counts only as `succeeded` or `failed`.
+    level: core
+    applies_to: [JobSet]
+    documented:
+      - https://jobset.sigs.k8s.io/docs/reference/jobset.v1alpha2/#jobset-x-k8s-io-v1alpha2-ReplicatedJobStatus
+
+  - id: JS-06
+    title: Suspending a JobSet suspends its Jobs.
+    text: >-
+      When a JobSet is created suspended, or is suspended later, its child Jobs exist with `suspend: true` and
+      have no Pods, and its condition `Suspended` is True. When it resumes, the same Jobs run and `Suspended`
+      is False. A JobSet that was never suspended has no such condition.
+    level: core
+    applies_to: [JobSet]
+    documented:
+      - https://jobset.sigs.k8s.io/docs/reference/jobset.v1alpha2/#jobset-x-k8s-io-v1alpha2-JobSetSpec
+
+  - id: JS-07
+    title: Only directives may change, and only around a suspension.
+    text: >-
+      Directives may change if the JobSet is suspended before or after the update, so one write can both
+      suspend it and restore them. Otherwise the change is refused. A change to an affinity, an image or
+      `replicas` in `replicatedJobs`, to `successPolicy` or to `network` is always refused.
+    level: core
+    applies_to: [JobSet]
+
+  - id: JS-08
+    title: Directives that were added while suspended reach the Jobs.
+    text: >-
+      When directives were added to a suspended JobSet and it resumes, the pod template of each child Job has
+      them no later than the write that unsuspends that Job, and keeps its identifying keys. This also holds
+      for a Job that ran before, whose `startTime` must be cleared first.
+    level: core
+    applies_to: [JobSet]
+
+  - id: JS-09
+    title: The success policy decides when a JobSet is complete.
+    text: >-
+      With the operator `All`, a JobSet completes when every Job of `targetReplicatedJobs` has completed, and
+      with `Any` when one has. An empty list targets all, and Jobs outside the targets do not count.
+      `Completed` is then True and `terminalState` is `Completed`. Unfinished Jobs are deleted. Finished Jobs
+      and the Service stay.
+    level: core
+    applies_to: [JobSet]
+    documented:
+      - https://jobset.sigs.k8s.io/docs/reference/jobset.v1alpha2/#jobset-x-k8s-io-v1alpha2-SuccessPolicy
+
+  - id: JS-10
+    title: Without a failure policy, one failed Job fails the JobSet.
+    text: >-
+      When a JobSet has no `failurePolicy` and one child Job fails, `Failed` is True with reason `FailedJobs`,
+      `terminalState` is `Failed` and `restarts` stays 0. Unfinished Jobs are deleted, and the failed one
+      stays.
+    level: core
+    applies_to: [JobSet]
+    documented:
+      - https://jobset.sigs.k8s.io/docs/concepts/#jobset-termination
+
+  - id: JS-11
+    title: A JobSet restarts as a whole, up to its limit.
+    text: >-
+      When a child Job fails and `maxRestarts` allows a restart, `restarts` and `restartsCountTowardsMax` rise
+      by exactly one, and `RestartingJobSet` is True until all Jobs are ready. Every Job, even a completed
+      one, is created again under its name, with `restart-attempt` equal to `restarts`. A failure after the
+      last allowed restart makes `Failed` True with reason `ReachedMaxRestarts`.
+    level: core
+    applies_to: [JobSet]
+    documented:
+      - https://jobset.sigs.k8s.io/docs/concepts/#jobset-termination
+
+  - id: JS-12
+    title: The first failure rule that matches decides.
+    text: >-
+      The first rule whose `targetReplicatedJobs` and `onJobFailureReasons` both match a failure decides what
+      happens, and an empty list matches everything. `FailJobSet` makes `Failed` True at once, with reason
+      `FailJobSetFailurePolicyAction`, although restarts remain. `RestartJobSetAndIgnoreMaxRestarts` raises
+      `restarts` but not `restartsCountTowardsMax`.
+    level: extended
+    needs: failure rules
+    applies_to: [JobSet]
+    documented:
+      - https://jobset.sigs.k8s.io/docs/tasks/failure_policy/
+
+  - id: JS-13
+    title: Deleted children come back only while the JobSet runs.
+    text: >-
+      When a child Job or the Service of a running JobSet is deleted, it is created again, and no restart is
+      counted. No Job is created again once the JobSet has finished or has a `deletionTimestamp`. Deleting the
+      JobSet removes its Jobs and its Service.
+    level: core
+    applies_to: [JobSet]
+
+  - id: JS-14
+    title: A queued JobSet is admitted, evicted and finished as one.
+    text: >-
+      A JobSet with a queue label gets one Workload, with a pod set for each replicated job that has its name
+      and the count of ADM-02. Its children get no Workload. Admission starts Pods that have the flavor's
+      `nodeLabels`, and eviction removes them. On completion the Workload gets `Finished` True with reason
+      `Succeeded`.
+    level: core
+    applies_to: [JobSet]
+    documented:
+      - https://kueue.sigs.k8s.io/docs/tasks/run/jobsets/
+
+  - id: STR-01
+    title: A JobSet's children keep nothing of an earlier flavor.
+    text: >-
+      When a JobSet is evicted and then admitted on a flavor with other label keys, its child Jobs and their
+      new Pods have only the directives of the new flavor.
+    level: strict
+    applies_to: [JobSet]

@@ -1,0 +1,214 @@
+//! The record of a whole run. It is what `report.json` holds.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::verdict::{AreaVerdict, Counts, Standing};
+use crate::{Area, Level, Outcome, ScenarioInfo, ScenarioResult};
+
+/// Raised only for a change that an older reader would misread. A new field is no such change.
+pub(crate) const FORMAT_VERSION: u64 = 1;
+
+/// What was tested, and how.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RunInfo {
+    pub suite_version: String,
+    pub implementation: String,
+    pub implementation_version: Option<String>,
+    pub provider: String,
+    pub kubernetes_version: String,
+    pub filters: Vec<String>,
+    pub skips: Vec<String>,
+    /// A failed strict scenario fails the run.
+    pub strict: bool,
+    pub repeat: u32,
+    pub seed: u64,
+    /// RFC 3339.
+    pub started_at: String,
+}
+
+impl RunInfo {
+    /// The implementation's name, with its version if that is known.
+    pub(crate) fn subject(&self) -> String {
+        match &self.implementation_version {
+            Some(version) => format!("{} {version}", self.implementation),
+            None => self.implementation.clone(),
+        }
+    }
+
+    pub(crate) fn setting(&self) -> String {
+        format!("{} on {}, Kubernetes {}", self.subject(), self.provider, self.kubernetes_version)
+    }
+
+    /// The filters as they were typed, or none if every scenario was selected.
+    pub(crate) fn selection(&self) -> Option<String> {
+        let skips = self.skips.iter().map(|skip| format!("--skip {skip}"));
+        let words: Vec<_> = self.filters.iter().cloned().chain(skips).collect();
+        (!words.is_empty()).then(|| words.join(" "))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Report {
+    pub(crate) format_version: u64,
+    pub(crate) run: RunInfo,
+    pub(crate) duration_ms: u64,
+    pub(crate) areas: Vec<AreaVerdict>,
+    /// The whole catalogue, by area and id.
+    pub(crate) scenarios: Vec<Standing>,
+    /// By area, id and round.
+    pub(crate) results: Vec<ScenarioResult>,
+}
+
+impl Report {
+    /// `catalogue` holds every scenario, also those that were filtered out: they make an area partial.
+    pub fn new(
+        run: RunInfo,
+        catalogue: &[ScenarioInfo],
+        mut results: Vec<ScenarioResult>,
+        duration: Duration,
+    ) -> Self {
+        let scenarios = Standing::of_all(catalogue, &results);
+        results.sort_by_cached_key(|result| (result.scenario.area, result.scenario.id.clone(), result.round));
+
+        // The same pass, told many times over, would only make the files huge.
+        let steady_passes: HashSet<_> = scenarios
+            .iter()
+            .filter(|standing| standing.outcome == Some(Outcome::Passed))
+            .map(|standing| &standing.id)
+            .collect();
+        for result in &mut results {
+            if result.round > 1 && steady_passes.contains(&result.scenario.id) {
+                result.timeline = Vec::new();
+                result.log = Vec::new();
+            }
+        }
+
+        Self {
+            format_version: FORMAT_VERSION,
+            run,
+            duration_ms: duration.as_millis().try_into().unwrap_or(u64::MAX),
+            areas: Area::ALL.iter().map(|&area| AreaVerdict::new(area, &scenarios)).collect(),
+            scenarios,
+            results,
+        }
+    }
+
+    /// 1 if a scenario that counts has failed, else 2 if there is no verdict, else 0.
+    pub fn exit_code(&self) -> u8 {
+        let failed = |standing: &Standing| {
+            standing.outcome == Some(Outcome::Failed) && self.is_binding(standing.level)
+        };
+        if self.scenarios.iter().any(failed) {
+            1
+        } else if self.no_verdict().is_some() {
+            2
+        } else {
+            0
+        }
+    }
+
+    /// Why the run cannot be called a success, even if nothing failed.
+    pub(crate) fn no_verdict(&self) -> Option<&'static str> {
+        let totals = self.totals();
+        if self.results.is_empty() {
+            Some("no scenario ran")
+        } else if totals.skipped == self.results.len() {
+            Some("every scenario was skipped")
+        } else if totals.inconclusive > 0 {
+            Some("the suite could not judge every scenario")
+        } else {
+            None
+        }
+    }
+
+    /// Whether a failure at this level fails the run.
+    pub(crate) fn is_binding(&self, level: Level) -> bool {
+        level != Level::Strict || self.run.strict
+    }
+
+    /// Counts results, so each round of a scenario.
+    pub(crate) fn totals(&self) -> Counts {
+        self.results.iter().map(|result| Some(result.outcome)).collect()
+    }
+
+    /// The rounds of each scenario that has any.
+    pub(crate) fn rounds(&self) -> impl Iterator<Item = Rounds<'_>> {
+        self.results.chunk_by(|a, b| a.scenario.id == b.scenario.id).map(Rounds)
+    }
+}
+
+/// The results of one scenario. There is at least one.
+#[derive(Clone, Copy)]
+pub(crate) struct Rounds<'a>(pub &'a [ScenarioResult]);
+
+impl<'a> Rounds<'a> {
+    /// The first of the rounds with the worst outcome.
+    pub fn worst(self) -> &'a ScenarioResult {
+        self.0.iter().fold(&self.0[0], |worst, next| if next.outcome > worst.outcome { next } else { worst })
+    }
+
+    /// Which rounds had which outcome, if they differ: `failed in round 2; passed in rounds 1, 3`.
+    pub fn variation(self) -> Option<String> {
+        let describe = |outcome: Outcome| {
+            let rounds = self.0.iter().filter(|result| result.outcome == outcome);
+            let rounds: Vec<_> = rounds.map(|result| result.round.to_string()).collect();
+            let outcome = outcome.in_words();
+            match rounds.len() {
+                0 => None,
+                1 => Some(format!("{outcome} in round {}", rounds[0])),
+                2..=5 => Some(format!("{outcome} in rounds {}", rounds.join(", "))),
+                many => Some(format!("{outcome} in {many} rounds")),
+            }
+        };
+        let parts: Vec<_> = Outcome::WORST_FIRST.into_iter().filter_map(describe).collect();
+        (parts.len() > 1).then(|| parts.join("; "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use Outcome::{Failed, Inconclusive, KnownFailure, Passed, Skipped};
+    use rstest::rstest;
+
+    use super::*;
+    use crate::samples::{change, report, result, run};
+
+    #[rstest]
+    #[case::all_passed(&[("JS-01", Passed)], false, 0)]
+    #[case::some_skipped(&[("JS-01", Passed), ("JS-12", Skipped)], false, 0)]
+    #[case::only_a_known_failure(&[("JS-01", KnownFailure)], true, 0)]
+    #[case::strict_failed(&[("JS-01", Passed), ("STR-01", Failed)], false, 0)]
+    #[case::strict_known_failure_under_the_flag(&[("STR-01", KnownFailure)], true, 0)]
+    #[case::strict_failed_under_the_flag(&[("JS-01", Passed), ("STR-01", Failed)], true, 1)]
+    #[case::core_failed(&[("JS-01", Failed)], false, 1)]
+    #[case::extended_failed(&[("JS-12", Failed)], false, 1)]
+    #[case::a_failure_outweighs_a_doubt(&[("JS-01", Failed), ("JS-02", Inconclusive)], false, 1)]
+    #[case::inconclusive(&[("JS-01", Passed), ("JS-02", Inconclusive)], false, 2)]
+    #[case::strict_inconclusive(&[("JS-01", Passed), ("STR-01", Inconclusive)], false, 2)]
+    #[case::everything_skipped(&[("JS-01", Skipped)], false, 2)]
+    #[case::nothing_ran(&[], false, 2)]
+    fn exit_code(#[case] outcomes: &[(&str, Outcome)], #[case] strict: bool, #[case] expected: u8) {
+        let results = outcomes.iter().map(|&(id, outcome)| result(&format!("jobset::{id}"), id, outcome));
+        let report = Report::new(RunInfo { strict, ..run() }, &[], results.collect(), Duration::ZERO);
+        assert_eq!(report.exit_code(), expected);
+    }
+
+    #[rstest]
+    #[case::steady(Passed, [1, 0, 0])]
+    #[case::varied(Failed, [1, 1, 1])]
+    fn repeated_passes_keep_their_timelines_only_beside_a_failure(
+        #[case] last: Outcome,
+        #[case] expected: [usize; 3],
+    ) {
+        let rounds = [(3, last), (1, Passed), (2, Passed)].map(|(round, outcome)| ScenarioResult {
+            round,
+            timeline: vec![change(0, "manager", "Job a", "suite", "created")],
+            ..result("jobset::a", "JS-01", outcome)
+        });
+        let kept: Vec<_> = report(rounds.into()).results.iter().map(|result| result.timeline.len()).collect();
+        assert_eq!(kept, expected);
+    }
+}

@@ -1,0 +1,158 @@
+//! A scenario, and what one run of it gave. These types are part of the format of `report.json`.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Area, Level, Requirement, requirement};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ScenarioInfo {
+    /// `area::function`, followed by `::case` if the function has cases.
+    pub id: String,
+    pub area: Area,
+    /// The ids of the requirements that it proves.
+    pub requirements: Vec<String>,
+    /// `file:line`
+    pub source: String,
+}
+
+impl ScenarioInfo {
+    /// The most binding level among its requirements, so `strict` only if all of them are.
+    pub fn level(&self) -> Level {
+        // An unknown id counts as core: a typing mistake must not take a failure out of the verdict.
+        let level = |id: &String| requirement(id).map_or(Level::Core, |requirement| requirement.level);
+        self.requirements.iter().map(level).min().unwrap_or(Level::Core)
+    }
+
+    pub(crate) fn proves(&self, requirement: &Requirement) -> bool {
+        self.requirements.contains(&requirement.id)
+    }
+
+    pub(crate) fn known_requirements(&self) -> impl Iterator<Item = &'static Requirement> {
+        self.requirements.iter().filter_map(|id| requirement(id))
+    }
+
+    /// The id without its case.
+    pub(crate) fn function(&self) -> &str {
+        self.id.match_indices("::").nth(1).map_or(&self.id, |(end, _)| &self.id[..end])
+    }
+
+    /// The id without its area.
+    pub(crate) fn name(&self) -> &str {
+        self.id.split_once("::").map_or(&self.id, |(_, name)| name)
+    }
+}
+
+/// Ordered from best to worst.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display, Serialize, Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Outcome {
+    Passed,
+    /// The feature is not claimed, or the provider cannot run the scenario.
+    Skipped,
+    /// The suite could not tell.
+    Inconclusive,
+    /// It failed, as the implementation file says it does.
+    KnownFailure,
+    Failed,
+}
+
+impl Outcome {
+    pub(crate) const WORST_FIRST: [Self; 5] =
+        [Self::Failed, Self::KnownFailure, Self::Inconclusive, Self::Skipped, Self::Passed];
+
+    pub(crate) fn in_words(self) -> &'static str {
+        match self {
+            Self::Passed => "passed",
+            Self::Skipped => "skipped",
+            Self::Inconclusive => "inconclusive",
+            Self::KnownFailure => "known failure",
+            Self::Failed => "failed",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    /// It may have several lines. The first one stands alone in summaries.
+    pub message: String,
+    /// `file:line` of the check that failed.
+    pub location: Option<String>,
+    /// With `actual`, it is shown as a diff of lines.
+    pub expected: Option<String>,
+    pub actual: Option<String>,
+}
+
+/// One write to an object.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Change {
+    /// Since the scenario began.
+    pub at_ms: u64,
+    pub cluster: String,
+    pub kind: String,
+    pub name: String,
+    pub writer: String,
+    pub summary: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LogLine {
+    /// Since the scenario began.
+    pub at_ms: u64,
+    pub cluster: String,
+    pub process: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ScenarioResult {
+    pub scenario: ScenarioInfo,
+    /// From 1. There are several with `--repeat`.
+    pub round: u32,
+    pub outcome: Outcome,
+    /// Since the run began.
+    pub started_ms: u64,
+    pub duration_ms: u64,
+    /// Why it was skipped or inconclusive, or why it is listed as a known failure, even if it passed.
+    pub reason: Option<String>,
+    pub listed_as_known_failure: bool,
+    pub failure: Option<Failure>,
+    pub timeline: Vec<Change>,
+    pub log: Vec<LogLine>,
+    /// The command that runs this scenario again.
+    pub rerun: String,
+}
+
+impl ScenarioResult {
+    pub(crate) fn passed_unexpectedly(&self) -> bool {
+        self.listed_as_known_failure && self.outcome == Outcome::Passed
+    }
+
+    /// Why it did not simply pass, in one line.
+    pub(crate) fn headline(&self) -> Option<&str> {
+        let message = self.failure.as_ref().map(|failure| failure.message.as_str());
+        let reason = self.reason.as_deref();
+        let text = if self.outcome == Outcome::Failed { message.or(reason) } else { reason.or(message) };
+        text?.lines().find(|line| !line.trim().is_empty())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+    use crate::samples::scenario;
+
+    #[rstest]
+    #[case::all_strict(&["STR-01", "STR-02"], Level::Strict)]
+    #[case::strict_and_extended(&["STR-01", "JS-12"], Level::Extended)]
+    #[case::extended_and_core(&["JS-12", "JS-01"], Level::Core)]
+    #[case::unknown_id(&["STR-01", "STR-999"], Level::Core)]
+    #[case::no_requirement(&[], Level::Core)]
+    fn the_most_binding_requirement_sets_the_level(#[case] proves: &[&str], #[case] expected: Level) {
+        assert_eq!(scenario("jobset::a", proves).level(), expected);
+    }
+}

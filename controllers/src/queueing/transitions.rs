@@ -35,6 +35,13 @@ pub(crate) fn evict(workload: &mut Workload, reason: Reason, message: &str, now:
     true
 }
 
+/// Evicts the Workload in favour of another of its ClusterQueue.
+pub(super) fn preempt(workload: &mut Workload, message: &str, now: Timestamp) {
+    if evict(workload, Reason::Preempted, message, now) {
+        workload.set_condition(Preempted, true, Reason::InClusterQueue, message, now);
+    }
+}
+
 /// Gives back the quota of an evicted Workload. Call this only once its job has stopped.
 ///
 /// A preempted Workload is queued again at once. After any other eviction `Requeued` is false

@@ -1,5 +1,7 @@
 //! An AdmissionCheck: another controller's say in an admission.
 
+#![expect(clippy::duplicated_attributes, reason = "printer columns share a type")]
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::CustomResource;
 use schemars::JsonSchema;

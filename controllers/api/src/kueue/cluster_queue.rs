@@ -1,5 +1,7 @@
 //! A ClusterQueue: a pool of quota, and the rules for handing it out.
 
+#![expect(clippy::duplicated_attributes, reason = "printer columns share a type")]
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, LabelSelector};
 use kube::CustomResource;
 use schemars::JsonSchema;

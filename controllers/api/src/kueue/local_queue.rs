@@ -1,5 +1,7 @@
 //! A LocalQueue: a namespace's way into a ClusterQueue.
 
+#![expect(clippy::duplicated_attributes, reason = "printer columns share a type")]
+
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -1,5 +1,7 @@
 //! A Workload: one job's request for quota.
 
+#![expect(clippy::duplicated_attributes, reason = "printer columns share a type")]
+
 use std::sync::LazyLock;
 
 use k8s_openapi::api::core::v1::PodTemplateSpec;

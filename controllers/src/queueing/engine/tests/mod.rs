@@ -1,0 +1,5 @@
+mod admission;
+mod faults;
+mod lifecycle;
+mod preemption;
+mod world;

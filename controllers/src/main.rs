@@ -3,12 +3,23 @@
 mod config;
 mod jobs;
 mod jobset;
+mod manifests;
 mod multikueue;
 mod pods;
+mod process;
 mod queueing;
 mod runtime;
 
-use runtime::Area;
+use std::error::Error;
+use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use tracing_subscriber::EnvFilter;
+
+use config::Config;
+use runtime::{Area, NAME, with_causes};
 
 /// Mutating webhooks of one kind run in this order, so a JobSet has its defaults before it is queued.
 const AREAS: [Area; 5] = [
@@ -19,4 +30,66 @@ const AREAS: [Area; 5] = [
     Area { rules: multikueue::rules, hooks: multikueue::hooks, start: multikueue::start },
 ];
 
-fn main() {}
+/// Queues batch jobs, dispatches them to worker clusters, and runs JobSets.
+///
+/// Serves the cluster that KUBECONFIG names, or else the one it runs in. RUST_LOG sets the log level.
+#[derive(Parser)]
+#[command(name = NAME, version, args_conflicts_with_subcommands = true)]
+struct Cli {
+    /// A config.kueue.x-k8s.io/v1beta2 Configuration. Without it, every key has its default.
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Write the CRDs, roles, webhook configurations and Deployment into a folder
+    Manifests { dir: PathBuf },
+    /// Print the completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+fn main() -> ExitCode {
+    match execute(Cli::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {}", with_causes(&*error));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn execute(cli: Cli) -> Result<(), Box<dyn Error>> {
+    match cli.command {
+        Some(Command::Manifests { dir }) => Ok(manifests::write(&dir)?),
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), NAME, &mut script);
+            Ok(std::io::stdout().write_all(&script)?)
+        }
+        None => {
+            let config = Config::load(cli.config.as_deref())?;
+            start_logging();
+            let runtime = tokio::runtime::Runtime::new()?;
+            let outcome = runtime.block_on(process::run(config));
+            // A name lookup that hangs must not delay the exit.
+            runtime.shutdown_background();
+            Ok(outcome?)
+        }
+    }
+}
+
+/// One JSON object a line, or plain text on a terminal.
+fn start_logging() {
+    // kube logs failed requests without saying what they were for. We log them where that is known.
+    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "info,kube_client=off,kube_runtime=off".into());
+    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
+    if std::io::stderr().is_terminal() {
+        logs.init();
+    } else {
+        logs.json().flatten_event(true).with_span_list(false).init();
+    }
+    std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
+}

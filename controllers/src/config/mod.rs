@@ -12,7 +12,8 @@ use serde::Deserialize;
 
 pub use values::{BindAddress, Framework};
 
-pub const DEFAULT_NAMESPACE: &str = "kueue-system";
+pub const HEALTH_PORT: u16 = 8081;
+pub const METRICS_PORT: u16 = 8443;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -114,7 +115,7 @@ impl Default for Config {
         Self {
             api_version: None,
             kind: None,
-            namespace: DEFAULT_NAMESPACE.into(),
+            namespace: "kueue-system".into(),
             manage_jobs_without_queue_name: false,
             managed_jobs_namespace_selector: None,
             integrations: Integrations::default(),
@@ -153,13 +154,13 @@ impl Default for Webhook {
 
 impl Default for Health {
     fn default() -> Self {
-        Self { health_probe_bind_address: BindAddress::any(8081) }
+        Self { health_probe_bind_address: BindAddress::any(HEALTH_PORT) }
     }
 }
 
 impl Default for Metrics {
     fn default() -> Self {
-        Self { bind_address: BindAddress::any(8443) }
+        Self { bind_address: BindAddress::any(METRICS_PORT) }
     }
 }
 

@@ -63,7 +63,7 @@ impl Error {
 }
 
 /// The error's message, followed by those of its sources that it does not already quote.
-pub(super) fn with_causes(error: &dyn StdError) -> String {
+pub fn with_causes(error: &dyn StdError) -> String {
     let mut text = error.to_string();
     for cause in std::iter::successors(error.source(), |&cause| cause.source()) {
         if !text.contains(&cause.to_string()) {

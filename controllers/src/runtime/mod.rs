@@ -39,7 +39,7 @@ use serde::de::DeserializeOwned;
 pub use api::{Api, Propagation};
 pub use cache::{Cache, Index};
 pub use context::Context;
-pub use error::{Error, Result};
+pub use error::{Error, Result, with_causes};
 pub use key::{Key, controller_of};
 pub use queue::{Next, Queue};
 pub use rbac::{Rule, Verb};

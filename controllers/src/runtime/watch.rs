@@ -13,6 +13,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use tokio::sync::watch::Sender;
 
+use super::Key;
 use super::error::with_causes;
 
 const FIRST_RETRY: Duration = Duration::from_millis(50);
@@ -22,16 +23,22 @@ const LONGEST_RETRY: Duration = Duration::from_secs(1);
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
     pub namespace: Option<String>,
+    pub name: Option<String>,
     pub labels: Selector,
 }
 
 impl Scope {
     pub fn labelled(key: &str, value: &str) -> Self {
-        Self { namespace: None, labels: Selector::from_iter([(key.to_owned(), value.to_owned())]) }
+        Self { labels: Selector::from_iter([(key.to_owned(), value.to_owned())]), ..Self::default() }
     }
 
     pub fn namespace(namespace: &str) -> Self {
-        Self { namespace: Some(namespace.to_owned()), labels: Selector::default() }
+        Self { namespace: Some(namespace.to_owned()), ..Self::default() }
+    }
+
+    pub fn only(key: &Key) -> Self {
+        let namespace = Some(key.namespace.clone()).filter(|namespace| !namespace.is_empty());
+        Self { namespace, name: Some(key.name.clone()), ..Self::default() }
     }
 }
 
@@ -68,6 +75,7 @@ pub(super) async fn follow(
     if !scope.labels.selects_all() {
         config = config.labels_from(&scope.labels);
     }
+    config.field_selector = scope.name.map(|name| format!("metadata.name={name}"));
     let mut retry = FIRST_RETRY;
     loop {
         let began = tokio::time::Instant::now();

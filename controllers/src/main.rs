@@ -84,7 +84,8 @@ fn execute(cli: Cli) -> Result<(), Box<dyn Error>> {
 /// One JSON object a line, or plain text on a terminal.
 fn start_logging() {
     // kube logs failed requests without saying what they were for. We log them where that is known.
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "info,kube_client=off,kube_runtime=off".into());
+    let filter =
+        EnvFilter::try_from_default_env().unwrap_or_else(|_| "info,kube_client=off,kube_runtime=off".into());
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
     if std::io::stderr().is_terminal() {
         logs.init();

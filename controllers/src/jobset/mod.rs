@@ -1,13 +1,47 @@
 //! The JobSet controller and its webhooks.
 
-use crate::runtime::{Context, Hook, Rule};
+mod child;
+mod controller;
+mod defaults;
+mod directives;
+#[cfg(test)]
+mod fixtures;
+mod immutability;
+mod status;
+mod steps;
+mod validation;
+
+use batch_api::jobset::JobSet;
+use k8s_openapi::api::batch::v1::Job;
+use k8s_openapi::api::core::v1::Service;
+
+pub use controller::start;
+
+use crate::runtime::{Hook, Operation, Refusal, Review, Rule, Verb};
 
 pub fn rules() -> Vec<Rule> {
-    Vec::new()
+    vec![
+        Rule::watch::<JobSet>().and(&[Verb::Delete]),
+        Rule::status::<JobSet>(),
+        Rule::owner::<JobSet>(),
+        Rule::watch::<Job>().and(&[Verb::Create, Verb::Patch, Verb::Delete]),
+        Rule::status::<Job>(),
+        Rule::watch::<Service>().and(&[Verb::Create]),
+    ]
 }
 
 pub fn hooks() -> Vec<Hook> {
-    Vec::new()
+    const WRITES: &[Operation] = &[Operation::Create, Operation::Update];
+    vec![
+        Hook::mutating("jobset", WRITES, |_, review: Review<JobSet>| async {
+            Ok(defaults::applied(review.object))
+        }),
+        Hook::validating("jobset", WRITES, |_, Review::<JobSet> { object, old }| async move {
+            Refusal::all(match old {
+                None => validation::of_new(&object),
+                // What was stored while the webhooks were away has no defaults, and the update now brings them.
+                Some(old) => immutability::of_update(&defaults::applied(old), &object),
+            })
+        }),
+    ]
 }
-
-pub fn start(_context: &Context) {}

@@ -55,9 +55,7 @@ fn pod(config: &Config) -> Value {
 }
 
 fn container(config: &Config) -> Value {
-    let probe = |path, seconds| {
-        json!({ "httpGet": { "path": path, "port": "health" }, "periodSeconds": seconds, "timeoutSeconds": 5 })
-    };
+    let probe = |path, seconds| json!({ "httpGet": { "path": path, "port": "health" }, "periodSeconds": seconds, "timeoutSeconds": 5 });
     json!({
         "name": NAME,
         "image": format!("{NAME}:{}", env!("CARGO_PKG_VERSION")),

@@ -49,7 +49,9 @@ fn files() -> [(&'static str, Vec<Value>); 4] {
 }
 
 fn yaml(objects: &[Value]) -> serde_yaml::Result<String> {
-    objects.iter().try_fold(HEADER.to_owned(), |text, object| Ok(text + "---\n" + &serde_yaml::to_string(object)?))
+    objects
+        .iter()
+        .try_fold(HEADER.to_owned(), |text, object| Ok(text + "---\n" + &serde_yaml::to_string(object)?))
 }
 
 fn labels() -> Value {

@@ -15,7 +15,8 @@ pub fn objects(config: &Config, rules: &[Rule]) -> Vec<Value> {
     let mut objects = vec![json!({ "apiVersion": "v1", "kind": "ServiceAccount", "metadata": local })];
     for (kind, metadata, own_namespace) in [("ClusterRole", metadata(NAME), false), ("Role", local, true)] {
         let rules = merged(rules.iter().filter(|rule| rule.own_namespace == own_namespace));
-        objects.push(json!({ "apiVersion": api_version, "kind": kind, "metadata": metadata, "rules": rules }));
+        objects
+            .push(json!({ "apiVersion": api_version, "kind": kind, "metadata": metadata, "rules": rules }));
         objects.push(json!({
             "apiVersion": api_version,
             "kind": format!("{kind}Binding"),

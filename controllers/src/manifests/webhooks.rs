@@ -9,7 +9,8 @@ use crate::runtime::{Hook, NAME};
 
 pub fn objects(config: &Config, hooks: &[Hook]) -> Vec<Value> {
     let configuration = |(phase, kind)| {
-        let webhooks: Vec<_> = hooks.iter().filter(|hook| hook.phase == phase).map(|hook| entry(config, hook)).collect();
+        let webhooks: Vec<_> =
+            hooks.iter().filter(|hook| hook.phase == phase).map(|hook| entry(config, hook)).collect();
         json!({
             "apiVersion": "admissionregistration.k8s.io/v1",
             "kind": kind,

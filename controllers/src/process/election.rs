@@ -37,8 +37,19 @@ impl Election {
         leases.subscribe(move |_| notify.notify_one());
         let status = Family::<[(&str, String); 1], Gauge>::default();
         let leading = status.get_or_create(&[("name", key.name.clone())]).clone();
-        context.metrics().register("leader_election_master_status", "1 on the leader, 0 on a standby", status);
-        Self { identity: identity(config), key, timing: config.leader_election.clone(), leases, changed, leading }
+        context.metrics().register(
+            "leader_election_master_status",
+            "1 on the leader, 0 on a standby",
+            status,
+        );
+        Self {
+            identity: identity(config),
+            key,
+            timing: config.leader_election.clone(),
+            leases,
+            changed,
+            leading,
+        }
     }
 
     /// Waits until the Lease is ours, and returns since when. Calls `standing_by` whenever it is another's.
@@ -186,6 +197,9 @@ mod tests {
     #[case::takeover("other", 1)]
     fn only_a_takeover_is_a_transition(#[case] holder: &str, #[case] transitions: i32) {
         let spec = claimed(&held_by(holder), "us", Duration::from_secs(15), Timestamp::UNIX_EPOCH);
-        assert_eq!((spec.holder_identity.as_deref(), spec.lease_transitions), (Some("us"), Some(transitions)));
+        assert_eq!(
+            (spec.holder_identity.as_deref(), spec.lease_transitions),
+            (Some("us"), Some(transitions))
+        );
     }
 }

@@ -39,7 +39,9 @@ const LARGEST_REVIEW: usize = 7 << 20;
 pub enum Error {
     #[error("no cluster to serve: {0}; set KUBECONFIG, or run in a Pod")]
     NoCluster(String),
-    #[error("the cluster has no kueue.x-k8s.io/v1beta2 Workloads; apply crds.yaml from `batch-controllers manifests`")]
+    #[error(
+        "the cluster has no kueue.x-k8s.io/v1beta2 Workloads; apply crds.yaml from `batch-controllers manifests`"
+    )]
     NoCrds,
     #[error("cannot listen on {address}, which `{key}` sets")]
     Listen { key: &'static str, address: String, source: io::Error },
@@ -73,7 +75,11 @@ pub async fn run(config: Config) -> Result<(), Error> {
     let server = axum::serve(tls::Listener::new(listener, serving)?, webhooks(&context));
     let server = tokio::spawn(server.with_graceful_shutdown(stop.clone().cancelled_owned()).into_future());
     for (key, address, routes) in [
-        ("health.healthProbeBindAddress", &config.health.health_probe_bind_address, probes::health(&readiness)),
+        (
+            "health.healthProbeBindAddress",
+            &config.health.health_probe_bind_address,
+            probes::health(&readiness),
+        ),
         ("metrics.bindAddress", &config.metrics.bind_address, probes::metrics(&context)),
     ] {
         if let BindAddress::On { host, port } = address {
@@ -115,7 +121,9 @@ async fn lead(context: &Context, election: Option<&Election>, readiness: &Readin
 async fn connect(config: Config) -> Result<Context, Error> {
     // `~/.kube/config` is never a fallback: it may well name a cluster that was not meant.
     let cluster = if std::env::var_os("KUBECONFIG").is_some_and(|path| !path.is_empty()) {
-        kube::Config::from_kubeconfig(&KubeConfigOptions::default()).await.map_err(|error| with_causes(&error))
+        kube::Config::from_kubeconfig(&KubeConfigOptions::default())
+            .await
+            .map_err(|error| with_causes(&error))
     } else {
         kube::Config::incluster().map_err(|error| with_causes(&error))
     };
@@ -130,7 +138,9 @@ fn webhooks(context: &Context) -> Router {
         let (path, hook, context) = (hook.path(), Arc::new(hook), context.clone());
         let handler = move |body: Bytes| async move {
             let reply = review::answer(&hook, context, &body).await;
-            reply.map(Json).map_err(|error| (StatusCode::BAD_REQUEST, format!("not an AdmissionReview: {error}")))
+            reply
+                .map(Json)
+                .map_err(|error| (StatusCode::BAD_REQUEST, format!("not an AdmissionReview: {error}")))
         };
         routes = routes.route(&path, post(handler));
     }

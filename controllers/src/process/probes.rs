@@ -58,7 +58,11 @@ pub fn metrics(context: &Context) -> Router {
     let scrape = move || {
         let mut text = String::new();
         let encoded = prometheus_client::encoding::text::encode(&mut text, &context.metrics());
-        ready(encoded.map(|()| ([(CONTENT_TYPE, OPEN_METRICS)], text)).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR))
+        ready(
+            encoded
+                .map(|()| ([(CONTENT_TYPE, OPEN_METRICS)], text))
+                .map_err(|_| StatusCode::INTERNAL_SERVER_ERROR),
+        )
     };
     Router::new().route("/metrics", get(scrape))
 }

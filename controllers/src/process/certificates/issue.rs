@@ -6,7 +6,8 @@ use std::time::Duration;
 use k8s_openapi::ByteString;
 use k8s_openapi::jiff::Timestamp;
 use rcgen::{
-    BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose,
+    BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
+    KeyUsagePurpose,
 };
 use x509_parser::extensions::GeneralName;
 use x509_parser::pem::parse_x509_pem;
@@ -40,7 +41,8 @@ pub fn renewed(data: &SecretData, host: &str, now: Timestamp) -> Result<SecretDa
         data.insert(AUTHORITY_KEY.into(), ByteString(key.serialize_pem().into()));
     }
     let certificate = entry(&data, CERTIFICATE);
-    if !is_good(certificate, entry(&data, KEY), now) || is_for(host, certificate, entry(&data, AUTHORITY)) != Some(true)
+    if !is_good(certificate, entry(&data, KEY), now)
+        || is_for(host, certificate, entry(&data, AUTHORITY)) != Some(true)
     {
         let mut params = params("batch-controllers", vec![host.to_owned()], now, SERVER_LIFE)?;
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
@@ -69,7 +71,8 @@ fn issuer(data: &SecretData) -> Result<Issuer<'static, KeyPair>, rcgen::Error> {
 }
 
 fn is_good(certificate: &[u8], key: &[u8], now: i64) -> bool {
-    let end = || Some(parse_x509_pem(certificate).ok()?.1.parse_x509().ok()?.validity().not_after.timestamp());
+    let end =
+        || Some(parse_x509_pem(certificate).ok()?.1.parse_x509().ok()?.validity().not_after.timestamp());
     certified(certificate, key).is_ok() && end().is_some_and(|end| now + RENEW_BEFORE < end)
 }
 

@@ -65,11 +65,16 @@ fn certified(certificate: &[u8], key: &[u8]) -> Result<CertifiedKey, String> {
     let chain = CertificateDer::pem_slice_iter(certificate).collect::<Result<_, _>>();
     let chain = chain.map_err(|error| format!("{CERTIFICATE}: {error}"))?;
     let key = PrivateKeyDer::from_pem_slice(key).map_err(|error| format!("{KEY}: {error}"))?;
-    CertifiedKey::from_der(chain, key, &rustls::crypto::ring::default_provider()).map_err(|error| error.to_string())
+    CertifiedKey::from_der(chain, key, &rustls::crypto::ring::default_provider())
+        .map_err(|error| error.to_string())
 }
 
 /// Gives `serving` its certificate, and every later one.
-pub fn keep_current(context: &Context, serving: &Arc<Serving>, readiness: &Readiness) -> Result<(), FolderError> {
+pub fn keep_current(
+    context: &Context,
+    serving: &Arc<Serving>,
+    readiness: &Readiness,
+) -> Result<(), FolderError> {
     let serving = Arc::clone(serving);
     if context.config().internal_cert_management.enable {
         tokio::spawn(managed::maintain(context.clone(), serving, readiness.clone()));
@@ -98,7 +103,8 @@ mod tests {
 
     #[test]
     fn a_folder_is_served_only_when_its_key_fits_its_certificate() {
-        let [first, second] = [(); 2].map(|()| rcgen::generate_simple_self_signed(["hook".to_owned()]).unwrap());
+        let [first, second] =
+            [(); 2].map(|()| rcgen::generate_simple_self_signed(["hook".to_owned()]).unwrap());
         let (folder, serving) = (tempfile::tempdir().unwrap(), Serving::default());
         let write = |file, pem: String| std::fs::write(folder.path().join(file), pem).unwrap();
         let served = || serving.0.read().clone().unwrap().cert[0].clone();

@@ -1,0 +1,68 @@
+//! Where a Workload's priority comes from.
+
+use std::sync::Arc;
+
+use batch_api::kueue::{PriorityClassKind, PriorityClassRef, Workload, WorkloadPriorityClass, names};
+use k8s_openapi::api::scheduling::v1::PriorityClass;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use kube::ResourceExt;
+
+use super::kinds::QueuedJob;
+use super::rules::label;
+use crate::runtime::{Context, Error, Key, Result};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Priority {
+    pub class: Option<PriorityClassRef>,
+    pub value: i32,
+}
+
+/// From the WorkloadPriorityClass that the owner's label names, else the Pods' PriorityClass, else the
+/// cluster's default one, else 0. A named class that does not exist is an error.
+pub(crate) async fn resolve(
+    context: &Context,
+    owner: &ObjectMeta,
+    of_pods: Option<&str>,
+) -> Result<Priority> {
+    let missing =
+        |kind, name| Error::other(format!("{kind} {name} does not exist; create it, or name another"));
+    if let Some(name) = label(owner, names::PRIORITY_CLASS_LABEL) {
+        let class = context.cache::<WorkloadPriorityClass>().get_or_fetch(&Key::cluster(name)).await?;
+        let value = class.ok_or_else(|| missing("WorkloadPriorityClass", name))?.spec.value;
+        return Ok(Priority { class: Some(PriorityClassRef::workload_priority_class(name)), value });
+    }
+    let classes = context.cache::<PriorityClass>();
+    let class = match of_pods.filter(|name| !name.is_empty()) {
+        Some(name) => {
+            let class = classes.get_or_fetch(&Key::cluster(name)).await?;
+            Some(class.ok_or_else(|| missing("PriorityClass", name))?)
+        }
+        None => global_default(classes.all()),
+    };
+    Ok(class.map_or_else(Priority::default, |class| Priority {
+        class: Some(PriorityClassRef::pod_priority_class(class.name_any())),
+        value: class.value.unwrap_or(0),
+    }))
+}
+
+/// Two can be marked as the default through a race, and Kubernetes then takes the lower.
+fn global_default(classes: Vec<Arc<PriorityClass>>) -> Option<Arc<PriorityClass>> {
+    classes.into_iter().filter(|class| class.global_default == Some(true)).min_by_key(|class| class.value)
+}
+
+/// The PriorityClass of a job's Pods: the first that it names.
+pub(super) fn pod_class(job: &dyn QueuedJob) -> Option<&str> {
+    let roles = job.roles().into_iter();
+    let of_roles = roles.filter_map(|role| role.template.spec.as_ref()?.priority_class_name.as_deref());
+    job.priority_class().into_iter().chain(of_roles).find(|name| !name.is_empty())
+}
+
+/// Whether the owner's label names another class than the Workload has, and the Workload may still follow.
+pub(super) fn is_relabelled(owner: &ObjectMeta, workload: &Workload) -> bool {
+    let Some(wanted) = label(owner, names::PRIORITY_CLASS_LABEL) else { return false };
+    match &workload.spec.priority_class_ref {
+        Some(class) if class.kind == PriorityClassKind::WorkloadPriorityClass => class.name != wanted,
+        // The kind of class is frozen while quota is reserved.
+        _ => !workload.has_quota(),
+    }
+}

@@ -1,0 +1,190 @@
+//! The Workload that stands for a job, and whether it still does.
+
+use std::collections::BTreeMap;
+
+use batch_api::kueue::{PodSet, Workload, WorkloadSpec, names};
+use k8s_openapi::api::core::v1::{Container, PodSpec, PodTemplateSpec};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
+use sha1::{Digest, Sha1};
+
+use super::directives::Directives;
+use super::kinds::{QueuedJob, Role};
+use super::priority::Priority;
+use super::rules::queue_name;
+
+const MAX_NAME: usize = 253;
+const HASH_DIGITS: usize = 5;
+
+/// `kind-name-hash`. The hash covers the uid, so a recreated job never meets its predecessor's Workload.
+pub(crate) fn workload_name(kind: &str, owner: &ObjectMeta) -> String {
+    let [name, uid] = [&owner.name, &owner.uid].map(|text| text.as_deref().unwrap_or_default());
+    let hash = hex::encode(Sha1::digest(format!("{kind}\n{name}\n{uid}")));
+    let prefix = format!("{}-{name}", kind.to_lowercase());
+    let prefix = &prefix[..prefix.floor_char_boundary(MAX_NAME - HASH_DIGITS - 1)];
+    // A cut may leave a dot at the end, and no part of a name starts with a dash.
+    format!("{}-{}", prefix.trim_end_matches('.'), &hash[..HASH_DIGITS])
+}
+
+/// A Workload in the owner's namespace and queue, with the finalizer and as yet no owner.
+pub(crate) fn new_workload(
+    name: &str,
+    owner: &ObjectMeta,
+    pod_sets: Vec<PodSet>,
+    priority: Priority,
+) -> Workload {
+    let spec = WorkloadSpec {
+        pod_sets,
+        queue_name: queue_name(owner).unwrap_or_default().to_owned(),
+        priority_class_ref: priority.class,
+        priority: Some(priority.value),
+        ..WorkloadSpec::default()
+    };
+    let mut workload = Workload::new(name, spec);
+    workload.metadata.namespace.clone_from(&owner.namespace);
+    workload.metadata.finalizers = Some(vec![names::RESOURCE_IN_USE_FINALIZER.to_owned()]);
+    workload
+}
+
+/// Makes an object the Workload's controller owner, and labels the Workload with its uid.
+pub(crate) fn set_controller(workload: &mut Workload, api_version: &str, kind: &str, owner: &ObjectMeta) {
+    let uid = owner.uid.clone().unwrap_or_default();
+    workload.metadata.labels.get_or_insert_default().insert(names::JOB_UID_LABEL.to_owned(), uid.clone());
+    let owners = workload.metadata.owner_references.get_or_insert_default();
+    owners.retain(|other| other.uid != uid);
+    owners.push(OwnerReference {
+        api_version: api_version.to_owned(),
+        kind: kind.to_owned(),
+        name: owner.name.clone().unwrap_or_default(),
+        uid,
+        controller: Some(true),
+        block_owner_deletion: Some(true),
+    });
+}
+
+/// A pod set whose template records what the user asked for, and nothing of an admission.
+pub(crate) fn pod_set(name: &str, count: i32, template: &PodTemplateSpec) -> PodSet {
+    let mut meta = ObjectMeta::default();
+    let mut spec = template.spec.clone().unwrap_or_default();
+    Directives::of(template).portable().write(&mut meta, &mut spec);
+    for container in spec.containers.iter_mut().chain(spec.init_containers.iter_mut().flatten()) {
+        drop_shadowed_variables(container);
+    }
+    PodSet::new(name, count, PodTemplateSpec { metadata: Some(meta), spec: Some(spec) })
+}
+
+/// A Pod may set a variable twice, and the last wins. Kueue's own Workload CRD refuses that.
+fn drop_shadowed_variables(container: &mut Container) {
+    let Some(variables) = &mut container.env else { return };
+    let last: BTreeMap<_, _> = variables.iter().enumerate().map(|(at, it)| (it.name.clone(), at)).collect();
+    let mut positions = 0..;
+    variables.retain(|variable| positions.next() == last.get(&variable.name).copied());
+}
+
+pub(super) fn pod_sets_of(job: &dyn QueuedJob) -> Vec<PodSet> {
+    job.roles().iter().map(|role| pod_set(role.name, role.count, role.template)).collect()
+}
+
+/// How far a job has moved from what its Workload records, from least to most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Drift {
+    None,
+    /// Labels or annotations of a template, which no admission depends on.
+    Marks,
+    /// Where the Pods may run, which decides the flavor.
+    Placement,
+    /// The roles, their counts or their containers, which decide the quota.
+    Size,
+}
+
+pub(super) fn drift(job: &dyn QueuedJob, workload: &Workload) -> Drift {
+    let roles = job.roles();
+    if roles.len() != workload.spec.pod_sets.len() {
+        return Drift::Size;
+    }
+    let each =
+        roles.iter().map(|role| workload.pod_set(role.name).map_or(Drift::Size, |set| role_drift(role, set)));
+    each.max().unwrap_or(Drift::None)
+}
+
+/// Compares chosen fields only: the two CRDs may default or prune the rest differently.
+fn role_drift(role: &Role, recorded: &PodSet) -> Drift {
+    let empty = PodSpec::default();
+    let [ours, theirs] = [role.template, &recorded.template].map(|it| it.spec.as_ref().unwrap_or(&empty));
+    if role.count != recorded.count || !same_size(ours, theirs) {
+        return Drift::Size;
+    }
+    let (wanted, recorded) = (Directives::of(role.template), Directives::of(&recorded.template));
+    if wanted.are_injected() {
+        return Drift::None;
+    }
+    let [our_affinity, their_affinity] =
+        [ours, theirs].map(|spec| spec.affinity.as_ref().and_then(|all| all.node_affinity.as_ref()));
+    if wanted.node_selector != recorded.node_selector
+        || wanted.tolerations != recorded.tolerations
+        || our_affinity != their_affinity
+    {
+        Drift::Placement
+    } else if wanted.portable() == recorded.portable() {
+        Drift::None
+    } else {
+        Drift::Marks
+    }
+}
+
+fn same_size(ours: &PodSpec, theirs: &PodSpec) -> bool {
+    let same_containers = |ours: &[Container], theirs: &[Container]| {
+        ours.len() == theirs.len()
+            && ours.iter().zip(theirs).all(|(ours, theirs)| {
+                ours.resources.clone().unwrap_or_default() == theirs.resources.clone().unwrap_or_default()
+                    && ours.restart_policy == theirs.restart_policy
+            })
+    };
+    let [our_inits, their_inits] =
+        [ours, theirs].map(|spec| spec.init_containers.as_deref().unwrap_or_default());
+    same_containers(&ours.containers, &theirs.containers)
+        && same_containers(our_inits, their_inits)
+        && ours.resources == theirs.resources
+        && ours.overhead == theirs.overhead
+}
+
+#[cfg(test)]
+mod tests {
+    use k8s_openapi::api::core::v1::EnvVar;
+    use rstest::rstest;
+
+    use super::*;
+
+    fn owner(name: &str, uid: &str) -> ObjectMeta {
+        ObjectMeta { name: Some(name.to_owned()), uid: Some(uid.to_owned()), ..ObjectMeta::default() }
+    }
+
+    #[test]
+    fn a_recreated_job_gets_another_workload_name() {
+        let [first, second] = ["1", "2"].map(|uid| workload_name("MPIJob", &owner("pi", uid)));
+        assert!(first.starts_with("mpijob-pi-"), "{first}");
+        assert_ne!(first, second);
+    }
+
+    #[rstest]
+    #[case::plain("a".repeat(253))]
+    #[case::cut_at_a_dot(format!("{}.tail", "a".repeat(242)))]
+    fn long_names_stay_legal(#[case] name: String) {
+        let name = workload_name("Job", &owner(&name, "1"));
+        assert!(crate::jobs::rules::is_dns_subdomain(&name), "{name}");
+    }
+
+    #[test]
+    fn the_last_of_two_equal_variables_is_kept() {
+        let variable = |name: &str, value: &str| EnvVar {
+            name: name.to_owned(),
+            value: Some(value.to_owned()),
+            value_from: None,
+        };
+        let env = vec![variable("A", "1"), variable("B", "2"), variable("A", "3")];
+        let mut container = Container { env: Some(env), ..Container::default() };
+
+        drop_shadowed_variables(&mut container);
+
+        assert_eq!(container.env, Some(vec![variable("B", "2"), variable("A", "3")]));
+    }
+}

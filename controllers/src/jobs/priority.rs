@@ -58,7 +58,7 @@ pub(super) fn pod_class(job: &dyn QueuedJob) -> Option<&str> {
 }
 
 /// Whether the owner's label names another class than the Workload has, and the Workload may still follow.
-pub(super) fn is_relabelled(owner: &ObjectMeta, workload: &Workload) -> bool {
+pub(crate) fn is_relabelled(owner: &ObjectMeta, workload: &Workload) -> bool {
     let Some(wanted) = label(owner, names::PRIORITY_CLASS_LABEL) else { return false };
     match &workload.spec.priority_class_ref {
         Some(class) if class.kind == PriorityClassKind::WorkloadPriorityClass => class.name != wanted,

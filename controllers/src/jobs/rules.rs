@@ -10,7 +10,7 @@ const UNIMPLEMENTED_LABELS: [&str; 1] = ["kueue.x-k8s.io/max-exec-time-seconds"]
 const UNIMPLEMENTED_ANNOTATIONS: [&str; 3] =
     ["kueue.x-k8s.io/admission-gated-by", "kueue.x-k8s.io/elastic-job", "kueue.x-k8s.io/job-min-parallelism"];
 
-const NAME_RULE: &str = "must be a DNS subdomain: at most 253 lower-case letters, digits, '-' and '.', \
+pub(crate) const NAME_RULE: &str = "must be a DNS subdomain: at most 253 lower-case letters, digits, '-' and '.', \
     with a letter or digit at both ends of each part";
 
 /// A label's value, unless it is missing or empty.
@@ -41,11 +41,11 @@ pub(crate) fn is_dns_subdomain(name: &str) -> bool {
     name.len() <= 253 && name.split('.').all(is_part)
 }
 
-fn label_path(key: &str) -> String {
+pub(crate) fn label_path(key: &str) -> String {
     format!("metadata.labels[{key}]")
 }
 
-fn annotation_path(key: &str) -> String {
+pub(crate) fn annotation_path(key: &str) -> String {
     format!("metadata.annotations[{key}]")
 }
 

@@ -131,7 +131,7 @@ fn role_drift(role: &Role, recorded: &PodSet) -> Drift {
     }
 }
 
-fn same_size(ours: &PodSpec, theirs: &PodSpec) -> bool {
+pub(crate) fn same_size(ours: &PodSpec, theirs: &PodSpec) -> bool {
     let same_containers = |ours: &[Container], theirs: &[Container]| {
         ours.len() == theirs.len()
             && ours.iter().zip(theirs).all(|(ours, theirs)| {

@@ -51,7 +51,7 @@ pub fn children(job_set: &JobSet, states: [State; 3]) -> [Arc<Job>; 3] {
     const START: &str = "1970-01-01T00:00:00Z";
     let ended = |type_, reason| json!({ "conditions": [{ "type": type_, "status": "True", "reason": reason, "lastTransitionTime": START }] });
     [(0, 0, states[0]), (1, 0, states[1]), (1, 1, states[2])].map(|(position, index, state)| {
-        let (suspend, status) = match state {
+        let (suspend, progress) = match state {
             State::Waiting => (true, json!({})),
             State::Pending => (false, json!({ "startTime": START, "active": 2, "ready": 1 })),
             State::Ready => (false, json!({ "startTime": START, "active": 1, "ready": 1, "succeeded": 1 })),
@@ -61,6 +61,6 @@ pub fn children(job_set: &JobSet, states: [State; 3]) -> [Arc<Job>; 3] {
             State::Failed => (false, ended("Failed", "BackoffLimitExceeded")),
         };
         let job = child::job(job_set, &job_set.spec.replicated_jobs[position], index);
-        Arc::new(edited(&edited(&job, "/spec/suspend", json!(suspend)), "/status", status))
+        Arc::new(edited(&edited(&job, "/spec/suspend", json!(suspend)), "/status", progress))
     })
 }

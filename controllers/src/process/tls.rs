@@ -22,12 +22,9 @@ pub struct Listener {
 }
 
 impl Listener {
-    pub fn new(tcp: TcpListener, certificate: Arc<dyn ResolvesServerCert>) -> Result<Self, rustls::Error> {
-        let config = ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
-            .with_safe_default_protocol_versions()?
-            .with_no_client_auth()
-            .with_cert_resolver(certificate);
-        Ok(Self { tcp, acceptor: Arc::new(config).into(), handshakes: JoinSet::new() })
+    pub fn new(tcp: TcpListener, certificate: Arc<dyn ResolvesServerCert>) -> Self {
+        let config = ServerConfig::builder().with_no_client_auth().with_cert_resolver(certificate);
+        Self { tcp, acceptor: Arc::new(config).into(), handshakes: JoinSet::new() }
     }
 }
 

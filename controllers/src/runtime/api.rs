@@ -99,7 +99,7 @@ impl<K: Object> Api<K> {
                 let lingering =
                     parse::<K>(&reply).ok().filter(|object| object.meta().deletion_timestamp.is_some());
                 if let (Some(store), Some(epoch), Some(object)) = (&self.store, epoch, lingering) {
-                    store.written(object, epoch);
+                    store.written(&object, epoch);
                 }
                 Ok(())
             }
@@ -127,7 +127,7 @@ impl<K: Object> Api<K> {
         let epoch = self.store.as_ref().map(|store| store.epoch());
         let reply = parse(&self.call(verb, &Key::of(target), body.to_string().into_bytes()).await?)?;
         if let (Some(store), Some(epoch)) = (&self.store, epoch) {
-            store.written(Arc::clone(&reply), epoch);
+            store.written(&reply, epoch);
         }
         Ok(reply)
     }

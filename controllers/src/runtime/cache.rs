@@ -130,14 +130,12 @@ fn feed<K: Object>(store: &Store<K>, event: Event<Raw>) {
         Event::Init => store.list_began(),
         Event::InitDone => store.list_ended(),
         Event::Delete(raw) => store.deleted(&raw.meta),
-        Event::Apply(Raw { meta, json }) | Event::InitApply(Raw { meta, json }) => {
-            store.applied(&meta, || {
-                parse(json.get())
-                .inspect_err(|error| {
-                    tracing::warn!(namespace = meta.namespace, name = meta.name, %error, "object skipped");
-                })
-                .ok()
-            })
-        }
+        Event::Apply(raw) | Event::InitApply(raw) => store.applied(&raw.meta, || parse_or_skip(&raw)),
     }
+}
+
+fn parse_or_skip<K: Object>(Raw { meta, json }: &Raw) -> Option<Arc<K>> {
+    let skip =
+        |error: &_| tracing::warn!(namespace = meta.namespace, name = meta.name, %error, "object skipped");
+    parse(json.get()).inspect_err(skip).ok()
 }

@@ -53,7 +53,7 @@ impl Context {
         for (group, reply) in CUSTOM_GROUPS.into_iter().zip(replies) {
             match reply.map_err(|error| Error::from_kube(format!("discover {group}"), error)) {
                 Ok(list) => {
-                    custom_kinds.extend(list.resources.into_iter().map(|r| (group.to_owned(), r.kind)))
+                    custom_kinds.extend(list.resources.into_iter().map(|r| (group.to_owned(), r.kind)));
                 }
                 Err(error) if error.is_not_found() => tracing::info!(group, "not installed, so not watched"),
                 Err(error) => return Err(error),

@@ -113,9 +113,9 @@ impl<K: Object> Store<K> {
     }
 
     /// Takes in the reply to our own write, unless the watch is past it.
-    pub fn written(&self, object: Arc<K>, epoch: u64) {
+    pub fn written(&self, object: &Arc<K>, epoch: u64) {
         let feed = self.feed.lock();
-        let (key, written) = (Key::of(&*object), version(object.meta()));
+        let (key, written) = (Key::of(&**object), version(object.meta()));
         let is_news = match self.get(&key) {
             Some(held) => written > version(held.meta()),
             // A list skips deletions: had it missed this object's, nothing would ever remove it again.
@@ -123,7 +123,7 @@ impl<K: Object> Store<K> {
         };
         let is_watched = self.selector.matches(object.meta().labels.as_ref().unwrap_or(&BTreeMap::new()));
         if is_news && is_watched && written > feed.watched {
-            self.set(&feed, &key, Some(&object));
+            self.set(&feed, &key, Some(object));
         }
     }
 

@@ -49,7 +49,7 @@ fn the_newest_version_wins(#[case] steps: &[Step], #[case] expected: Option<u64>
             Watched(version) => watch(&store, &object("u", version)),
             Deleted(version) => store.deleted(&object("u", version).metadata),
             Unparsable(version) => store.applied(&object("u", version).metadata, || None),
-            Reply(version) => store.written(object("u", version), epoch),
+            Reply(version) => store.written(&object("u", version), epoch),
             ListBegan => store.list_began(),
             ListEnded => store.list_ended(),
         }
@@ -60,7 +60,7 @@ fn the_newest_version_wins(#[case] steps: &[Step], #[case] expected: Option<u64>
 #[test]
 fn a_reply_that_the_watch_would_never_show_is_not_kept() {
     let store = Store::new(Selector::from_iter([("managed", "true")]));
-    store.written(object("u", 1), store.epoch());
+    store.written(&object("u", 1), store.epoch());
     assert!(store.all().is_empty());
 }
 
@@ -76,7 +76,7 @@ fn subscribers_and_indexes_see_each_version_once_and_a_successor_as_new() {
         record.lock().push([change.old, change.new].map(|side| side.map(|object| version(&object.metadata))));
     }));
 
-    store.written(object("first", 2), store.epoch());
+    store.written(&object("first", 2), store.epoch());
     watch(&store, &object("first", 2));
     watch(&store, &object("second", 4));
 

@@ -1,0 +1,203 @@
+//! Watches Pods and Workloads, and makes the writes that the decision asks for.
+
+use std::sync::Arc;
+
+use batch_api::kueue::{AdmissionCheck, ResourceFlavor, Workload, api_time, names};
+use futures::{StreamExt, stream};
+use k8s_openapi::api::core::v1::{Pod, PodCondition};
+use k8s_openapi::jiff::Timestamp;
+use kube::ResourceExt;
+
+use super::decision::{Cause, Plan, PodWrite, Seen, WorkloadWrite, decide, is_owned_by_pods};
+use super::facts::PodFacts;
+use crate::jobs::priority;
+use crate::runtime::{Cache, Context, Error, Index, Key, Next, Propagation, Queue, Result};
+
+const WORKERS: usize = 8;
+/// How many Pods of one group are written at a time.
+const CONCURRENT_WRITES: usize = 8;
+
+/// Its keys are Workload names, which a Pod has even before its Workload exists.
+struct Reconciler {
+    context: Context,
+    pods: Cache<Pod>,
+    by_workload: Index<Pod>,
+    workloads: Cache<Workload>,
+    flavors: Cache<ResourceFlavor>,
+    checks: Cache<AdmissionCheck>,
+}
+
+pub(super) fn start(context: &Context) {
+    let (pods, workloads) = (context.cache::<Pod>(), context.cache::<Workload>());
+    let by_workload = pods.index(|pod| vec![workload_key(pod).to_string()]);
+
+    let queue = Queue::new("pod");
+    queue.follow(&pods, |pod| Some(workload_key(pod)));
+    let named = by_workload.clone();
+    queue.follow(&workloads, move |workload| {
+        let key = Key::of(workload);
+        (is_owned_by_pods(workload) || !named.get(&key.to_string()).is_empty()).then_some(key)
+    });
+
+    let (flavors, checks) = (context.cache(), context.cache());
+    let reconciler =
+        Arc::new(Reconciler { context: context.clone(), pods, by_workload, workloads, flavors, checks });
+    context.run(&queue, WORKERS, move |key| Arc::clone(&reconciler).reconcile(key));
+}
+
+fn workload_key(pod: &Pod) -> Key {
+    Key::new(pod.namespace().unwrap_or_default(), pod.workload_name())
+}
+
+impl Reconciler {
+    async fn reconcile(self: Arc<Self>, key: Key) -> Result<Next> {
+        let held = self.by_workload.get(&key.to_string());
+        let pods: Vec<&Pod> = held.iter().map(Arc::as_ref).collect();
+        let workload = self.workloads.get(&key);
+        let now = Timestamp::now();
+        let plan = self.plan(&pods, workload.as_deref(), now);
+        announce(&key, &plan);
+
+        let writes: Vec<_> = plan.pods.iter().map(|(pod, write)| self.write_pod(pod, write, now)).collect();
+        let (of_workload, of_pods) = tokio::join!(
+            self.write_workload(workload.as_deref(), plan.workload.as_ref()),
+            stream::iter(writes).buffer_unordered(CONCURRENT_WRITES).collect::<Vec<_>>(),
+        );
+        // A real failure is reported ahead of a mere conflict.
+        let errors = of_pods.into_iter().chain([of_workload]).filter_map(Result::err);
+        if let Some(error) = errors.min_by_key(Error::is_stale) {
+            return Err(error);
+        }
+        Ok(plan.expires.map_or(Next::Done, |time| Next::After(time.duration_since(now).unsigned_abs())))
+    }
+
+    fn plan<'a>(&self, pods: &[&'a Pod], workload: Option<&Workload>, now: Timestamp) -> Plan<'a> {
+        let flavors = |name: &str| self.flavors.get(&Key::cluster(name));
+        let runs_elsewhere = workload.map(Workload::status).is_some_and(|status| {
+            let mut checks =
+                status.admission_checks.iter().filter_map(|it| self.checks.get(&Key::cluster(&it.name)));
+            status.cluster_name.is_some() || checks.any(|check| check.is_multikueue())
+        });
+        decide(&Seen { flavors: &flavors, runs_elsewhere, now }, pods, workload)
+    }
+
+    async fn write_workload(&self, read: Option<&Workload>, write: Option<&WorkloadWrite<'_>>) -> Result<()> {
+        match (read, write) {
+            (_, Some(WorkloadWrite::Create(workload, pod))) => {
+                self.workloads.create(&self.prioritized(workload, pod).await?).await?
+            }
+            (Some(read), Some(WorkloadWrite::Prioritize(pod))) => {
+                self.workloads.patch(read, &self.prioritized(read, pod).await?).await?
+            }
+            (Some(read), Some(WorkloadWrite::Edit(edited))) => self.workloads.patch(read, edited).await?,
+            (Some(read), Some(WorkloadWrite::Status(edited))) => {
+                self.workloads.patch_status(read, edited).await?
+            }
+            _ => return Ok(()),
+        };
+        Ok(())
+    }
+
+    async fn prioritized(&self, workload: &Workload, pod: &Pod) -> Result<Workload> {
+        let class = pod.spec.as_ref().and_then(|spec| spec.priority_class_name.as_deref());
+        let priority = priority::resolve(&self.context, &pod.metadata, class).await?;
+        let mut workload = workload.clone();
+        (workload.spec.priority_class_ref, workload.spec.priority) = (priority.class, Some(priority.value));
+        Ok(workload)
+    }
+
+    async fn write_pod(&self, pod: &Pod, write: &PodWrite, now: Timestamp) -> Result<()> {
+        match write {
+            PodWrite::Start(ungated) => self.pods.patch(pod, ungated).await.map(drop),
+            PodWrite::Stop(cause) => {
+                self.pods.patch_status(pod, &marked(pod, cause, now)).await?;
+                self.pods.delete(pod, Propagation::Background).await
+            }
+            PodWrite::Dismiss => self.pods.delete(pod, Propagation::Background).await,
+            PodWrite::Release => {
+                let mut released = pod.clone();
+                released.finalizers_mut().retain(|finalizer| finalizer != names::MANAGED_FINALIZER);
+                self.pods.patch(pod, &released).await.map(drop)
+            }
+        }
+    }
+}
+
+/// The Pod with a `TerminationTarget` condition. After an interrupted stop, the first cause stands.
+fn marked(pod: &Pod, cause: &Cause, now: Timestamp) -> Pod {
+    let mut pod = pod.clone();
+    let conditions = pod.status.get_or_insert_default().conditions.get_or_insert_default();
+    if conditions.iter().all(|condition| condition.type_ != names::TERMINATION_TARGET_CONDITION) {
+        conditions.push(PodCondition {
+            type_: names::TERMINATION_TARGET_CONDITION.to_owned(),
+            status: "True".to_owned(),
+            reason: Some(cause.reason.clone()),
+            message: Some(cause.message.clone()),
+            last_transition_time: Some(api_time(now)),
+            ..PodCondition::default()
+        });
+    }
+    pod
+}
+
+/// Logs what users come to ask about: why a Pod was deleted, and why one does not start.
+fn announce(workload: &Key, plan: &Plan) {
+    let Key { namespace, name: workload } = workload;
+    for (pod, write) in &plan.pods {
+        let name = pod.metadata.name.as_deref();
+        match write {
+            PodWrite::Stop(Cause { reason, .. }) => {
+                tracing::info!(namespace, name, workload, reason, "stopping Pod");
+            }
+            PodWrite::Dismiss => tracing::info!(namespace, name, workload, "deleting excess Pod"),
+            PodWrite::Start(_) => tracing::debug!(namespace, name, workload, "ungating Pod"),
+            PodWrite::Release => tracing::debug!(namespace, name, workload, "releasing Pod"),
+        }
+    }
+    if let Some(obstacle) = &plan.obstacle {
+        tracing::warn!(namespace, name = workload, %obstacle, "Pods stay gated");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tracing_test::traced_test;
+
+    use super::*;
+    use crate::pods::decision::Obstacle;
+    use crate::pods::fixtures::{NOW, member};
+
+    fn cause(reason: &str) -> Cause {
+        Cause { reason: reason.to_owned(), message: String::new() }
+    }
+
+    #[test]
+    #[traced_test]
+    fn deletions_and_obstacles_are_logged_with_their_cause() {
+        let [evicted, late] = ["a", "b"].map(|name| member(name, "gated"));
+        let plan = Plan {
+            pods: vec![(&evicted, PodWrite::Stop(cause("WorkloadDeleted"))), (&late, PodWrite::Dismiss)],
+            obstacle: Some(Obstacle::NameTaken),
+            ..Plan::default()
+        };
+
+        announce(&Key::new("team", "train"), &plan);
+
+        assert!(logs_contain(
+            r#"stopping Pod namespace="team" name="a" workload="train" reason="WorkloadDeleted""#
+        ));
+        assert!(logs_contain(r#"deleting excess Pod namespace="team" name="b" workload="train""#));
+        assert!(logs_contain(
+            r#"Pods stay gated namespace="team" name="train" obstacle=the Workload of this name"#
+        ));
+    }
+
+    #[test]
+    fn a_pod_is_marked_once() {
+        let first = marked(&member("a", "running"), &cause("NotAdmitted"), NOW);
+        let conditions = first.status.as_ref().unwrap().conditions.as_deref().unwrap();
+
+        assert_eq!(conditions[0].reason.as_deref(), Some("NotAdmitted"));
+        assert_eq!(marked(&first, &cause("WorkloadDeleted"), NOW), first);
+    }
+}

@@ -39,7 +39,7 @@ pub fn hooks() -> Vec<Hook> {
         Hook::validating("jobset", WRITES, |_, Review::<JobSet> { object, old }| async move {
             Refusal::all(match old {
                 None => validation::of_new(&object),
-                // What was stored while the webhooks were away has no defaults, and the update now brings them.
+                // One stored without the webhooks has no defaults, and the update brings them.
                 Some(old) => immutability::of_update(&defaults::applied(old), &object),
             })
         }),

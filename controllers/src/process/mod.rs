@@ -47,6 +47,8 @@ pub enum Error {
     Listen { key: &'static str, address: String, source: io::Error },
     #[error("cannot handle signals")]
     Signals(#[source] io::Error),
+    #[error("cannot set up TLS")]
+    Tls(#[from] rustls::Error),
     #[error(transparent)]
     Certificate(#[from] certificates::FolderError),
     #[error("stopped, so that two replicas never act at once: {0}")]
@@ -70,7 +72,7 @@ pub async fn run(config: Config) -> Result<(), Error> {
     let serving = Arc::new(Serving::default());
     certificates::keep_current(&context, &serving, &readiness)?;
     let listener = listen("webhook", &config.webhook.host, config.webhook.port).await?;
-    let server = axum::serve(tls::Listener::new(listener, serving), webhooks(&context));
+    let server = axum::serve(tls::Listener::new(listener, serving)?, webhooks(&context));
     let server = tokio::spawn(server.with_graceful_shutdown(stop.clone().cancelled_owned()).into_future());
     for (key, address, routes) in [
         (

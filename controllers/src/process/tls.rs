@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rustls::ServerConfig;
+use rustls::crypto::CryptoProvider;
 use rustls::server::ResolvesServerCert;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
@@ -13,6 +14,11 @@ use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, but it is the provider that kube uses")]
+pub fn provider() -> CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
 
 /// Shakes hands with many clients at once, so that a silent one holds up no other.
 pub struct Listener {
@@ -22,9 +28,12 @@ pub struct Listener {
 }
 
 impl Listener {
-    pub fn new(tcp: TcpListener, certificate: Arc<dyn ResolvesServerCert>) -> Self {
-        let config = ServerConfig::builder().with_no_client_auth().with_cert_resolver(certificate);
-        Self { tcp, acceptor: Arc::new(config).into(), handshakes: JoinSet::new() }
+    pub fn new(tcp: TcpListener, certificate: Arc<dyn ResolvesServerCert>) -> Result<Self, rustls::Error> {
+        let config = ServerConfig::builder_with_provider(provider().into())
+            .with_safe_default_protocol_versions()?
+            .with_no_client_auth()
+            .with_cert_resolver(certificate);
+        Ok(Self { tcp, acceptor: Arc::new(config).into(), handshakes: JoinSet::new() })
     }
 }
 

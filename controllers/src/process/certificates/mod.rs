@@ -65,8 +65,7 @@ fn certified(certificate: &[u8], key: &[u8]) -> Result<CertifiedKey, String> {
     let chain = CertificateDer::pem_slice_iter(certificate).collect::<Result<_, _>>();
     let chain = chain.map_err(|error| format!("{CERTIFICATE}: {error}"))?;
     let key = PrivateKeyDer::from_pem_slice(key).map_err(|error| format!("{KEY}: {error}"))?;
-    CertifiedKey::from_der(chain, key, rustls::ServerConfig::builder().crypto_provider())
-        .map_err(|error| error.to_string())
+    CertifiedKey::from_der(chain, key, &super::tls::provider()).map_err(|error| error.to_string())
 }
 
 /// Gives `serving` its certificate, and every later one.

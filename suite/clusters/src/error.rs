@@ -22,13 +22,13 @@ struct Cause {
 }
 
 impl Cause {
-    fn of(error: &dyn std::error::Error) -> Box<Self> {
+    fn of(error: &dyn std::error::Error) -> Self {
         let message = error.to_string();
         // Many errors repeat their source in their own message.
         let source = std::iter::successors(error.source(), |source| source.source())
             .find(|source| !message.contains(&source.to_string()))
-            .map(Self::of);
-        Box::new(Self { message, source })
+            .map(|source| Box::new(Self::of(source)));
+        Self { message, source }
     }
 }
 
@@ -38,7 +38,7 @@ impl Error {
     }
 
     pub(crate) fn caused_by(mut self, source: &dyn std::error::Error) -> Self {
-        self.source = Some(Cause::of(source));
+        self.source = Some(Box::new(Cause::of(source)));
         self
     }
 
@@ -80,7 +80,8 @@ impl Error {
     /// The message, its causes and the remedy on one line.
     pub(crate) fn in_one_line(&self) -> String {
         let causes = std::iter::successors(self.source.as_deref(), |cause| cause.source.as_deref());
-        let messages: Vec<&str> = std::iter::once(&*self.message).chain(causes.map(|c| &*c.message)).collect();
+        let messages: Vec<&str> =
+            std::iter::once(&*self.message).chain(causes.map(|c| &*c.message)).collect();
         match &self.help {
             Some(help) => format!("{}; {help}", messages.join(": ")),
             None => messages.join(": "),

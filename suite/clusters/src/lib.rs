@@ -1,1 +1,31 @@
 //! Starts, installs into and stops the clusters of a conformance run.
+//!
+//! [`Environment`] is the user's side. The processes and containers belong to a supervisor, which is this same
+//! executable run again (see [`supervise_if_asked`]), so that they end however the user's process does.
+
+mod backend;
+mod client;
+mod doctor;
+mod download;
+mod environment;
+mod error;
+mod implementation;
+mod install;
+mod kind;
+mod local;
+mod ports;
+mod process;
+mod run_dir;
+mod supervisor;
+mod types;
+mod yaml;
+
+pub use client::connect;
+pub use doctor::doctor;
+pub use environment::{Environment, Link, clean_machine, down, up};
+pub use error::Error;
+pub use supervisor::supervise_if_asked;
+pub use types::{
+    Check, ClusterName, Crash, Description, Feature, KnownFailure, LinkState, LogLine, OWNED_LABEL, Profile,
+    Provider, Settings, Setup, UNMANAGED_LABEL,
+};

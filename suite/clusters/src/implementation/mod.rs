@@ -3,6 +3,7 @@
 mod embedded;
 mod file;
 mod resolve;
+mod source;
 mod variables;
 
 use std::collections::BTreeMap;

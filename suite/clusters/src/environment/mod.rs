@@ -1,0 +1,191 @@
+//! The clusters of a run, as scenarios and the command line see them.
+
+mod existing;
+mod lifecycle;
+mod link;
+mod open;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::SystemTime;
+
+use parking_lot::Mutex;
+
+pub use self::lifecycle::{clean_machine, down, up};
+pub use self::link::Link;
+use crate::backend::Stop;
+use crate::error::{Context, Error, Result};
+use crate::run_dir::{Lock, RunDir};
+use crate::supervisor::{Remote, Request, Spawned};
+use crate::{ClusterName, Crash, Description, LogLine, Profile, Provider};
+
+/// A manager, usually two workers, and the implementation that runs on them.
+pub struct Environment {
+    provider: Provider,
+    dir: RunDir,
+    implementation: Description,
+    kubernetes_version: String,
+    workload_image: String,
+    clusters: BTreeMap<ClusterName, Connection>,
+    /// Crashes before this belong to an earlier run.
+    opened: SystemTime,
+    is_throwaway: bool,
+    is_closed: AtomicBool,
+    spawned: Mutex<Option<Spawned>>,
+    lock: Mutex<Option<Lock>>,
+}
+
+struct Connection {
+    config: kube::Config,
+    client: kube::Client,
+    has_real_nodes: bool,
+}
+
+impl Environment {
+    /// Tears down what [`Self::open`] started, unless it is to be kept, and frees the folder for the next run.
+    pub async fn close(&self) -> Result<()> {
+        self.is_closed.store(true, Ordering::Relaxed);
+        let spawned = self.spawned.lock().take();
+        let _lock = self.lock.lock().take();
+        if spawned.is_some() {
+            tokio::task::spawn_blocking(|| drop(spawned))
+                .await
+                .context(|| "cannot wait for the supervisor")?;
+            crate::supervisor::remove_leftovers(&self.dir).await?;
+        }
+        Ok(())
+    }
+
+    pub fn provider(&self) -> Provider {
+        self.provider
+    }
+
+    /// The folder of the kubeconfigs.
+    pub fn dir(&self) -> &Path {
+        self.dir.path()
+    }
+
+    /// Whether the clusters go at [`Self::close`].
+    pub fn is_throwaway(&self) -> bool {
+        self.is_throwaway
+    }
+
+    /// On `existing`, its features are narrowed to what is installed.
+    pub fn implementation(&self) -> &Description {
+        &self.implementation
+    }
+
+    /// The manager's, without a leading `v`.
+    pub fn kubernetes_version(&self) -> &str {
+        &self.kubernetes_version
+    }
+
+    /// An administrator's client, which retries nothing. On `existing` a worker may be missing.
+    pub fn client(&self, cluster: ClusterName) -> Option<kube::Client> {
+        self.clusters.get(&cluster).map(|connection| connection.client.clone())
+    }
+
+    /// What [`Self::client`] was made from. See [`connect`](crate::connect).
+    pub fn config(&self, cluster: ClusterName) -> Option<kube::Config> {
+        self.clusters.get(&cluster).map(|connection| connection.config.clone())
+    }
+
+    /// Whether kubelets run the cluster's pods. If not, the caller must play the part.
+    pub fn has_real_nodes(&self, cluster: ClusterName) -> bool {
+        self.clusters.get(&cluster).is_some_and(|connection| connection.has_real_nodes)
+    }
+
+    /// An image with a POSIX shell.
+    pub fn workload_image(&self) -> &str {
+        &self.workload_image
+    }
+
+    /// Whether the manager's controller can be given a way to both workers.
+    pub fn can_reach_workers(&self) -> bool {
+        let is_reachable =
+            |worker| self.clusters.contains_key(worker) && self.dir.internal_kubeconfig(*worker).exists();
+        ClusterName::WORKERS.iter().all(is_reachable)
+    }
+
+    /// Whether links can be cut, controllers stopped and profiles changed.
+    pub fn can_inject_faults(&self) -> bool {
+        self.provider != Provider::Existing
+    }
+
+    fn supervisor(&self) -> Result<Remote> {
+        if !self.can_inject_faults() {
+            return Err(Error::new("the suite does not stop, disturb or reconfigure what it did not start"));
+        }
+        Ok(Remote(self.dir.clone()))
+    }
+
+    /// A new path from the manager's controller to a worker. On `existing` it is the internal kubeconfig.
+    pub async fn link(&self, worker: ClusterName) -> Result<Link> {
+        match self.supervisor() {
+            Ok(supervisor) => Link::open(supervisor, worker).await,
+            Err(_) => Link::direct(&self.dir.internal_kubeconfig(worker)),
+        }
+    }
+
+    /// Ends a cluster's queueing controller with SIGTERM.
+    pub async fn stop_controller(&self, cluster: ClusterName) -> Result<()> {
+        self.supervisor()?.ask(Request::StopController(cluster, Stop::Gracefully)).await
+    }
+
+    /// Ends a cluster's queueing controller with SIGKILL.
+    pub async fn kill_controller(&self, cluster: ClusterName) -> Result<()> {
+        self.supervisor()?.ask(Request::StopController(cluster, Stop::Kill)).await
+    }
+
+    /// Starts a stopped or crashed queueing controller with the last profile that worked, and returns when its
+    /// webhooks answer. One that runs is left alone.
+    pub async fn start_controller(&self, cluster: ClusterName) -> Result<()> {
+        self.supervisor()?.ask(Request::StartController(cluster)).await
+    }
+
+    /// Restarts the manager's queueing controller with a profile, unless it already runs so.
+    /// If it refuses the profile, it stays stopped: see [`Error::exited_at_start`].
+    pub async fn use_profile(&self, profile: Profile) -> Result<()> {
+        if !self.implementation.profiles.contains(&profile) {
+            return Err(Error::new(format!("{} has no profile {profile} here", self.implementation.name)));
+        }
+        match self.supervisor() {
+            Ok(supervisor) => supervisor.ask(Request::UseProfile(profile)).await,
+            Err(_) => Ok(()),
+        }
+    }
+
+    /// The implementation's log lines that contain a text, oldest first. On `existing` there are none.
+    pub async fn logs(&self, since: SystemTime, containing: &str) -> Result<Vec<LogLine>> {
+        let Ok(supervisor) = self.supervisor() else { return Ok(Vec::new()) };
+        let mut lines: Vec<LogLine> =
+            supervisor.ask(Request::Logs { since, containing: containing.to_owned() }).await?;
+        lines.sort_by_key(|line| line.at);
+        Ok(lines)
+    }
+
+    /// Every exit since [`Self::open`] that nobody asked for. On `existing` none can be seen.
+    pub async fn crashes(&self) -> Result<Vec<Crash>> {
+        let Ok(supervisor) = self.supervisor() else { return Ok(Vec::new()) };
+        let crashes: Vec<Crash> = supervisor.ask(Request::Crashes).await?;
+        Ok(crashes.into_iter().filter(|crash| crash.at >= self.opened).collect())
+    }
+
+    /// Pends until etcd, an API server, a controller manager or the supervisor itself dies.
+    pub async fn control_plane_failure(&self) -> Crash {
+        let Ok(supervisor) = self.supervisor() else { return std::future::pending().await };
+        let crash = supervisor.ask(Request::ControlPlaneFailure).await;
+        if self.is_closed.load(Ordering::Relaxed) {
+            return std::future::pending().await;
+        }
+        crash.unwrap_or_else(|_| Crash {
+            cluster: ClusterName::Manager,
+            process: "supervisor".to_owned(),
+            control_plane: true,
+            at: SystemTime::now(),
+            status: "killed, or told to stop".to_owned(),
+            last_lines: supervisor.last_words(),
+        })
+    }
+}

@@ -1,0 +1,156 @@
+//! The three ways to an [`Environment`]: start clusters, attach to those of `up`, or use the user's own.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::AtomicBool;
+use std::time::SystemTime;
+
+use parking_lot::Mutex;
+
+use super::lifecycle::{Started, start};
+use super::{Connection, Environment, existing};
+use crate::download::KubernetesVersion;
+use crate::error::{Error, Result};
+use crate::run_dir::RunDir;
+use crate::supervisor::{Record, Remote, Request, Tools};
+use crate::{ClusterName, Description, Provider, Setup, client, implementation};
+
+const DEFAULT_WORKLOAD_IMAGE: &str = "busybox:1.37";
+
+impl Environment {
+    /// Returns when the implementation's webhooks answer. Dropping the future removes what it has started.
+    pub async fn open(setup: &Setup) -> Result<Self> {
+        let dir = setup.dir.as_ref().map(RunDir::at);
+        let record = dir.as_ref().map(Record::read).transpose()?.flatten();
+        match (dir, record) {
+            (dir, record) if setup.provider == Some(Provider::Existing) => {
+                Self::on_existing(setup, dir, record).await
+            }
+            (Some(dir), Some(record)) => Self::attach(setup, dir, &record).await,
+            (Some(dir), None) if !setup.keep => {
+                let help = if dir.kubeconfig(ClusterName::Manager).exists() {
+                    "to test the clusters of its kubeconfigs, add --provider existing"
+                } else {
+                    "start them with `batch-conformance up --dir DIR`, or add --keep to start them now"
+                };
+                Err(Error::new(format!("no clusters are up in {}", dir.path().display())).with_help(help))
+            }
+            _ => Self::start(setup).await,
+        }
+    }
+
+    async fn start(setup: &Setup) -> Result<Self> {
+        let Started { spawned, dir, record, lock } = start(setup).await?;
+        let mut environment = Self::supervised(setup, dir, &record).await?;
+        if setup.keep {
+            spawned.detach(&environment.supervisor()?).await?;
+        } else {
+            environment.spawned = Mutex::new(Some(spawned));
+        }
+        environment.is_throwaway = !setup.keep;
+        environment.opened = SystemTime::UNIX_EPOCH;
+        environment.lock = Mutex::new(Some(lock));
+        Ok(environment)
+    }
+
+    async fn attach(setup: &Setup, dir: RunDir, record: &Record) -> Result<Self> {
+        let lock = dir.lock()?;
+        if !dir.is_supervised() {
+            return Err(Error::new(format!("the clusters in {} no longer run", dir.path().display()))
+                .with_help("start them again with `batch-conformance up`"));
+        }
+        let implementation = check_agreement(setup, &dir, record)?;
+        Remote(dir.clone()).ask::<()>(Request::Reset).await?;
+        let environment = Self::supervised(setup, dir, record).await?;
+        Ok(Self { implementation, lock: Mutex::new(Some(lock)), ..environment })
+    }
+
+    async fn supervised(setup: &Setup, dir: RunDir, record: &Record) -> Result<Self> {
+        let mut clusters = BTreeMap::new();
+        for cluster in ClusterName::ALL {
+            let config = client::load(dir.kubeconfig(cluster)).await?;
+            let has_real_nodes = record.provider() == Provider::Kind;
+            clusters.insert(
+                cluster,
+                Connection { client: client::connect(config.clone())?, config, has_real_nodes },
+            );
+        }
+        Ok(Self {
+            provider: record.provider(),
+            dir,
+            implementation: record.implementation.clone(),
+            kubernetes_version: record.kubernetes.to_string(),
+            workload_image: workload_image(setup, Some(record)),
+            clusters,
+            opened: SystemTime::now(),
+            is_throwaway: false,
+            is_closed: AtomicBool::new(false),
+            spawned: Mutex::default(),
+            lock: Mutex::default(),
+        })
+    }
+
+    async fn on_existing(setup: &Setup, dir: Option<RunDir>, record: Option<Record>) -> Result<Self> {
+        let dir = dir
+            .ok_or_else(|| Error::new("--provider existing needs --dir").with_help(existing::FOLDER_HELP))?;
+        let claimed = match &record {
+            Some(record) if setup.implementation.is_none() => record.implementation.clone(),
+            _ => implementation::load(setup, Provider::Existing)?.description,
+        };
+        // A folder that is the user's own is never written to.
+        let lock = record.as_ref().map(|_| dir.lock()).transpose()?;
+        let found = existing::survey(&dir, claimed).await?;
+        if let Some(wanted) = &setup.kubernetes_version {
+            existing::check_version(wanted, &found.kubernetes_version)?;
+        }
+        Ok(Self {
+            provider: Provider::Existing,
+            dir,
+            implementation: found.implementation,
+            kubernetes_version: found.kubernetes_version,
+            workload_image: workload_image(setup, record.as_ref()),
+            clusters: found.clusters,
+            opened: SystemTime::now(),
+            is_throwaway: false,
+            is_closed: AtomicBool::new(false),
+            spawned: Mutex::default(),
+            lock: Mutex::new(lock),
+        })
+    }
+}
+
+fn workload_image(setup: &Setup, record: Option<&Record>) -> String {
+    let provided = match record.map(|record| &record.tools) {
+        Some(Tools::Kind(tools)) => tools.workload_image(),
+        _ => DEFAULT_WORKLOAD_IMAGE,
+    };
+    setup.workload_image.as_deref().unwrap_or(provided).to_owned()
+}
+
+/// Refuses options that the running clusters contradict, since a report would then name the wrong subject.
+/// Returns the description to go by: a file that is named again may have new claims and known failures.
+fn check_agreement(setup: &Setup, dir: &RunDir, record: &Record) -> Result<Description> {
+    let differs = |what: &str, running: &dyn ToString, wanted: &dyn ToString| {
+        let (dir, running, wanted) = (dir.path().display(), running.to_string(), wanted.to_string());
+        Err(Error::new(format!("the {what} of the clusters in {dir} is {running}, not {wanted}"))
+            .with_help("leave that option out, or start afresh with `batch-conformance down` and `up`"))
+    };
+    if let Some(provider) = setup.provider.filter(|provider| *provider != record.provider()) {
+        return differs("provider", &record.provider(), &provider);
+    }
+    let version = setup.kubernetes_version.as_deref().map(str::parse::<KubernetesVersion>).transpose()?;
+    if let Some(version) = version.filter(|version| *version != record.kubernetes) {
+        return differs("Kubernetes version", &record.kubernetes, &version);
+    }
+    let running = record.implementation.clone();
+    if setup.implementation.is_none() {
+        return Ok(running);
+    }
+    let named = implementation::load(setup, Provider::Existing)?.description;
+    let title = |it: &Description| {
+        format!("{} {}", it.name, it.version.as_deref().unwrap_or_default()).trim().to_owned()
+    };
+    if title(&named) != title(&running) {
+        return differs("implementation", &title(&running), &title(&named));
+    }
+    Ok(Description { features: named.features, known_failures: named.known_failures, ..running })
+}

@@ -1,0 +1,27 @@
+//! The project's `manifests` folder, built in so that an installed binary needs no checkout.
+
+use std::path::{Component, Path, PathBuf};
+
+use include_dir::{Dir, include_dir};
+
+use crate::error::{Error, Result};
+use crate::yaml::YamlFile;
+
+static MANIFESTS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../manifests");
+
+pub(super) const DEFAULT_IMPLEMENTATION: &str = "implementations/batch-controllers.yaml";
+pub(super) const CRDS: &str = "crds.yaml";
+
+pub(super) fn read(path: &Path, limit: usize) -> Result<YamlFile> {
+    let mut normal = PathBuf::new();
+    for component in path.components() {
+        if component == Component::ParentDir {
+            normal.pop();
+        } else {
+            normal.push(component);
+        }
+    }
+    let name = format!("(built in) {}", normal.display());
+    let file = MANIFESTS.get_file(&normal).ok_or_else(|| Error::new(format!("{name} does not exist")))?;
+    YamlFile::new(name, file.contents(), limit)
+}

@@ -1,0 +1,99 @@
+//! The schema of an implementation file. `docs/implementation-files.md` describes each key.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::{CertificateSecret, Launch};
+use crate::{Feature, KnownFailure, Profile};
+
+pub(super) const FORMAT_VERSION: u64 = 1;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
+pub(super) struct File {
+    pub name: String,
+    pub version: Option<String>,
+    pub features: BTreeSet<Feature>,
+    #[serde(default)]
+    pub settings: Settings,
+    pub controllers: Vec<Controller>,
+    #[serde(default)]
+    pub profiles: BTreeMap<Profile, Overlay>,
+    #[serde(default)]
+    pub required_files: Vec<String>,
+    #[serde(default)]
+    pub known_failures: Vec<KnownFailure>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase", default, expecting = "a mapping")]
+pub(super) struct Settings {
+    pub namespace: String,
+    pub origin: String,
+    #[serde(with = "humantime_serde")]
+    pub gc_interval: Duration,
+    #[serde(with = "humantime_serde")]
+    pub worker_lost_timeout: Duration,
+}
+
+/// Kueue's own defaults.
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            namespace: "kueue-system".to_owned(),
+            origin: "multikueue".to_owned(),
+            gc_interval: Duration::from_mins(1),
+            worker_lost_timeout: Duration::from_mins(15),
+        }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
+pub(super) struct Controller {
+    pub name: String,
+    #[serde(default)]
+    pub queueing: bool,
+    pub service_account: String,
+    #[serde(default)]
+    pub manifests: Vec<String>,
+    #[serde(default)]
+    pub omit: Vec<String>,
+    #[serde(default)]
+    pub binary: String,
+    #[serde(default)]
+    pub image: String,
+    #[serde(default)]
+    pub args: Vec<String>,
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    #[serde(default)]
+    pub config: Map<String, Value>,
+    pub certificate_secret: Option<CertificateSecret>,
+    #[serde(default)]
+    pub local: Overlay,
+    #[serde(default)]
+    pub kind: Overlay,
+}
+
+/// What a provider or a profile changes about how a controller is started.
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default, expecting = "a mapping")]
+pub(super) struct Overlay {
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub config: Map<String, Value>,
+}
+
+impl Overlay {
+    pub(super) fn over(&self, base: &Launch) -> Launch {
+        let mut launch = base.clone();
+        launch.args.extend(self.args.iter().cloned());
+        launch.env.extend(self.env.clone());
+        json_patch::merge(&mut launch.config, &self.config.clone().into());
+        launch
+    }
+}

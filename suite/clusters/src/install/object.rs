@@ -1,0 +1,81 @@
+//! An object of a manifest, of any kind.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::error::{Error, Result};
+use crate::yaml::{Field, YamlFile};
+
+/// It stays JSON, so that fields newer than our types reach the cluster.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Object(pub Value);
+
+impl Object {
+    /// The objects of a manifest, with any `List` taken apart.
+    pub(crate) fn all_in(yaml: &YamlFile) -> Result<Vec<Self>> {
+        let mut objects = Vec::new();
+        for document in yaml.documents()? {
+            for (field, object) in Self(document.value).flatten() {
+                let required = [
+                    ("apiVersion", object.api_version()),
+                    ("kind", object.kind()),
+                    ("metadata.name", object.name()),
+                ];
+                if let Some((key, _)) = required.iter().find(|(_, value)| value.is_empty()) {
+                    let position = yaml.position(document.index, &field);
+                    return Err(Error::new(format!(
+                        "{position}: not a Kubernetes object: it has no `{key}`"
+                    )));
+                }
+                objects.push(object);
+            }
+        }
+        Ok(objects)
+    }
+
+    fn flatten(self) -> Vec<(Field, Self)> {
+        match self.0["items"].as_array() {
+            Some(items) if self.kind().ends_with("List") => {
+                let field = |index| Field::named("items").index(index);
+                items.iter().enumerate().map(|(index, item)| (field(index), Self(item.clone()))).collect()
+            }
+            _ => vec![(Field::default(), self)],
+        }
+    }
+
+    pub(crate) fn api_version(&self) -> &str {
+        self.0["apiVersion"].as_str().unwrap_or_default()
+    }
+
+    pub(crate) fn kind(&self) -> &str {
+        self.0["kind"].as_str().unwrap_or_default()
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        self.0["metadata"]["name"].as_str().unwrap_or_default()
+    }
+
+    pub(crate) fn namespace(&self) -> Option<&str> {
+        self.0["metadata"]["namespace"].as_str()
+    }
+
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        (self.kind(), self.namespace(), self.name()) == (other.kind(), other.namespace(), other.name())
+    }
+
+    pub(crate) fn is_crd(&self) -> bool {
+        self.kind() == "CustomResourceDefinition"
+    }
+
+    pub(crate) fn is_webhook_configuration(&self) -> bool {
+        matches!(self.kind(), "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration")
+    }
+}
+
+impl fmt::Display for Object {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.kind(), self.name())
+    }
+}

@@ -1,0 +1,219 @@
+//! etcd, kube-apiserver and kube-controller-manager for one cluster.
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use kube::Client;
+use serde_json::json;
+use tokio::process::Command;
+
+use super::Tools;
+use super::child::{Child, Family, Role};
+use super::pki::{self, Authority};
+use crate::error::{Context, Error, Result};
+use crate::implementation::ServiceAccount;
+use crate::install::{api_error, until};
+use crate::ports::Port;
+use crate::run_dir::RunDir;
+use crate::{ClusterName, Crash, client};
+
+const START_TIMEOUT: Duration = Duration::from_mins(2);
+const ADMIN: &str = "admin";
+const CONTROLLER_MANAGER: &str = "system:kube-controller-manager";
+
+/// etcd has no authentication, so it listens on Unix sockets in the cluster's private folder. It wants them
+/// spelt as host and port, and takes that for a file name, which also keeps the path short.
+const ETCD_SOCKET: &str = "etcd-client:0";
+const ETCD_PEER_SOCKET: &str = "etcd-peer:0";
+
+const ETCD_FLAGS: &[&str] = &[
+    "--data-dir=etcd/data",
+    "--unsafe-no-fsync",
+    // A lone member still waits out one election timeout before it serves.
+    "--heartbeat-interval=20",
+    "--election-timeout=100",
+    "--logger=zap",
+    "--log-level=warn",
+];
+
+const API_SERVER_FLAGS: &[&str] = &[
+    "--bind-address=127.0.0.1",
+    "--advertise-address=127.0.0.1",
+    "--endpoint-reconciler-type=none",
+    "--service-cluster-ip-range=10.96.0.0/16",
+    "--tls-cert-file=tls.crt",
+    "--tls-private-key-file=tls.key",
+    // Tokens from a file cost less per request than client certificates, and never expire.
+    "--token-auth-file=tokens.csv",
+    "--anonymous-auth=false",
+    "--authorization-mode=RBAC",
+    "--service-account-issuer=https://kubernetes.default.svc",
+    "--service-account-signing-key-file=service-accounts.key",
+    "--service-account-key-file=service-accounts.pub",
+    // No controller makes ServiceAccounts here, and no pod needs a token.
+    "--disable-admission-plugins=ServiceAccount",
+    "--enable-priority-and-fairness=false",
+    "--max-requests-inflight=0",
+    "--max-mutating-requests-inflight=0",
+    "--delete-collection-workers=4",
+    // Streaming lists need a newer etcd. With this one, they break every watch that names no resourceVersion.
+    "--feature-gates=WatchList=false",
+];
+
+const CONTROLLER_MANAGER_FLAGS: &[&str] = &[
+    "--kubeconfig=controller-manager.kubeconfig",
+    "--controllers=job,garbagecollector,namespace,podgc,clusterrole-aggregation",
+    "--leader-elect=false",
+    "--secure-port=0",
+    "--kube-api-qps=2000",
+    "--kube-api-burst=4000",
+    "--concurrent-job-syncs=10",
+];
+
+pub(super) struct ControlPlane {
+    cluster: ClusterName,
+    home: PathBuf,
+    port: Port,
+    authority: String,
+    /// By user name.
+    tokens: BTreeMap<String, String>,
+    family: Family,
+    processes: Vec<Child>,
+}
+
+impl ControlPlane {
+    /// Starts etcd and the API server, at which the given accounts can sign in, and waits until they serve.
+    pub(super) async fn start(
+        cluster: ClusterName,
+        home: PathBuf,
+        accounts: &[&ServiceAccount],
+        tools: &Tools,
+        family: &Family,
+    ) -> Result<(Self, Client)> {
+        create_folder(&home)?;
+        let mut plane = Self {
+            cluster,
+            authority: write_keys(&home)?,
+            tokens: write_tokens(&home, accounts)?,
+            home,
+            port: Port::reserve()?,
+            family: family.clone(),
+            processes: Vec::new(),
+        };
+        let sockets = [
+            format!("--listen-client-urls=unix://{ETCD_SOCKET}"),
+            format!("--advertise-client-urls=unix://{ETCD_SOCKET}"),
+            format!("--listen-peer-urls=unix://{ETCD_PEER_SOCKET}"),
+        ];
+        plane.spawn("etcd", &tools.etcd, ETCD_FLAGS, &sockets)?;
+        // The API server would back off for a second if it came first.
+        let socket = plane.home.join(ETCD_SOCKET);
+        until(&format!("etcd on {cluster}"), START_TIMEOUT, async || {
+            std::fs::metadata(&socket).context(|| "it does not listen")
+        })
+        .await?;
+        let addresses = [
+            format!("--etcd-servers=unix://{ETCD_SOCKET}"),
+            format!("--secure-port={}", plane.port.number()),
+        ];
+        plane.spawn("kube-apiserver", &tools.api_server, API_SERVER_FLAGS, &addresses)?;
+
+        let kubeconfig = plane.home.join("admin.kubeconfig");
+        RunDir::write(&kubeconfig, plane.admin_kubeconfig(plane.address())?)?;
+        let client = client::connect(client::load(&kubeconfig).await?)?;
+        until(&format!("the API server of {cluster}"), START_TIMEOUT, async || {
+            let request =
+                http::Request::get("/readyz").body(Vec::new()).context(|| "cannot form a request")?;
+            client.request_text(request).await.map_err(|error| api_error("it is not ready", &error))
+        })
+        .await?;
+        Ok((plane, client))
+    }
+
+    /// Comes after the CRDs, because the garbage collector looks for new kinds only every 30 seconds.
+    pub(super) fn start_controller_manager(&mut self, tools: &Tools) -> Result<()> {
+        let kubeconfig = self.kubeconfig(CONTROLLER_MANAGER, self.address())?;
+        RunDir::write(self.home.join("controller-manager.kubeconfig"), kubeconfig)?;
+        self.spawn("kube-controller-manager", &tools.controller_manager, CONTROLLER_MANAGER_FLAGS, &[])
+    }
+
+    fn spawn(&mut self, name: &str, program: &Path, fixed_flags: &[&str], flags: &[String]) -> Result<()> {
+        let home = self.home.join(name);
+        create_folder(&home)?;
+        let mut command = Command::new(program);
+        // An empty environment keeps proxies and `ETCD_*` settings out. Collecting garbage less often trades
+        // memory for CPU, which is what limits a run.
+        command.env_clear().env("GOGC", "400").env("GOMEMLIMIT", "1GiB");
+        command.current_dir(&self.home).args(fixed_flags).args(flags);
+        let role = Role { cluster: self.cluster, name, control_plane: true, home: &home };
+        self.processes.push(self.family.spawn(&role, command)?);
+        Ok(())
+    }
+
+    pub(super) fn address(&self) -> SocketAddr {
+        self.port.address()
+    }
+
+    pub(super) fn admin_kubeconfig(&self, server: SocketAddr) -> Result<String> {
+        self.kubeconfig(ADMIN, server)
+    }
+
+    pub(super) fn kubeconfig(&self, user: &str, server: SocketAddr) -> Result<String> {
+        let name = self.cluster;
+        let cluster = json!({
+            "server": format!("https://{server}"),
+            "certificate-authority-data": BASE64_STANDARD.encode(&self.authority),
+        });
+        let user_name = format!("{name}-{user}");
+        let kubeconfig = json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "clusters": [{"name": name, "cluster": cluster}],
+            "users": [{"name": user_name, "user": {"token": self.tokens.get(user)}}],
+            "contexts": [{"name": name, "context": {"cluster": name, "user": user_name}}],
+            "current-context": name,
+        });
+        serde_yaml::to_string(&kubeconfig).context(|| "cannot write a kubeconfig")
+    }
+}
+
+pub(super) fn create_folder(path: &Path) -> Result<()> {
+    std::fs::create_dir_all(path).context(|| format!("cannot create {}", path.display()))
+}
+
+/// Returns the certificate of the authority that clients are to trust.
+fn write_keys(home: &Path) -> Result<String> {
+    let authority = Authority::new(None)?;
+    let serving = authority.issue([])?;
+    let (private, public) = pki::signing_keys()?;
+    RunDir::write(home.join("tls.crt"), serving.certificate)?;
+    RunDir::write(home.join("tls.key"), serving.key)?;
+    RunDir::write(home.join("service-accounts.key"), private)?;
+    RunDir::write(home.join("service-accounts.pub"), public)?;
+    Ok(authority.identity().certificate)
+}
+
+/// A controller gets its ServiceAccount's name and groups, and so exactly the rights that its manifests grant.
+fn write_tokens(home: &Path, accounts: &[&ServiceAccount]) -> Result<BTreeMap<String, String>> {
+    let masters = [ADMIN, CONTROLLER_MANAGER].map(|user| (user.to_owned(), "system:masters".to_owned()));
+    let accounts = accounts.iter().map(|account| {
+        (account.user(), format!("system:serviceaccounts,system:serviceaccounts:{}", account.namespace))
+    });
+    let (mut tokens, mut lines) = (BTreeMap::new(), Vec::new());
+    for (user, groups) in masters.into_iter().chain(accounts) {
+        let token = pki::token()?;
+        lines.push(format!("{token},{user},{user},\"{groups}\"\n"));
+        tokens.insert(user, token);
+    }
+    RunDir::write(home.join("tokens.csv"), lines.concat())?;
+    Ok(tokens)
+}
+
+pub(super) fn failed_to_start(crash: &Crash) -> Error {
+    Error::new(format!("{} on {} exited during set-up ({})", crash.process, crash.cluster, crash.status))
+        .with_log(&crash.last_lines)
+        .with_help("`batch-conformance doctor` checks the binaries and the free space")
+}

@@ -1,0 +1,60 @@
+//! Keys, certificates and tokens for one cluster. All keys are ECDSA, which is far quicker than RSA.
+
+use rcgen::{
+    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair,
+    KeyUsagePurpose,
+};
+
+use crate::error::{Context, Error, Result};
+
+pub(super) struct Authority(CertifiedIssuer<'static, KeyPair>);
+
+/// A certificate and its key, as PEM.
+pub(super) struct Identity {
+    pub certificate: String,
+    pub key: String,
+}
+
+impl Authority {
+    pub(super) fn new(dns_name: Option<&str>) -> Result<Self> {
+        let create = || {
+            let mut params = CertificateParams::new(Vec::from_iter(dns_name.map(str::to_owned)))?;
+            params.distinguished_name.push(DnType::CommonName, "batch-conformance authority");
+            params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+            params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
+            CertifiedIssuer::self_signed(params, KeyPair::generate()?)
+        };
+        create().map(Self).context(|| "cannot make a certificate authority")
+    }
+
+    pub(super) fn identity(&self) -> Identity {
+        Identity { certificate: self.0.pem(), key: self.0.key().serialize_pem() }
+    }
+
+    /// A serving certificate for loopback and the given names.
+    pub(super) fn issue(&self, dns_names: impl IntoIterator<Item = String>) -> Result<Identity> {
+        let names: Vec<_> =
+            ["127.0.0.1", "localhost"].map(str::to_owned).into_iter().chain(dns_names).collect();
+        let issue = || -> Result<Identity, rcgen::Error> {
+            let mut params = CertificateParams::new(names)?;
+            params.distinguished_name.push(DnType::CommonName, "batch-conformance server");
+            params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
+            params.use_authority_key_identifier_extension = true;
+            let key = KeyPair::generate()?;
+            Ok(Identity { certificate: params.signed_by(&key, &self.0)?.pem(), key: key.serialize_pem() })
+        };
+        issue().context(|| "cannot make a serving certificate")
+    }
+}
+
+/// The private and the public key with which the API server signs ServiceAccount tokens.
+pub(super) fn signing_keys() -> Result<(String, String)> {
+    let key = KeyPair::generate().context(|| "cannot make a key")?;
+    Ok((key.serialize_pem(), key.public_key_pem()))
+}
+
+pub(super) fn token() -> Result<String> {
+    let mut bytes = [0; 24];
+    let filled = crate::client::crypto_provider().secure_random.fill(&mut bytes);
+    filled.map(|()| hex::encode(bytes)).map_err(|_| Error::new("the system gave no random numbers"))
+}

@@ -1,0 +1,101 @@
+//! What the supervisor and its clients say to each other: one line of JSON for each message.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsRawFd;
+use std::os::unix::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::net::{UnixListener, UnixStream};
+
+use crate::backend::{LinkId, Plan, Stop};
+use crate::error::{Context, Error, Help, Result};
+use crate::run_dir::RunDir;
+use crate::{ClusterName, LinkState, Profile, kind, local};
+
+const SOCKET: &str = "supervisor.sock";
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) enum Tools {
+    Local(local::Tools),
+    Kind(kind::Tools),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Orders {
+    pub plan: Plan,
+    pub tools: Tools,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Event {
+    Progress(String),
+    Ready,
+    Failed(Error),
+}
+
+/// Each has a connection of its own. The reply is a `Result`, of `()` unless something else is said.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Request {
+    /// Outlive the process that started the supervisor.
+    Detach,
+    ShutDown,
+    /// Undo the faults and the profile that an earlier run left.
+    Reset,
+    StopController(ClusterName, Stop),
+    StartController(ClusterName),
+    UseProfile(Profile),
+    /// Gives the link's id and its kubeconfig.
+    OpenLink(ClusterName),
+    SetLink(LinkId, LinkState),
+    CloseLink(LinkId),
+    /// Gives `Vec<LogLine>`.
+    Logs {
+        since: SystemTime,
+        containing: String,
+    },
+    /// Gives `Vec<Crash>`.
+    Crashes,
+    /// Gives a `Crash`, once there is one.
+    ControlPlaneFailure,
+}
+
+pub(super) async fn send(to: &mut (impl AsyncWrite + Unpin), message: &impl Serialize) -> io::Result<()> {
+    let mut line = serde_json::to_vec(message)?;
+    line.push(b'\n');
+    to.write_all(&line).await
+}
+
+pub(super) async fn receive<T: DeserializeOwned>(from: &mut (impl AsyncBufRead + Unpin)) -> io::Result<T> {
+    let mut line = String::new();
+    if from.read_line(&mut line).await? == 0 {
+        return Err(io::ErrorKind::UnexpectedEof.into());
+    }
+    Ok(serde_json::from_str(&line)?)
+}
+
+pub(super) fn listen(dir: &RunDir) -> Result<UnixListener> {
+    socket_path(dir)
+        .and_then(|(path, _folder)| UnixListener::bind(path))
+        .context(|| format!("cannot create the supervisor's socket in {}", dir.path().display()))
+        .help(|| "choose a --dir (or TMPDIR) with a short path, on a local file system")
+}
+
+pub(super) async fn connect(dir: &RunDir) -> io::Result<UnixStream> {
+    let (path, _folder) = socket_path(dir)?;
+    UnixStream::connect(path).await
+}
+
+/// A socket's path holds about a hundred bytes. On Linux a longer one is reached through the open folder.
+fn socket_path(dir: &RunDir) -> io::Result<(PathBuf, Option<File>)> {
+    let path = dir.state().join(SOCKET);
+    if SocketAddr::from_pathname(&path).is_ok() || !cfg!(target_os = "linux") {
+        return Ok((path, None));
+    }
+    let folder = File::open(dir.state())?;
+    Ok((format!("/proc/self/fd/{}/{SOCKET}", folder.as_raw_fd()).into(), Some(folder)))
+}

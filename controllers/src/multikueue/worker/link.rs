@@ -1,0 +1,138 @@
+//! The task that keeps one worker connected. Each worker has its own, so none can delay another.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use batch_api::kueue::{Reason, Workload};
+use kube::Client;
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
+use super::Connection;
+use crate::config::MultiKueue;
+use crate::multikueue::collector;
+use crate::multikueue::job::Kind;
+use crate::runtime::{Cache, Error, Key, Queue};
+
+const FIRST_RETRY: Duration = Duration::from_millis(100);
+const LONGEST_RETRY: Duration = Duration::from_secs(2);
+
+#[derive(Clone)]
+pub(in crate::multikueue) enum State {
+    Up(Arc<Connection>),
+    /// The first attempt with this kubeconfig is under way.
+    Connecting {
+        since: Instant,
+    },
+    Down {
+        since: Instant,
+        fault: Fault,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(in crate::multikueue) struct Fault {
+    pub reason: Reason,
+    pub message: String,
+}
+
+/// What all links share.
+pub(super) struct Surroundings {
+    pub config: MultiKueue,
+    pub kinds: Vec<Kind>,
+    pub workloads: Cache<Workload>,
+    pub dispatch: Queue<Key>,
+    /// Told the name of a worker whose [`State`] has changed.
+    pub changed: Box<dyn Fn(&str) + Send + Sync>,
+}
+
+pub(super) struct Link {
+    pub worker: String,
+    pub state: Arc<Mutex<State>>,
+    pub surroundings: Arc<Surroundings>,
+}
+
+impl State {
+    /// When contact was lost, or would be if it were lost now.
+    pub fn lost_since(&self) -> Instant {
+        match self {
+            Self::Up(_) => Instant::now(),
+            Self::Connecting { since } | Self::Down { since, .. } => *since,
+        }
+    }
+}
+
+impl Link {
+    pub async fn maintain(self, client: Client) {
+        let mut retry = FIRST_RETRY;
+        loop {
+            let began = Instant::now();
+            let error = self.connect(client.clone()).await;
+            self.went_down(Fault { reason: Reason::ClientConnectionFailed, message: error.to_string() });
+            if began.elapsed() > LONGEST_RETRY {
+                retry = FIRST_RETRY;
+            }
+            tokio::time::sleep(retry.mul_f64(0.75 + fastrand::f64() / 4.0)).await;
+            retry = (retry * 2).min(LONGEST_RETRY);
+        }
+    }
+
+    /// Connects, and returns why that failed or ended.
+    async fn connect(&self, client: Client) -> Error {
+        let Surroundings { config, kinds, workloads, dispatch, changed } = &*self.surroundings;
+        let (connection, _close) = match Connection::open(client, &config.origin, kinds).await {
+            Ok((connection, close)) => (Arc::new(connection), close),
+            Err(error) => return error,
+        };
+        *self.state.lock() = State::Up(Arc::clone(&connection));
+        tracing::info!(worker = self.worker, "worker connected");
+        connection.announce(dispatch);
+        changed(&self.worker);
+        tokio::select! {
+            error = connection.failure() => error,
+            never = collector::run(&self.worker, &connection, workloads, config.gc_interval) => match never {},
+        }
+    }
+
+    pub fn went_down(&self, fault: Fault) {
+        if record_fault(&self.worker, &mut self.state.lock(), fault) {
+            (self.surroundings.changed)(&self.worker);
+        }
+    }
+}
+
+/// Tells whether the fault is news. The time of the loss stays that of the first fault.
+fn record_fault(worker: &str, state: &mut State, fault: Fault) -> bool {
+    if matches!(state, State::Down { fault: known, .. } if *known == fault) {
+        return false;
+    }
+    tracing::warn!(worker, reason = %fault.reason, cause = fault.message, "worker unreachable");
+    *state = State::Down { since: state.lost_since(), fault };
+    true
+}
+
+#[cfg(test)]
+mod tests {
+    use tracing_test::traced_test;
+
+    use super::*;
+
+    #[test]
+    #[traced_test]
+    fn an_outage_keeps_its_start_and_logs_each_cause_once() {
+        let since = Instant::now();
+        let mut state = State::Connecting { since };
+        let news = ["refused", "refused", "unauthorized"].map(|message| {
+            record_fault(
+                "east",
+                &mut state,
+                Fault { reason: Reason::ClientConnectionFailed, message: message.into() },
+            )
+        });
+
+        assert_eq!((news, state.lost_since()), ([true, false, true], since));
+        assert!(logs_contain(
+            r#"worker unreachable worker="east" reason=ClientConnectionFailed cause="refused""#
+        ));
+    }
+}

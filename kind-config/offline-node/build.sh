@@ -2,9 +2,10 @@
 # Builds a kind node image without pulling one, from Debian packages and the given Kubernetes binaries, and prints
 # its name. An image that was built from the same inputs is used again.
 #
-#   build.sh BINARY...    etcd, kubeadm, kubectl, kubelet, kube-apiserver, kube-controller-manager, kube-proxy and
-#                         kube-scheduler, in any order
+#   build.sh [--existing] BINARY...
 #
+# The binaries are etcd, kubeadm, kubectl, kubelet, kube-apiserver, kube-controller-manager, kube-proxy and
+# kube-scheduler, in any order. With --existing it builds nothing, and fails if Docker lacks the image.
 # DEBIAN_MIRROR replaces debootstrap's default mirror.
 set -euo pipefail
 umask 022
@@ -18,6 +19,12 @@ fail() {
     echo "$*" >&2
     exit 1
 }
+
+may_build=true
+if [[ ${1-} == --existing ]]; then
+    may_build=false
+    shift
+fi
 
 declare -A binary
 for path in "$@"; do
@@ -38,6 +45,7 @@ if docker image inspect "$image" >/dev/null 2>&1; then
     exit
 fi
 
+$may_build || fail "$image has not been built"
 ((EUID == 0)) || fail "debootstrap needs root: run this once as root, and the image is kept for every user"
 PATH=$PATH:/usr/sbin
 command -v debootstrap >/dev/null || fail "debootstrap is not installed: install the package of that name"

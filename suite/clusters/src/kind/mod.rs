@@ -1,72 +1,212 @@
 //! The `kind` provider: three kind clusters, with the controllers as Deployments.
 
+mod claim;
+mod cli;
+mod cluster;
+mod command;
+mod config;
+mod controller;
+mod deployment;
+mod docker;
+mod images;
+mod node;
+mod node_image;
+mod pod;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use futures::FutureExt;
+use futures::future::{BoxFuture, Shared, join_all, select_all, try_join_all};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use self::claim::{Claim, Claims};
+use self::cli::KindCli;
+use self::cluster::{Cluster, Delivery};
+use self::controller::Controller;
+use self::deployment::Template;
+use self::docker::Docker;
+use self::images::Image;
+use self::node_image::{Choice, NodeImage};
 use crate::backend::{Backend, LinkId, Plan, Progress, Stop};
-use crate::download::KubernetesVersion;
+use crate::download::{KubernetesVersion, Tool, fetch};
 use crate::error::{Error, Result};
+use crate::implementation::Program;
 use crate::{Check, ClusterName, Crash, LinkState, LogLine, Profile};
 
+const WORKLOAD_IMAGE: &str = "busybox:1.37.0";
+/// Part of the offline node image.
+const OFFLINE_WORKLOAD_IMAGE: &str = "localhost/busybox:offline";
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) enum Tools {}
+pub(crate) struct Tools {
+    docker: Docker,
+    kind: PathBuf,
+    node_image: NodeImage,
+    /// One for each controller, in their order.
+    controller_images: Vec<Image>,
+    /// `None` if the node has it already.
+    workload_image: Option<Image>,
+}
 
 impl Tools {
     /// The image of the scenarios' pods.
     pub(crate) fn workload_image(&self) -> &str {
-        match *self {}
+        self.workload_image.as_ref().map_or(OFFLINE_WORKLOAD_IMAGE, |image| &image.name)
     }
 }
 
 /// Checks the machine and fetches what is needed. It starts nothing and writes nothing into `plan.dir`.
-pub(crate) async fn prepare(_plan: &Plan) -> Result<Tools> {
-    Err(Error::new("the kind provider is not available yet"))
+pub(crate) async fn prepare(plan: &Plan) -> Result<Tools> {
+    let docker = Docker::find().await?;
+    clean().await?;
+    let kind = fetch(Tool::Kind, plan.kubernetes).await?;
+    let node_image = Choice::for_this_machine(plan.kubernetes)?.obtain(&docker, plan.kubernetes).await?;
+
+    let mut controller_images = Vec::new();
+    for (number, controller) in plan.implementation.controllers.iter().enumerate() {
+        let image = match &controller.program {
+            Program::Binary(path) => Image::wrapping(path, number).await?,
+            Program::Image(name) => Image::named(name, &docker, &node_image).await?,
+        };
+        // A Deployment that cannot be used is reported now, not after a minute of starting clusters.
+        Template::new(controller, &image.name)?.running(Profile::Default)?;
+        controller_images.push(image);
+    }
+    let workload_image = match plan.workload_image.as_deref() {
+        None | Some(OFFLINE_WORKLOAD_IMAGE) if node_image.offline => None,
+        name => Some(Image::named(name.unwrap_or(WORKLOAD_IMAGE), &docker, &node_image).await?),
+    };
+    Ok(Tools { docker, kind, node_image, controller_images, workload_image })
 }
 
-pub(crate) async fn doctor(_kubernetes: KubernetesVersion) -> Vec<Check> {
-    Vec::new()
+pub(crate) async fn doctor(kubernetes: KubernetesVersion) -> Vec<Check> {
+    vec![
+        Check::of("Docker", Docker::find().await.map(|docker| docker.version)),
+        Check::of("node image", Choice::for_this_machine(kubernetes).map(|choice| choice.describe())),
+    ]
 }
 
-/// Removes the containers of runs whose supervisor is gone (see `RunDir::is_supervised`), and names them.
+/// Removes the containers of runs whose supervisor is gone, and names them.
 pub(crate) async fn clean() -> Result<Vec<String>> {
-    Ok(Vec::new())
+    let mut removed = Vec::new();
+    for claim in Claims::of_this_user()?.abandoned() {
+        remove_run(&claim.id, &Docker::find().await?).await?;
+        removed.push(format!("the kind clusters {}-*", cli::prefix(&claim.id)));
+    }
+    Ok(removed)
 }
 
-pub(crate) enum Kind {}
+async fn remove_run(id: &str, docker: &Docker) -> Result<()> {
+    let prefix = cli::prefix(id);
+    let remove = async || {
+        docker.remove_containers(&prefix).await?;
+        docker.remove_network(&prefix).await
+    };
+    // The daemon goes on creating a node whose `docker run` was ended, so the first round can miss one or be
+    // refused the network. Without the network, no node can start.
+    remove().await.ok();
+    remove().await?;
+    Claims::of_this_user()?.forget(id)
+}
+
+pub(crate) struct Kind {
+    clusters: BTreeMap<ClusterName, Cluster>,
+    /// The position of the queueing controller among a cluster's.
+    queueing: Option<usize>,
+    links: Mutex<BTreeMap<LinkId, ClusterName>>,
+    failure: Shared<BoxFuture<'static, Crash>>,
+    _claim: Claim,
+}
+
+impl Kind {
+    fn queueing_controller(&self, cluster: ClusterName) -> Result<&Controller> {
+        let controller = self.queueing.and_then(|position| self.clusters[&cluster].controllers.get(position));
+        controller.ok_or_else(|| Error::new("the implementation has no queueing controller"))
+    }
+
+    fn controllers(&self) -> impl Iterator<Item = &Controller> {
+        self.clusters.values().flat_map(|cluster| &cluster.controllers)
+    }
+}
 
 impl Backend for Kind {
     type Tools = Tools;
 
-    async fn start(_: Arc<Plan>, tools: Tools, _: Progress) -> Result<Self> {
-        match tools {}
+    async fn start(plan: Arc<Plan>, tools: Tools, progress: Progress) -> Result<Self> {
+        let claim = Claims::of_this_user()?.add(&plan.id)?;
+        let folder = plan.dir.state().join("kind");
+        config::extract(&folder)?;
+        let kind = KindCli { tools: &tools, id: &plan.id, folder: &folder };
+
+        progress("creating three kind clusters");
+        tools.docker.create_network(&cli::prefix(&plan.id)).await?;
+        let clusters = try_join_all(ClusterName::ALL.map(|name| Cluster::create(name, &kind, &plan.dir)));
+        let images = tools.controller_images.iter().chain(&tools.workload_image).enumerate();
+        let images = try_join_all(images.map(async |(number, image)| {
+            let archive = folder.join(format!("image-{number}.tar"));
+            let exported = image.export(&tools.docker, &archive).await?;
+            Ok(if exported { Delivery::Load(archive) } else { Delivery::Pull(&image.name) })
+        }));
+        let (mut clusters, images) = tokio::try_join!(clusters, images)?;
+
+        progress(&format!("installing {}", plan.implementation.description.name));
+        try_join_all(clusters.iter_mut().map(|cluster| cluster.install(&plan, &kind, &images))).await?;
+
+        let failures = clusters.iter().map(|cluster| cluster.node.clone().control_plane_failure().boxed());
+        Ok(Self {
+            failure: select_all(failures).map(|(crash, ..)| crash).boxed().shared(),
+            clusters: ClusterName::ALL.into_iter().zip(clusters).collect(),
+            queueing: plan.implementation.controllers.iter().position(|controller| controller.queueing),
+            links: Mutex::default(),
+            _claim: claim,
+        })
     }
-    async fn remove(_: &str, tools: &Tools) -> Result<()> {
-        match *tools {}
+
+    async fn remove(id: &str, tools: &Tools) -> Result<()> {
+        // Claimed again, so that no other run takes the clusters for abandoned meanwhile. On a full disk that
+        // fails, and they must go all the same.
+        let _claim = Claims::of_this_user()?.add(id);
+        remove_run(id, &tools.docker).await
     }
-    async fn stop_controller(&self, _: ClusterName, _: Stop) -> Result<()> {
-        match *self {}
+
+    async fn stop_controller(&self, cluster: ClusterName, how: Stop) -> Result<()> {
+        self.queueing_controller(cluster)?.stop(how).await
     }
-    async fn start_controller(&self, _: ClusterName, _: Profile) -> Result<()> {
-        match *self {}
+
+    async fn start_controller(&self, cluster: ClusterName, profile: Profile) -> Result<()> {
+        self.queueing_controller(cluster)?.start(profile).await?;
+        self.clusters[&cluster].until_webhooks_answer().await
     }
-    async fn open_link(&self, _: LinkId, _: ClusterName) -> Result<String> {
-        match *self {}
+
+    async fn open_link(&self, link: LinkId, worker: ClusterName) -> Result<String> {
+        self.links.lock().insert(link, worker);
+        self.clusters[&worker].node.open_link(link).await
     }
-    async fn set_link(&self, _: LinkId, _: LinkState) -> Result<()> {
-        match *self {}
+
+    async fn set_link(&self, link: LinkId, state: LinkState) -> Result<()> {
+        let worker = self.links.lock().get(&link).copied();
+        let worker = worker.ok_or_else(|| Error::new(format!("link {link} is not open")))?;
+        self.clusters[&worker].node.set_link(link, state).await
     }
-    async fn close_link(&self, _: LinkId) -> Result<()> {
-        match *self {}
+
+    async fn close_link(&self, link: LinkId) -> Result<()> {
+        let Some(worker) = self.links.lock().remove(&link) else { return Ok(()) };
+        self.clusters[&worker].node.set_link(link, LinkState::Cut).await
     }
-    async fn logs(&self, _: SystemTime, _: &str) -> Result<Vec<LogLine>> {
-        match *self {}
+
+    async fn logs(&self, since: SystemTime, containing: &str) -> Result<Vec<LogLine>> {
+        Ok(join_all(self.controllers().map(|controller| controller.logs(since, containing))).await.concat())
     }
+
     async fn crashes(&self) -> Result<Vec<Crash>> {
-        match *self {}
+        Ok(self.controllers().flat_map(Controller::crashes).chain(self.failure.peek().cloned()).collect())
     }
+
     async fn control_plane_failure(&self) -> Crash {
-        match *self {}
+        self.failure.clone().await
     }
 }

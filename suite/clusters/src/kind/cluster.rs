@@ -1,0 +1,91 @@
+//! One kind cluster with the implementation installed.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use futures::future::try_join_all;
+use kube::Client;
+
+use super::cli::KindCli;
+use super::controller::Controller;
+use super::deployment::{Template, is_deployment};
+use super::node::Node;
+use crate::backend::Plan;
+use crate::error::{Context, Help, Result};
+use crate::install::{self, Object};
+use crate::run_dir::RunDir;
+use crate::{ClusterName, client};
+
+pub(super) struct Cluster {
+    pub node: Node,
+    /// In the order of the implementation's.
+    pub controllers: Vec<Controller>,
+    client: Client,
+}
+
+/// How an image gets into a node.
+pub(super) enum Delivery<'a> {
+    Load(PathBuf),
+    Pull(&'a str),
+}
+
+impl Cluster {
+    /// Creates the cluster, and writes its kubeconfigs.
+    pub(super) async fn create(name: ClusterName, kind: &KindCli<'_>, dir: &RunDir) -> Result<Self> {
+        let kubeconfig = kind.create_cluster(name).await?;
+        let node = Node::new(name, kind.tools.docker.clone(), kind.container(name), &kubeconfig).await?;
+        RunDir::write(dir.kubeconfig(name), kubeconfig)?;
+        if name != ClusterName::Manager {
+            node.offer_links().await?;
+            RunDir::write(dir.internal_kubeconfig(name), node.internal_kubeconfig()?)?;
+        }
+        let client = client::connect(client::load(dir.kubeconfig(name)).await?)?;
+        Ok(Self { node, controllers: Vec::new(), client })
+    }
+
+    pub(super) async fn install(
+        &mut self,
+        plan: &Plan,
+        kind: &KindCli<'_>,
+        images: &[Delivery<'_>],
+    ) -> Result<()> {
+        let images = try_join_all(images.iter().map(|image| self.receive(image, kind)));
+        tokio::try_join!(images, self.define_kinds(plan))?;
+
+        // One after the other: the webhooks of one controller may stand in the way of the next one's pod.
+        for (controller, image) in plan.implementation.controllers.iter().zip(&kind.tools.controller_images) {
+            let rest = controller.objects.iter().filter(|object| !is_deployment(object) && !object.is_crd());
+            install::apply(&self.client, &rest.cloned().collect::<Vec<_>>()).await?;
+            let template = Template::new(controller, &image.name)?;
+            let running = Controller::new(&controller.name, template, self.node.clone(), self.client.clone());
+            running.install().await?;
+            self.controllers.push(running);
+        }
+        self.until_webhooks_answer().await
+    }
+
+    async fn receive(&self, image: &Delivery<'_>, kind: &KindCli<'_>) -> Result<()> {
+        let cluster = self.node.cluster;
+        match image {
+            Delivery::Load(archive) => kind.load_image_archive(cluster, archive).await,
+            Delivery::Pull(name) => (self.node.pull(name).await)
+                .context(|| format!("{cluster} cannot pull {name}"))
+                .help(|| "check the name; an image that Docker already has is loaded from there"),
+        }
+    }
+
+    async fn define_kinds(&self, plan: &Plan) -> Result<()> {
+        let objects = plan.implementation.controllers.iter().flat_map(|controller| &controller.objects);
+        let definitions: Vec<Object> = objects.filter(|object| object.is_crd()).cloned().collect();
+        install::apply(&self.client, &definitions).await?;
+        // Its garbage collector looks for new kinds when it starts, and then only every 30 s. It also runs the
+        // Deployments, so it is back by the time that a controller is ready.
+        self.node.restart_controller_manager().await
+    }
+
+    pub(super) async fn until_webhooks_answer(&self) -> Result<()> {
+        let what = format!("the webhooks on {} to answer", self.node.cluster);
+        install::until(&what, Duration::from_mins(1), async || install::webhooks_answer(&self.client).await)
+            .await
+    }
+}

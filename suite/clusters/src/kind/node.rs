@@ -1,0 +1,142 @@
+//! The one node of a cluster, and what is done inside it.
+
+use std::net::Ipv4Addr;
+use std::time::SystemTime;
+
+use kube::config::Kubeconfig;
+
+use super::command::Command;
+use super::config::{LINK_SCRIPT, WATCH_SCRIPT};
+use super::docker::Docker;
+use crate::backend::LinkId;
+use crate::error::{Context, Result};
+use crate::{ClusterName, Crash, LinkState};
+
+const API_SERVER_PORT: u32 = 6443;
+
+/// Links take ports below those of Services and of outgoing connections.
+const FIRST_LINK_PORT: u32 = 20_000;
+const LINK_PORTS: u32 = 10_000;
+
+#[derive(Debug, Clone, Copy, strum::Display)]
+#[strum(serialize_all = "UPPERCASE", prefix = "SIG")]
+pub(super) enum Signal {
+    Stop,
+    Kill,
+}
+
+#[derive(Clone)]
+pub(super) struct Node {
+    pub cluster: ClusterName,
+    docker: Docker,
+    container: String,
+    address: Ipv4Addr,
+    kubeconfig: Kubeconfig,
+}
+
+impl Node {
+    pub(super) async fn new(
+        cluster: ClusterName,
+        docker: Docker,
+        container: String,
+        kubeconfig: &str,
+    ) -> Result<Self> {
+        let kubeconfig =
+            Kubeconfig::from_yaml(kubeconfig).context(|| format!("cannot read {cluster}'s kubeconfig"))?;
+        let address = docker.address(&container).await?;
+        Ok(Self { cluster, docker, container, address, kubeconfig })
+    }
+
+    fn script(&self, text: &str) -> Command {
+        self.docker.exec(&self.container).args(["sh", "-c", text, "sh"])
+    }
+
+    fn ctr(&self) -> Command {
+        self.docker.exec(&self.container).args(["ctr", "--namespace", "k8s.io"])
+    }
+
+    /// Sends a signal to the first process of a pod's container.
+    pub(super) async fn signal(&self, container_id: &str, signal: Signal) -> Result<()> {
+        self.ctr()
+            .args(["tasks", "kill"])
+            .option("--signal", signal.to_string())
+            .arg(container_id)
+            .run()
+            .await
+    }
+
+    /// Kills kube-controller-manager. The kubelet starts it again at once.
+    pub(super) async fn restart_controller_manager(&self) -> Result<()> {
+        let filter = r#"labels."io.kubernetes.container.name"==kube-controller-manager"#;
+        let id = self.ctr().args(["containers", "list", "--quiet", filter]).output().await?;
+        self.signal(&id, Signal::Kill)
+            .await
+            .context(|| format!("cannot restart {}'s controller manager", self.cluster))
+    }
+
+    pub(super) async fn pull(&self, image: &str) -> Result<()> {
+        self.docker.exec(&self.container).args(["crictl", "pull", "--", image]).run().await
+    }
+
+    pub(super) async fn control_plane_failure(self) -> Crash {
+        let (process, last_lines) = match self.script(WATCH_SCRIPT).output().await {
+            Ok(report) => {
+                let mut lines = report.lines().map(str::to_owned);
+                (lines.next().unwrap_or_default(), lines.collect())
+            }
+            Err(error) => ("node".to_owned(), vec![error.in_one_line()]),
+        };
+        let status = "ended".to_owned();
+        Crash {
+            cluster: self.cluster,
+            process,
+            control_plane: true,
+            at: SystemTime::now(),
+            status,
+            last_lines,
+        }
+    }
+
+    /// What a pod of another cluster can use.
+    pub(super) fn internal_kubeconfig(&self) -> Result<String> {
+        self.kubeconfig_at(API_SERVER_PORT)
+    }
+
+    fn kubeconfig_at(&self, port: u32) -> Result<String> {
+        let mut kubeconfig = self.kubeconfig.clone();
+        for cluster in kubeconfig.clusters.iter_mut().filter_map(|named| named.cluster.as_mut()) {
+            cluster.server = Some(format!("https://{}:{port}", self.address));
+        }
+        serde_yaml::to_string(&kubeconfig)
+            .context(|| format!("cannot write a kubeconfig for {}", self.cluster))
+    }
+
+    /// Leads the ports of all links to the API server, so that opening one costs nothing.
+    pub(super) async fn offer_links(&self) -> Result<()> {
+        let ports = format!("{FIRST_LINK_PORT}:{}", FIRST_LINK_PORT + LINK_PORTS - 1);
+        self.script(LINK_SCRIPT).args(["offer", &ports]).run().await
+    }
+
+    /// Returns the kubeconfig that leads through the link.
+    pub(super) async fn open_link(&self, link: LinkId) -> Result<String> {
+        if link >= LINK_PORTS {
+            // The port may have served a link that is closed now.
+            self.set_link(link, LinkState::Healthy).await?;
+        }
+        self.kubeconfig_at(link_port(link))
+    }
+
+    pub(super) async fn set_link(&self, link: LinkId, state: LinkState) -> Result<()> {
+        let action = match state {
+            LinkState::Healthy => "heal",
+            LinkState::Cut => "cut",
+            LinkState::Frozen => "freeze",
+        };
+        let command = self.script(LINK_SCRIPT).args([action, &link_port(link).to_string()]);
+        command.run().await.context(|| format!("cannot {action} a link to {}", self.cluster))
+    }
+}
+
+fn link_port(link: LinkId) -> u32 {
+    FIRST_LINK_PORT + link % LINK_PORTS
+}

@@ -125,7 +125,7 @@ impl Controller {
         let status =
             self.deployments().get(&self.template.name).await.ok().and_then(|deployment| deployment.status);
         let mut conditions = status.and_then(|status| status.conditions).into_iter().flatten();
-        let failure = conditions.find(|condition| condition.type_ == "ReplicaFailure");
+        let failure = conditions.find(|condition| condition.type_.as_deref() == Some("ReplicaFailure"));
         failure
             .and_then(|condition| condition.message)
             .unwrap_or_else(|| "its Deployment made no pod".to_owned())
@@ -171,7 +171,7 @@ impl Controller {
         self.until_pod(|pod| pod.metadata.deletion_timestamp.is_some()).await?;
         match frozen {
             Some(container) => {
-                self.node.signal(container, Signal::Kill).await.context(|| self.cannot("kill"))?
+                self.node.signal(container, Signal::Kill).await.context(|| self.cannot("kill"))?;
             }
             None => self.until_pod(|pod| pod::running_container(pod).is_none()).await?,
         }

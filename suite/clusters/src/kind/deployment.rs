@@ -76,7 +76,7 @@ impl Template {
         let launch =
             launch.ok_or_else(|| Error::new(format!("the implementation has no profile {profile}")))?;
         let mut deployment = self.deployment.clone();
-        let spec = deployment.spec.get_or_insert_default();
+        let spec = &mut deployment.spec;
         spec.replicas = Some(1);
         spec.strategy = Some(DeploymentStrategy { type_: Some("Recreate".to_owned()), rolling_update: None });
         let labels = spec.template.metadata.get_or_insert_default().labels.get_or_insert_default();

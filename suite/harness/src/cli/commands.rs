@@ -1,0 +1,111 @@
+//! The commands that run no scenario.
+
+use std::fmt::Display;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use clap::CommandFactory;
+use clusters::{ClusterName, Environment};
+use report::{Report, ScenarioInfo};
+
+use super::args::{Cli, ClusterArgs, Format, RunArgs};
+use super::{NO_VERDICT, Outcome, Problem, Suite, unless_halted};
+use crate::api::Rest;
+use crate::runner::{Halt, Leftovers, Selection, sweep};
+
+pub(super) async fn up(suite: &Suite, dir: PathBuf, clusters: ClusterArgs, halt: &Halt) -> Outcome {
+    unless_halted(halt, async {
+        clusters::up(&suite.with_fresh_controllers(clusters.into_setup(Some(dir))).await?).await?;
+        Ok(0)
+    })
+    .await
+}
+
+pub(super) async fn down(dir: &Path) -> Outcome {
+    clusters::down(dir).await?;
+    Ok(0)
+}
+
+pub(super) fn list(filters: &[String], format: Format) -> Outcome {
+    let scenarios = choose(&Selection { filters, skips: &[], exact: false })?;
+    print(&match format {
+        Format::Text => report::list_text(&scenarios),
+        Format::Json => report::list_json(&scenarios),
+        Format::Markdown => report::requirements_markdown(&scenarios),
+    })
+}
+
+/// In the form that libtest prints for `--list`.
+pub(super) fn list_tests(args: &RunArgs, exact: bool) -> Outcome {
+    let selection = Selection { filters: &args.filters, skips: &args.skip, exact };
+    let scenarios = crate::catalogue().map_err(Problem::new)?;
+    let lines = scenarios.iter().filter(|it| selection.includes(it)).map(|it| format!("{}: test", it.id));
+    print(&lines.collect::<Vec<_>>().join("\n"))
+}
+
+pub(super) fn choose(selection: &Selection) -> Result<Vec<ScenarioInfo>, Problem> {
+    let mut scenarios = crate::catalogue().map_err(Problem::new)?;
+    let help = "`batch-conformance list` shows them all; a filter is an area such as managed_by, \
+                a requirement such as SUS-01, or a part of a scenario's id";
+    if let Some(filter) = selection.idle_filter(&scenarios) {
+        return Err(Problem::new(format!("the filter `{filter}` matches no scenario")).help(help));
+    }
+    scenarios.retain(|scenario| selection.includes(scenario));
+    if scenarios.is_empty() {
+        return Err(Problem::new("--skip leaves no scenario to run").help(help));
+    }
+    Ok(scenarios)
+}
+
+pub(super) fn compare(old: &Path, new: &Path) -> Outcome {
+    let comparison = report::compare(&Report::read(old)?, &Report::read(new)?);
+    print(&comparison)?;
+    Ok(comparison.has_regression().into())
+}
+
+pub(super) async fn doctor(suite: &Suite, dir: Option<PathBuf>, clusters: ClusterArgs, halt: &Halt) -> Outcome {
+    let examine = async { Ok(clusters::doctor(&suite.with_fresh_controllers(clusters.into_setup(dir)).await?).await) };
+    let checks = unless_halted(halt, examine).await?;
+    let width = checks.iter().map(|check| check.subject.len()).max().unwrap_or_default();
+    for check in &checks {
+        print(&format!("{:>7}  {:width$}  {}", if check.ok { "ok" } else { "PROBLEM" }, check.subject, check.detail))?;
+    }
+    Ok(if checks.iter().all(|check| check.ok) { 0 } else { NO_VERDICT })
+}
+
+pub(super) async fn clean(dir: Option<PathBuf>, clusters: ClusterArgs, halt: &Halt) -> Outcome {
+    let setup = clusters.into_setup(dir);
+    let removed = unless_halted(halt, async {
+        if setup.dir.is_none() && setup.provider != Some(clusters::Provider::Existing) {
+            return Ok(clusters::clean_machine().await?);
+        }
+        let environment = Environment::open(&setup).await?;
+        let mut removed = Vec::new();
+        for cluster in ClusterName::ALL {
+            let Some(client) = environment.client(cluster) else { continue };
+            let targets = sweep(&Rest { cluster, client }, Leftovers::OfAnyRun, true).await?;
+            removed.extend(targets.iter().map(|target| format!("{target} on {cluster}")));
+        }
+        environment.close().await?;
+        Ok(removed)
+    })
+    .await?;
+    let lines: Vec<_> = removed.iter().map(|what| format!("Removed {what}")).collect();
+    print(&if lines.is_empty() { "Nothing was left.".to_owned() } else { lines.join("\n") })
+}
+
+pub(super) fn completions(shell: clap_complete::Shell) -> Outcome {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "batch-conformance", &mut script);
+    print(&String::from_utf8_lossy(&script))
+}
+
+/// A reader that has seen enough, such as `head`, is no error.
+pub(super) fn print(text: &dyn Display) -> Outcome {
+    match writeln!(anstream::stdout(), "{}", text.to_string().trim_end_matches('\n')) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(Problem::new("cannot write to standard output").cause(&error))
+        }
+        _ => Ok(0),
+    }
+}

@@ -1,0 +1,54 @@
+//! One scenario's part of the history.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use tokio::sync::watch;
+use tokio::time::Instant;
+
+use super::Version;
+
+/// Versions in order of arrival. Only those of one kind in one cluster are in the order of their writes.
+#[derive(Default)]
+pub(crate) struct Journal {
+    versions: watch::Sender<Vec<Arc<Version>>>,
+}
+
+impl Journal {
+    pub(crate) fn push(&self, version: Arc<Version>) {
+        self.versions.send_modify(|versions| versions.push(version));
+    }
+
+    pub(crate) fn versions(&self) -> Vec<Arc<Version>> {
+        self.versions.borrow().clone()
+    }
+
+    /// Shows `is_enough` the history, now and after each change, until it is satisfied or time is up.
+    pub(crate) async fn wait(&self, deadline: Instant, is_enough: &mut dyn FnMut(&[Arc<Version>]) -> bool) -> bool {
+        let mut changes = self.versions.subscribe();
+        loop {
+            // A copy, so that a slow or panicking scenario never holds up the watches.
+            let versions = changes.borrow_and_update().clone();
+            if is_enough(&versions) {
+                return true;
+            }
+            if Instant::now() >= deadline || tokio::time::timeout_at(deadline, changes.changed()).await.is_err() {
+                return false;
+            }
+        }
+    }
+}
+
+/// The last version of each object that still exists, in order of creation.
+pub(crate) fn latest<'a>(versions: impl IntoIterator<Item = &'a Arc<Version>>) -> Vec<Arc<Version>> {
+    let mut places = HashMap::new();
+    let mut objects: Vec<&Arc<Version>> = Vec::new();
+    for version in versions {
+        let place = *places.entry(version.uid()).or_insert(objects.len());
+        match objects.get_mut(place) {
+            Some(earlier) => *earlier = version,
+            None => objects.push(version),
+        }
+    }
+    objects.into_iter().filter(|version| !version.deleted).cloned().collect()
+}

@@ -1,0 +1,123 @@
+//! Decides which scenario may start next.
+
+use clusters::{ClusterName, Feature, Profile};
+
+use crate::{Alone, Definition};
+
+/// The workers that the scenario may connect to: those that it has alone, or else both if it needs MultiKueue.
+pub(crate) fn connectable_workers(definition: &Definition) -> Vec<ClusterName> {
+    let alone = workers_alone(definition);
+    let needs_multikueue = definition.needs.iter().any(|it| matches!(it, Feature::MultiKueue | Feature::MultiKueuePods));
+    if alone.is_empty() && needs_multikueue { ClusterName::WORKERS.to_vec() } else { alone }
+}
+
+fn workers_alone(definition: &Definition) -> Vec<ClusterName> {
+    let workers = [(Alone::Worker1, ClusterName::Worker1), (Alone::Worker2, ClusterName::Worker2)];
+    workers.into_iter().filter(|(alone, _)| definition.has_alone(*alone)).map(|(_, worker)| worker).collect()
+}
+
+fn conflict(a: &Definition, b: &Definition) -> bool {
+    let excludes = |a: &Definition, b: &Definition| {
+        a.has_alone(Alone::Controller) || workers_alone(a).iter().any(|worker| connectable_workers(b).contains(worker))
+    };
+    a.profile != b.profile || excludes(a, b) || excludes(b, a)
+}
+
+/// Those that wait in line for a worker, then those that wait out time-outs, start first: the rest fill the gaps.
+fn urgency(definition: &Definition) -> (Profile, bool, bool, bool) {
+    (
+        definition.profile,
+        definition.has_alone(Alone::Controller),
+        workers_alone(definition).is_empty(),
+        connectable_workers(definition).is_empty(),
+    )
+}
+
+pub(super) struct Schedule<T> {
+    width: usize,
+    waiting: Vec<(&'static Definition, T)>,
+    running: Vec<&'static Definition>,
+}
+
+impl<T> Schedule<T> {
+    pub(super) fn new(width: usize) -> Self {
+        Self { width, waiting: Vec::new(), running: Vec::new() }
+    }
+
+    /// Equally urgent scenarios keep the order in which they were added.
+    pub(super) fn add(&mut self, definition: &'static Definition, item: T) {
+        let place = self.waiting.partition_point(|(other, _)| urgency(other) <= urgency(definition));
+        self.waiting.insert(place, (definition, item));
+    }
+
+    pub(super) fn start_next(&mut self) -> Option<T> {
+        if self.running.len() >= self.width {
+            return None;
+        }
+        let is_free = |definition| self.running.iter().all(|other| !conflict(definition, other));
+        let (definition, item) = self.waiting.remove(self.waiting.iter().position(|(it, _)| is_free(it))?);
+        self.running.push(definition);
+        Some(item)
+    }
+
+    pub(super) fn finish(&mut self, definition: &'static Definition) {
+        self.running.retain(|other| !std::ptr::eq(*other, definition));
+    }
+
+    pub(super) fn into_waiting(self) -> impl Iterator<Item = T> {
+        self.waiting.into_iter().map(|(_, item)| item)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn scenario(
+        function: &'static str,
+        needs: &'static [Feature],
+        alone: &'static [Alone],
+        profile: Profile,
+    ) -> &'static Definition {
+        let run = || unreachable!("the schedule runs nothing");
+        let (module, file, line, proves, waives) = ("", "", 0, &[], &[]);
+        Box::leak(Box::new(Definition { module, function, file, line, proves, needs, alone, profile, waives, run }))
+    }
+
+    /// What runs together, if everything that has started ends before the next look.
+    fn waves(width: usize, scenarios: &[&'static Definition]) -> Vec<Vec<&'static str>> {
+        let mut schedule = Schedule::new(width);
+        for scenario in scenarios {
+            schedule.add(scenario, *scenario);
+        }
+        std::iter::from_fn(|| {
+            let wave: Vec<_> = std::iter::from_fn(|| schedule.start_next()).collect();
+            for scenario in &wave {
+                schedule.finish(scenario);
+            }
+            (!wave.is_empty()).then(|| wave.iter().map(|scenario| scenario.function).collect())
+        })
+        .collect()
+    }
+
+    #[test]
+    fn scenarios_share_all_that_they_do_not_need_alone() {
+        let scenarios = [
+            scenario("origin", &[Feature::MultiKueue], &[], Profile::CustomOrigin),
+            scenario("restart", &[], &[Alone::Controller], Profile::Default),
+            scenario("plain", &[], &[], Profile::Default),
+            scenario("dispatch", &[Feature::MultiKueue], &[], Profile::Default),
+            scenario("cut 1", &[Feature::MultiKueue], &[Alone::Worker1], Profile::Default),
+            scenario("cut 2", &[Feature::MultiKueue], &[Alone::Worker2], Profile::Default),
+            scenario("second origin", &[], &[], Profile::CustomOrigin),
+        ];
+        let expected = [vec!["cut 1", "cut 2", "plain"], vec!["dispatch"], vec!["restart"], vec!["origin", "second origin"]];
+        assert_eq!(waves(8, &scenarios), expected);
+    }
+
+    #[test]
+    fn no_more_run_than_asked_for() {
+        let scenarios = ["a", "b", "c"].map(|name| scenario(name, &[], &[], Profile::Default));
+        assert_eq!(waves(2, &scenarios), [vec!["a", "b"], vec!["c"]]);
+    }
+}

@@ -1,0 +1,198 @@
+//! A LocalQueue with its ClusterQueue and flavors.
+
+use std::collections::BTreeMap;
+
+use batch_api::kueue::{
+    AdmissionCheckRule, ClusterQueue, ClusterQueueSpec, ConditionType, FlavorQuotas, LocalQueue, LocalQueueSpec,
+    PreemptionPolicy, ResourceFlavor, ResourceFlavorSpec, ResourceGroup, ResourceQuota, WorkloadPriorityClass,
+};
+use batch_api::quantity::Amount;
+use k8s_openapi::api::core::v1::Taint;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+
+use super::{Cluster, Handle, NodeLabel, is_true, toleration};
+use crate::Step;
+
+/// More than any scenario asks for.
+const AMPLE_MILLICPU: i64 = 1000;
+
+/// A ResourceFlavor and its quota in the queue.
+#[derive(Clone, Debug)]
+pub struct Flavor {
+    name: String,
+    spec: ResourceFlavorSpec,
+    quota: BTreeMap<String, Amount>,
+}
+
+impl Flavor {
+    /// A flavor with ample CPU.
+    pub fn new(name: &str) -> Self {
+        Self::of(name, "cpu", Amount::millis(AMPLE_MILLICPU))
+    }
+
+    /// A flavor of another resource. Flavors of the same resources form a resource group.
+    pub fn of(name: &str, resource: &str, quota: Amount) -> Self {
+        Self { name: name.to_owned(), spec: ResourceFlavorSpec::default(), quota: BTreeMap::new() }.quota(resource, quota)
+    }
+
+    /// Room for this many Pods of the default size.
+    pub fn millicpu(self, millis: i64) -> Self {
+        self.quota("cpu", Amount::millis(millis))
+    }
+
+    pub fn quota(mut self, resource: &str, quota: Amount) -> Self {
+        self.quota.insert(resource.to_owned(), quota);
+        self
+    }
+
+    pub fn node_label(mut self, (key, value): NodeLabel) -> Self {
+        self.spec.node_labels.insert(key.to_owned(), value.to_owned());
+        self
+    }
+
+    /// Its nodes have this `NoSchedule` taint.
+    pub fn taint(mut self, key: &str) -> Self {
+        self.spec.node_taints.push(Taint { key: key.to_owned(), effect: "NoSchedule".to_owned(), ..Taint::default() });
+        self
+    }
+
+    /// Its Pods are given this toleration.
+    pub fn toleration(mut self, key: &str) -> Self {
+        self.spec.tolerations.push(toleration(key));
+        self
+    }
+}
+
+type SpecEdit = Box<dyn FnOnce(&mut ClusterQueueSpec)>;
+
+pub struct QueueBuilder {
+    cluster: Cluster,
+    name: String,
+    millicpu: i64,
+    flavors: Vec<Flavor>,
+    edits: Vec<SpecEdit>,
+}
+
+pub struct Queue {
+    pub local_queue: Handle<LocalQueue>,
+    pub cluster_queue: Handle<ClusterQueue>,
+    pub flavors: Vec<Handle<ResourceFlavor>>,
+}
+
+impl AsRef<str> for Queue {
+    fn as_ref(&self) -> &str {
+        self.local_queue.name()
+    }
+}
+
+impl Cluster {
+    /// A queue named `main`, with one plain flavor of the same name and ample quota.
+    pub fn queue(&self) -> QueueBuilder {
+        let (flavors, edits) = (Vec::new(), Vec::new());
+        QueueBuilder { cluster: self.clone(), name: "main".to_owned(), millicpu: AMPLE_MILLICPU, flavors, edits }
+    }
+
+    /// Creates a WorkloadPriorityClass and returns its name.
+    pub async fn priority_class(&self, name: &str, value: i32) -> Step<String> {
+        let mut class = WorkloadPriorityClass { value, ..WorkloadPriorityClass::default() };
+        class.metadata.name = Some(self.unique(name));
+        Ok(self.create(class).await?.name().to_owned())
+    }
+}
+
+impl QueueBuilder {
+    pub fn cluster(&self) -> &Cluster {
+        &self.cluster
+    }
+
+    pub fn named(self, name: &str) -> Self {
+        Self { name: name.to_owned(), ..self }
+    }
+
+    /// The quota of the plain flavor: room for this many Pods of the default size.
+    pub fn millicpu(self, millicpu: i64) -> Self {
+        Self { millicpu, ..self }
+    }
+
+    /// Adds a flavor, in place of the plain one.
+    pub fn flavor(mut self, flavor: Flavor) -> Self {
+        self.flavors.push(flavor);
+        self
+    }
+
+    /// Requires the admission check with this name.
+    pub fn check(self, name: &str) -> Self {
+        let rule = AdmissionCheckRule { name: name.to_owned(), on_flavors: Vec::new() };
+        self.edit(|spec| spec.admission_checks_strategy.get_or_insert_default().admission_checks.push(rule))
+    }
+
+    /// Higher priorities preempt lower ones.
+    pub fn preempting(self) -> Self {
+        self.edit(|spec| spec.preemption.within_cluster_queue = PreemptionPolicy::LowerPriority)
+    }
+
+    pub fn edit(mut self, change: impl FnOnce(&mut ClusterQueueSpec) + 'static) -> Self {
+        self.edits.push(Box::new(change));
+        self
+    }
+
+    /// Creates the objects and waits until the LocalQueue is active.
+    pub async fn create(self) -> Step<Queue> {
+        let queue = self.create_without_waiting().await?;
+        queue.local_queue.eventually(is_true(ConditionType::Active)).await?;
+        Ok(queue)
+    }
+
+    pub async fn create_without_waiting(self) -> Step<Queue> {
+        let Self { cluster, name, millicpu, mut flavors, edits } = self;
+        if flavors.is_empty() {
+            flavors.push(Flavor::new(&name).millicpu(millicpu));
+        }
+        let mut spec = ClusterQueueSpec {
+            namespace_selector: Some(LabelSelector::default()),
+            resource_groups: resource_groups(&cluster, &flavors),
+            ..ClusterQueueSpec::default()
+        };
+        for edit in edits {
+            edit(&mut spec);
+        }
+        let mut created = Vec::new();
+        for flavor in flavors {
+            created.push(cluster.create(ResourceFlavor::new(&cluster.unique(&flavor.name), flavor.spec)).await?);
+        }
+        let cluster_queue = cluster.create(ClusterQueue::new(&cluster.unique(&name), spec)).await?;
+        let spec = LocalQueueSpec { cluster_queue: cluster_queue.name().to_owned(), ..LocalQueueSpec::default() };
+        Ok(Queue { local_queue: cluster.create(LocalQueue::new(&name, spec)).await?, cluster_queue, flavors: created })
+    }
+}
+
+impl Queue {
+    /// Changes the CPU quota of the flavor at this position.
+    pub async fn set_millicpu(&self, flavor: usize, millis: i64) -> Step {
+        let name = self.flavors[flavor].name();
+        let change = |queue: &mut ClusterQueue| {
+            let flavors = queue.spec.resource_groups.iter_mut().flat_map(|group| &mut group.flavors);
+            let resources = flavors.filter(|it| it.name == name).flat_map(|it| &mut it.resources);
+            resources.filter(|it| it.name == "cpu").for_each(|it| it.nominal_quota = Amount::millis(millis));
+        };
+        self.cluster_queue.edit(change).await.map(drop)
+    }
+}
+
+fn resource_groups(cluster: &Cluster, flavors: &[Flavor]) -> Vec<ResourceGroup> {
+    let mut groups: Vec<ResourceGroup> = Vec::new();
+    for flavor in flavors {
+        let covered_resources: Vec<_> = flavor.quota.keys().cloned().collect();
+        let resources = flavor.quota.iter().map(|(name, &nominal_quota)| ResourceQuota {
+            name: name.clone(),
+            nominal_quota,
+            ..ResourceQuota::default()
+        });
+        let quotas = FlavorQuotas { name: cluster.unique(&flavor.name), resources: resources.collect() };
+        match groups.iter_mut().find(|group| group.covered_resources == covered_resources) {
+            Some(group) => group.flavors.push(quotas),
+            None => groups.push(ResourceGroup { covered_resources, flavors: vec![quotas] }),
+        }
+    }
+    groups
+}

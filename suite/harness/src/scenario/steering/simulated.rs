@@ -1,0 +1,71 @@
+//! Plays the kubelet on a cluster without real nodes.
+
+use std::sync::Arc;
+
+use clusters::OWNED_LABEL;
+use k8s_openapi::api::core::v1::{Pod, PodCondition};
+use kube::api::{DeleteParams, Preconditions};
+use serde_json::json;
+
+use super::{Labels, POOL, TIER, ZONE};
+use crate::Step;
+use crate::api::{Part, Persist, Resource, Rest, overlay, typed, untyped};
+use crate::history::Version;
+use crate::scenario::any_job::phase;
+use crate::scenario::{Handle, Phase, Scope};
+
+const NODE_PREFIX: &str = "batch-conformance-simulated-";
+
+/// Pod garbage collection removes Pods that are bound to a Node that does not exist.
+pub(super) async fn create_node(rest: &Rest, run_id: &str) -> Step<(String, Labels)> {
+    let name = format!("{NODE_PREFIX}{run_id}");
+    let labels = [POOL, ZONE, TIER, (OWNED_LABEL, run_id)].map(|(key, value)| (key.to_owned(), value.to_owned()));
+    let labels = Labels::from(labels);
+    rest.create(Resource::Node, &json!({"metadata": {"name": name, "labels": labels}}), Persist::Yes).await?;
+    Ok((name, labels))
+}
+
+pub(super) async fn set_phase(pod: &Handle<Pod>, phase: Phase) -> Step {
+    pod.edit_status(|pod| enter(pod, phase)).await.map(drop)
+}
+
+pub(crate) fn is_on_simulated_node(pod: &serde_json::Value) -> bool {
+    pod["spec"]["nodeName"].as_str().is_some_and(|node| node.starts_with(NODE_PREFIX))
+}
+
+/// Takes the next step for a Pod that is being deleted: it fails, and then it is let go.
+pub(crate) fn tend(rest: &Rest, scope: &Scope, version: &Arc<Version>) {
+    let awaits_kubelet = version.resource == Resource::Pod
+        && !version.deleted
+        && version.meta.deletion_grace_period_seconds.is_some_and(|seconds| seconds > 0)
+        && is_on_simulated_node(&version.json);
+    if awaits_kubelet {
+        let lingers = scope.state.lock().lingering.contains(version.uid());
+        // A write that loses a race needs no second try: the winner's version comes through here too.
+        tokio::spawn(terminate(rest.clone(), version.clone(), lingers));
+    }
+}
+
+async fn terminate(rest: Rest, version: Arc<Version>, lingers: bool) -> Step {
+    let mut pod: Pod = typed(&version.json)?;
+    if matches!(phase(&pod), Phase::Succeeded | Phase::Failed) {
+        let same_pod = Preconditions { uid: version.meta.uid.clone(), resource_version: None };
+        return rest.delete(&version.target(), &DeleteParams::default().grace_period(0).preconditions(same_pod)).await;
+    }
+    if !lingers {
+        let (mut stored, before) = (version.json.clone(), untyped(&pod)?);
+        enter(&mut pod, Phase::Failed);
+        overlay(&mut stored, &before, &untyped(&pod)?);
+        rest.replace(&version.target(), Part::Status, &stored, Persist::Yes).await?;
+    }
+    Ok(())
+}
+
+fn enter(pod: &mut Pod, phase: Phase) {
+    let status = pod.status.get_or_insert_default();
+    status.phase = Some(phase.to_string());
+    let conditions = status.conditions.get_or_insert_default();
+    conditions.retain(|condition| condition.type_ != "Ready");
+    let ready = if phase == Phase::Running { "True" } else { "False" };
+    conditions.push(PodCondition { type_: "Ready".to_owned(), status: ready.to_owned(), ..PodCondition::default() });
+}

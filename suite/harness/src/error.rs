@@ -26,7 +26,11 @@ impl Stop {
         Self::Failed { message: message.into(), expected: None, actual: None }
     }
 
-    pub fn mismatch(message: impl Into<String>, expected: impl Into<String>, actual: impl Into<String>) -> Self {
+    pub fn mismatch(
+        message: impl Into<String>,
+        expected: impl Into<String>,
+        actual: impl Into<String>,
+    ) -> Self {
         Self::Failed { message: message.into(), expected: Some(expected.into()), actual: Some(actual.into()) }
     }
 
@@ -46,7 +50,9 @@ impl Display for Stop {
             Self::Failed { message, .. } | Self::Skipped(message) | Self::Inconclusive(message) => {
                 f.write_str(message)
             }
-            Self::Refused { request, code, message } => write!(f, "{request} was refused ({code}): {message}"),
+            Self::Refused { request, code, message } => {
+                write!(f, "{request} was refused ({code}): {message}")
+            }
         }
     }
 }

@@ -61,7 +61,8 @@ impl Session {
             let mut recorded = BTreeSet::new();
             for (resource, revision) in starts.into_iter().flatten() {
                 let (board, api) = (board.clone(), rest.clone());
-                watches.spawn(record(rest.clone(), resource, revision, move |seen| board.deliver(&api, seen)));
+                watches
+                    .spawn(record(rest.clone(), resource, revision, move |seen| board.deliver(&api, seen)));
                 recorded.insert(resource);
             }
             let nodes = Nodes::prepare(&rest, environment.has_real_nodes(cluster), &options.run_id).await?;
@@ -103,7 +104,9 @@ impl Switchboard {
         };
         let version: Arc<crate::history::Version> = version;
         let address = version.meta.namespace.as_deref().unwrap_or(version.name());
-        let Some(scope) = scope_of(address).and_then(|name| self.scopes.lock().get(name).cloned()) else { return };
+        let Some(scope) = scope_of(address).and_then(|name| self.scopes.lock().get(name).cloned()) else {
+            return;
+        };
         crate::scenario::steering::simulated::tend(rest, &scope, &version);
         scope.journal.push(version);
     }

@@ -6,7 +6,8 @@ use crate::prelude::*;
 #[rstest]
 #[test_attr(apply(scenario!(proves = ["MK-08", "MK-12"], needs = [MultiKueue])))]
 async fn job_runs_on_the_worker_that_admits_it(cx: Scenario) -> Result {
-    let queue = cx.federation().worker(cx.worker1.queue()).worker(cx.worker2.queue().millicpu(0)).create().await?;
+    let queue =
+        cx.federation().worker(cx.worker1.queue()).worker(cx.worker2.queue().millicpu(0)).create().await?;
     let job = cx.manager.start(Kind::Job.build("a").queue(&queue)).await?;
 
     let copy = job.on(&cx.worker1).await?;

@@ -6,7 +6,7 @@ mod rest;
 
 pub(crate) use overlay::overlay;
 pub use resource::Resource;
-pub(crate) use rest::{Listing, Part, Persist, Rest, Target};
+pub(crate) use rest::{Part, Persist, Rest, Target};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;

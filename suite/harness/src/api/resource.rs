@@ -5,7 +5,9 @@ use strum::{AsRefStr, Display, EnumIter, EnumString, IntoEnumIterator};
 use crate::{Step, Stop};
 
 /// A kind of object. Its variant is its `kind`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, AsRefStr, Display, EnumIter, EnumString)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, AsRefStr, Display, EnumIter, EnumString,
+)]
 pub enum Resource {
     Pod,
     Job,
@@ -61,16 +63,16 @@ impl Resource {
 
     pub(crate) fn is_namespaced(self) -> bool {
         use Resource as R;
-        matches!(
-            self,
-            R::Pod | R::Job | R::JobSet | R::MpiJob | R::Workload | R::Service | R::LocalQueue
-        ) || matches!(self, R::CronJob | R::ConfigMap | R::Secret | R::ServiceAccount)
+        matches!(self, R::Pod | R::Job | R::JobSet | R::MpiJob | R::Workload | R::Service | R::LocalQueue)
+            || matches!(self, R::CronJob | R::ConfigMap | R::Secret | R::ServiceAccount)
     }
 
     pub(crate) fn api_version(self) -> &'static str {
         use Resource as R;
         match self {
-            R::Pod | R::Service | R::ConfigMap | R::Secret | R::ServiceAccount | R::Namespace | R::Node => "v1",
+            R::Pod | R::Service | R::ConfigMap | R::Secret | R::ServiceAccount | R::Namespace | R::Node => {
+                "v1"
+            }
             R::Job | R::CronJob => "batch/v1",
             R::JobSet => "jobset.x-k8s.io/v1alpha2",
             R::MpiJob => "kubeflow.org/v2beta1",

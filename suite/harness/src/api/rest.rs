@@ -85,7 +85,12 @@ impl Rest {
     }
 
     /// Lists a kind. `query` holds URL parameters such as `labelSelector=a`.
-    pub(crate) async fn list(&self, resource: Resource, namespace: Option<&str>, query: &str) -> Step<Listing> {
+    pub(crate) async fn list(
+        &self,
+        resource: Resource,
+        namespace: Option<&str>,
+        query: &str,
+    ) -> Step<Listing> {
         let path = format!("{}?{query}", resource.path(namespace));
         let mut list = self.send(Method::GET, &path, None, &format!("Listing each {resource}")).await?;
         let items = match list["items"].take() {
@@ -106,17 +111,25 @@ impl Rest {
         Ok(listing.map(|listing| listing.items).unwrap_or_default())
     }
 
-    pub(crate) async fn replace(&self, target: &Target, part: Part, object: &Value, persist: Persist) -> Step<Value> {
+    pub(crate) async fn replace(
+        &self,
+        target: &Target,
+        part: Part,
+        object: &Value,
+        persist: Persist,
+    ) -> Step<Value> {
         let (suffix, what) = match part {
             Part::Object => ("", format!("Updating {target}")),
             Part::Status => ("/status", format!("Updating the status of {target}")),
         };
-        self.send(Method::PUT, &format!("{}{suffix}{}", target.path(), persist.query()), Some(object), &what).await
+        self.send(Method::PUT, &format!("{}{suffix}{}", target.path(), persist.query()), Some(object), &what)
+            .await
     }
 
     pub(crate) async fn remove_finalizers(&self, target: &Target) -> Step {
-        let (path, patch) = (target.path() + &Persist::Yes.query(), json!({"metadata": {"finalizers": null}}));
-        unless_missing(self.send(Method::PATCH, &path, Some(&patch), &format!("Releasing {target}")).await)?;
+        let (path, change) =
+            (target.path() + &Persist::Yes.query(), json!({"metadata": {"finalizers": null}}));
+        unless_missing(self.send(Method::PATCH, &path, Some(&change), &format!("Releasing {target}")).await)?;
         Ok(())
     }
 

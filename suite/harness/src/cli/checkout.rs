@@ -9,7 +9,8 @@ use super::Problem;
 
 /// Whether cargo has started this program for the package in `manifest_dir`.
 pub(super) fn is_under_cargo(manifest_dir: &str) -> bool {
-    std::env::var_os("CARGO").is_some() && std::env::var_os("CARGO_MANIFEST_DIR").is_some_and(|dir| dir == manifest_dir)
+    std::env::var_os("CARGO").is_some()
+        && std::env::var_os("CARGO_MANIFEST_DIR").is_some_and(|dir| dir == manifest_dir)
 }
 
 #[derive(Deserialize)]
@@ -34,5 +35,7 @@ pub(super) async fn build_controllers(manifest_dir: &Path) -> Result<PathBuf, Pr
     let output = output.map_err(|error| failure().cause(&error))?;
     let mut artifacts = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Artifact>();
     let executable = artifacts.find_map(|artifact| artifact.ok()?.executable);
-    executable.filter(|_| output.status.success()).ok_or_else(|| failure().help("cargo has printed the cause above"))
+    executable
+        .filter(|_| output.status.success())
+        .ok_or_else(|| failure().help("cargo has printed the cause above"))
 }

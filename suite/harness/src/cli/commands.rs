@@ -60,15 +60,26 @@ pub(super) fn choose(selection: &Selection) -> Result<Vec<ScenarioInfo>, Problem
 pub(super) fn compare(old: &Path, new: &Path) -> Outcome {
     let comparison = report::compare(&Report::read(old)?, &Report::read(new)?);
     print(&comparison)?;
-    Ok(comparison.has_regression().into())
+    Ok(comparison.exit_code())
 }
 
-pub(super) async fn doctor(suite: &Suite, dir: Option<PathBuf>, clusters: ClusterArgs, halt: &Halt) -> Outcome {
-    let examine = async { Ok(clusters::doctor(&suite.with_fresh_controllers(clusters.into_setup(dir)).await?).await) };
+pub(super) async fn doctor(
+    suite: &Suite,
+    dir: Option<PathBuf>,
+    clusters: ClusterArgs,
+    halt: &Halt,
+) -> Outcome {
+    let examine =
+        async { Ok(clusters::doctor(&suite.with_fresh_controllers(clusters.into_setup(dir)).await?).await) };
     let checks = unless_halted(halt, examine).await?;
     let width = checks.iter().map(|check| check.subject.len()).max().unwrap_or_default();
     for check in &checks {
-        print(&format!("{:>7}  {:width$}  {}", if check.ok { "ok" } else { "PROBLEM" }, check.subject, check.detail))?;
+        print(&format!(
+            "{:>7}  {:width$}  {}",
+            if check.ok { "ok" } else { "PROBLEM" },
+            check.subject,
+            check.detail
+        ))?;
     }
     Ok(if checks.iter().all(|check| check.ok) { 0 } else { NO_VERDICT })
 }

@@ -61,12 +61,15 @@ fn launch(suite: &Suite, command: impl AsyncFnOnce(&Halt) -> Outcome) -> ExitCod
     }
     runner::configure_insta(checkout::is_under_cargo(suite.manifest_dir));
     runner::install_panic_hook();
-    // Fails only if a provider is installed already.
-    rustls::crypto::ring::default_provider().install_default().ok();
-    let outcome = match tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK_SIZE).build() {
+    let outcome = match tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .thread_stack_size(STACK_SIZE)
+        .build()
+    {
         Ok(runtime) => runtime.block_on(async {
             let halt = Halt::default();
-            halt_on_signal(halt.clone()).map_err(|error| Problem::new("cannot handle signals").cause(&error))?;
+            halt_on_signal(halt.clone())
+                .map_err(|error| Problem::new("cannot handle signals").cause(&error))?;
             command(&halt).await
         }),
         Err(error) => Err(Problem::new("cannot start the runtime").cause(&error)),
@@ -83,7 +86,9 @@ fn halt_on_signal(halt: Halt) -> std::io::Result<()> {
     tokio::spawn(async move {
         tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
         halt.because("the run was interrupted".to_owned());
-        anstream::eprintln!("Interrupted: cleaning up. Interrupt again to leave that to `batch-conformance clean`.");
+        anstream::eprintln!(
+            "Interrupted: cleaning up. Interrupt again to leave that to `batch-conformance clean`."
+        );
         tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
         std::process::exit(NO_VERDICT.into());
     });

@@ -27,7 +27,8 @@ impl Problem {
     }
 
     fn of(error: &dyn std::error::Error, help: Option<String>) -> Self {
-        let causes = std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string).collect();
+        let causes =
+            std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string).collect();
         Self { what: error.to_string(), causes, help }
     }
 }

@@ -94,7 +94,8 @@ pub(super) async fn with_session<T>(
 
     let watchdog = tokio::spawn(halt_without_control_plane(environment.clone(), halt.clone()));
     let outcome = async { work(Arc::new(Session::start(environment.clone(), options).await?)).await }.await;
-    let swept = if environment.is_throwaway() { Ok(()) } else { sweep_run(&environment, &run_id, args.keep).await };
+    let swept =
+        if environment.is_throwaway() { Ok(()) } else { sweep_run(&environment, &run_id, args.keep).await };
     watchdog.abort();
     let closed = environment.close().await;
 
@@ -109,7 +110,10 @@ pub(super) async fn with_session<T>(
 
 async fn halt_without_control_plane(environment: Arc<Environment>, halt: Halt) {
     let Crash { cluster, process, status, last_lines, .. } = environment.control_plane_failure().await;
-    halt.because(format!("{process} on {cluster} ended ({status})\nIts last lines:\n{}", last_lines.join("\n")));
+    halt.because(format!(
+        "{process} on {cluster} ended ({status})\nIts last lines:\n{}",
+        last_lines.join("\n")
+    ));
 }
 
 async fn guard_workers(runner: &Runner, chosen: &[Chosen]) -> Result<(), Problem> {
@@ -150,7 +154,8 @@ pub(super) fn rerun_options(args: &SessionArgs) -> String {
         ("kubernetes-version", args.clusters.kubernetes_version.clone()),
         ("workload-image", args.clusters.workload_image.clone()),
     ];
-    let labels = args.namespace_label.iter().map(|(key, value)| ("namespace-label", Some(format!("{key}={value}"))));
+    let labels =
+        args.namespace_label.iter().map(|(key, value)| ("namespace-label", Some(format!("{key}={value}"))));
     let given = options.into_iter().chain(labels).filter_map(|(name, value)| Some((name, value?)));
     let mut words: Vec<_> = given.map(|(name, value)| format!(" --{name} {}", shell_word(&value))).collect();
     words.extend(args.dir.is_none().then(|| " --keep".to_owned()));
@@ -158,7 +163,8 @@ pub(super) fn rerun_options(args: &SessionArgs) -> String {
 }
 
 fn shell_word(text: &str) -> String {
-    let is_plain = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=@".contains(c));
+    let is_plain =
+        !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=@".contains(c));
     if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 

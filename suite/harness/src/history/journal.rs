@@ -24,7 +24,11 @@ impl Journal {
     }
 
     /// Shows `is_enough` the history, now and after each change, until it is satisfied or time is up.
-    pub(crate) async fn wait(&self, deadline: Instant, is_enough: &mut dyn FnMut(&[Arc<Version>]) -> bool) -> bool {
+    pub(crate) async fn wait(
+        &self,
+        deadline: Instant,
+        is_enough: &mut dyn FnMut(&[Arc<Version>]) -> bool,
+    ) -> bool {
         let mut changes = self.versions.subscribe();
         loop {
             // A copy, so that a slow or panicking scenario never holds up the watches.
@@ -32,7 +36,9 @@ impl Journal {
             if is_enough(&versions) {
                 return true;
             }
-            if Instant::now() >= deadline || tokio::time::timeout_at(deadline, changes.changed()).await.is_err() {
+            if Instant::now() >= deadline
+                || tokio::time::timeout_at(deadline, changes.changed()).await.is_err()
+            {
                 return false;
             }
         }

@@ -56,7 +56,12 @@ pub(crate) async fn record(rest: Rest, resource: Resource, mut from: u64, report
     }
 }
 
-async fn watch(rest: &Rest, resource: Resource, from: &mut u64, report: &impl Fn(Sighting)) -> Option<WatchEnd> {
+async fn watch(
+    rest: &Rest,
+    resource: Resource,
+    from: &mut u64,
+    report: &impl Fn(Sighting),
+) -> Option<WatchEnd> {
     let path = format!("{}?watch=true&allowWatchBookmarks=true&resourceVersion={from}", resource.path(None));
     let request = http::Request::get(path).body(Vec::new()).ok()?;
     let mut lines = std::pin::pin!(rest.client.request_stream(request).await.ok()?.lines());

@@ -39,13 +39,16 @@ pub(crate) fn timeline(versions: &[Arc<Version>], began: Instant) -> Vec<Change>
         let before = previous.get(version.uid());
         let summary = match before {
             _ if version.deleted => "deleted".to_owned(),
-            Some((earlier, _)) if version.is_terminating() && !earlier.is_terminating() => "terminating".to_owned(),
+            Some((earlier, _)) if version.is_terminating() && !earlier.is_terminating() => {
+                "terminating".to_owned()
+            }
             Some((_, earlier)) => differences(earlier, &fields),
             None => creation(&fields),
         };
         if !summary.is_empty() {
             let is_deletion = matches!(summary.as_str(), "deleted" | "terminating");
-            let writer = if is_deletion { None } else { writer(before.map(|(earlier, _)| *earlier), version) };
+            let writer =
+                if is_deletion { None } else { writer(before.map(|(earlier, _)| *earlier), version) };
             changes.push(Change {
                 at_ms: crate::millis(version.seen_at.saturating_duration_since(began)),
                 cluster: version.cluster.to_string(),
@@ -62,7 +65,8 @@ pub(crate) fn timeline(versions: &[Arc<Version>], began: Instant) -> Vec<Change>
 
 fn creation(fields: &Fields) -> String {
     let telling = fields.iter().filter(|(path, _)| AT_CREATION.iter().any(|field| path.ends_with(field)));
-    let parts = telling.map(|(path, value)| format!("{}: {value}", path.rsplit(['.', '/']).next().unwrap_or(path)));
+    let parts =
+        telling.map(|(path, value)| format!("{}: {value}", path.rsplit(['.', '/']).next().unwrap_or(path)));
     std::iter::once("created".to_owned()).chain(parts).collect::<Vec<_>>().join(", ")
 }
 
@@ -72,7 +76,8 @@ fn differences(before: &Fields, after: &Fields) -> String {
         Some(old) => Some(format!("{path}: {old} -> {new}")),
         None => Some(format!("{path}: {new}")),
     });
-    let removed = before.keys().filter(|path| !after.contains_key(*path)).map(|path| format!("{path} removed"));
+    let removed =
+        before.keys().filter(|path| !after.contains_key(*path)).map(|path| format!("{path} removed"));
     let mut parts: Vec<String> = set.chain(removed).collect();
     // Conditions and the fields near the top say most, and their paths are the shortest.
     parts.sort_by_key(|part| part.split(' ').next().unwrap_or_default().matches('.').count());
@@ -103,12 +108,16 @@ fn collect(value: &Value, path: &str, fields: &mut Fields) {
         }
         Value::Array(conditions) if path == "conditions" => {
             for condition in conditions {
-                let reason = condition["reason"].as_str().map(|reason| format!("/{reason}")).unwrap_or_default();
+                let reason =
+                    condition["reason"].as_str().map(|reason| format!("/{reason}")).unwrap_or_default();
                 fields.insert(text(&condition["type"]), text(&condition["status"]) + &reason);
             }
         }
         Value::Array(items) if path == "schedulingGates" || path == "ownerReferences" => {
-            fields.insert(path.to_owned(), items.iter().map(|item| text(&item["name"])).collect::<Vec<_>>().join(" "));
+            fields.insert(
+                path.to_owned(),
+                items.iter().map(|item| text(&item["name"])).collect::<Vec<_>>().join(" "),
+            );
         }
         Value::Array(items) if items.iter().all(Value::is_string) => {
             fields.insert(path.to_owned(), items.iter().map(text).collect::<Vec<_>>().join(" "));
@@ -135,12 +144,17 @@ fn writer<'a>(before: Option<&Version>, after: &'a Version) -> Option<&'a str> {
     let entries = after.managed_fields.as_array()?;
     let earlier = before.and_then(|before| before.managed_fields.as_array());
     let wrote_status = before.is_some_and(|before| before.json["status"] != after.json["status"]);
-    let likeliest = entries.iter().filter(|entry| (entry["subresource"] == "status") == wrote_status).max_by_key(|entry| {
-        let changed = earlier.is_none_or(|earlier| !earlier.contains(entry));
-        (entry["time"].as_str(), changed)
-    })?;
+    let likeliest = entries
+        .iter()
+        .filter(|entry| (entry["subresource"] == "status") == wrote_status)
+        .max_by_key(|entry| {
+            let changed = earlier.is_none_or(|earlier| !earlier.contains(entry));
+            (entry["time"].as_str(), changed)
+        })?;
     let lost_fields_only = earlier.is_some_and(|earlier| {
-        let size = |entries: &[Value]| entries.iter().map(|entry| entry["fieldsV1"].to_string().len()).sum::<usize>();
+        let size = |entries: &[Value]| {
+            entries.iter().map(|entry| entry["fieldsV1"].to_string().len()).sum::<usize>()
+        };
         size(entries) < size(earlier) && earlier.iter().any(|entry| entry["time"] == likeliest["time"])
     });
     if lost_fields_only { None } else { likeliest["manager"].as_str() }
@@ -174,8 +188,10 @@ mod tests {
             job(&running, &complete, &json!([suite, queueing, controller]), false),
             job(&running, &complete, &json!([]), true),
         ];
-        let lines: Vec<_> =
-            timeline(&versions, Instant::now()).iter().map(|c| format!("{} {}", c.writer, c.summary)).collect();
+        let lines: Vec<_> = timeline(&versions, Instant::now())
+            .iter()
+            .map(|c| format!("{} {}", c.writer, c.summary))
+            .collect();
         assert_eq!(
             lines,
             [

@@ -39,7 +39,8 @@ pub(crate) fn install_panic_hook() {
 /// Call this before any thread is started.
 #[expect(unsafe_code, reason = "insta takes these settings only from the environment")]
 pub(crate) fn configure_insta(in_checkout: bool) {
-    let inherited = std::env::vars_os().map(|(name, _)| name).filter(|name| name.to_string_lossy().starts_with("INSTA_"));
+    let inherited =
+        std::env::vars_os().map(|(name, _)| name).filter(|name| name.to_string_lossy().starts_with("INSTA_"));
     // SAFETY: the process has one thread, so nothing reads the environment meanwhile.
     unsafe {
         if !in_checkout {
@@ -56,14 +57,19 @@ pub(super) fn capture(scenario: impl FnOnce() -> Result) -> Result {
     settings.set_comparator(Box::new(KeepBothSides));
     CAPTURED.set(Some(Captured::default()));
     // Without this, insta refuses an inline snapshot that a second case or round reaches again.
-    let outcome = std::panic::catch_unwind(AssertUnwindSafe(|| settings.bind(|| insta::allow_duplicates!(scenario()))));
+    let outcome =
+        std::panic::catch_unwind(AssertUnwindSafe(|| settings.bind(|| insta::allow_duplicates!(scenario()))));
     let Captured { location, message, snapshots } = CAPTURED.take().unwrap_or_default();
     outcome.unwrap_or_else(|_| {
         Err(match snapshots.filter(|_| message.starts_with("snapshot assertion")) {
             // The panic's location is inside insta; its message has the scenario's line.
             Some((expected, actual)) => {
                 let line = message.rsplit(' ').next().unwrap_or_default();
-                Error::unplaced(Stop::mismatch(format!("The snapshot in line {line} differs"), expected, actual))
+                Error::unplaced(Stop::mismatch(
+                    format!("The snapshot in line {line} differs"),
+                    expected,
+                    actual,
+                ))
             }
             None => Error { stop: Stop::failed(message), location },
         })
@@ -75,10 +81,10 @@ struct KeepBothSides;
 impl Comparator for KeepBothSides {
     fn matches(&self, reference: &Snapshot, test: &Snapshot) -> bool {
         let is_match = DefaultComparator.matches(reference, test);
-        let text = |snapshot: &Snapshot| snapshot.as_text().map(ToString::to_string).unwrap_or_default();
+        let shown = |snapshot: &Snapshot| snapshot.as_text().map(ToString::to_string).unwrap_or_default();
         CAPTURED.with_borrow_mut(|captured| {
             if let Some(captured) = captured {
-                captured.snapshots = (!is_match).then(|| (text(reference), text(test)));
+                captured.snapshots = (!is_match).then(|| (shown(reference), shown(test)));
             }
         });
         is_match
@@ -98,6 +104,9 @@ mod tests {
         install_panic_hook();
         let line = line!() + 1;
         let failure = capture(|| panic!("two of {}", 3)).unwrap_err().into_failure();
-        assert_eq!((failure.message.as_str(), failure.location), ("two of 3", Some(format!("{}:{line}", file!()))));
+        assert_eq!(
+            (failure.message.as_str(), failure.location),
+            ("two of 3", Some(format!("{}:{line}", file!())))
+        );
     }
 }

@@ -31,7 +31,9 @@ pub(super) async fn after_scenario(session: &Session, scope: &Scope, keep: bool)
     // Deleting a namespace costs more than most scenarios, so it is left to go with the cluster where it can.
     let environment = &session.environment;
     let leave_objects = environment.is_throwaway() || keep && environment.provider() != Provider::Existing;
-    let rest = |cluster| session.sites.get(&cluster).map(|site| &site.rest).ok_or_else(|| Stop::misuse("no such cluster"));
+    let rest = |cluster| {
+        session.sites.get(&cluster).map(|site| &site.rest).ok_or_else(|| Stop::misuse("no such cluster"))
+    };
     let (mut outside, links) = {
         let mut state = scope.state.lock();
         (std::mem::take(&mut state.outside), std::mem::take(&mut state.links))
@@ -86,7 +88,8 @@ pub(crate) async fn sweep(rest: &Rest, which: Leftovers<'_>, wait: bool) -> Step
             let names: Vec<_> = left.iter().map(ToString::to_string).collect();
             return Err(Stop::Inconclusive(format!("{} still holds {}", rest.cluster, names.join(", "))));
         }
-        let (namespaces, others): (Vec<_>, Vec<_>) = left.iter().partition(|it| it.resource == Resource::Namespace);
+        let (namespaces, others): (Vec<_>, Vec<_>) =
+            left.iter().partition(|it| it.resource == Resource::Namespace);
         for namespace in &namespaces {
             release_contents(rest, &namespace.name).await?;
         }
@@ -101,7 +104,8 @@ pub(crate) async fn sweep(rest: &Rest, which: Leftovers<'_>, wait: bool) -> Step
 }
 
 async fn delete_labelled(rest: &Rest, selector: &str) -> Step<Vec<Target>> {
-    let others = Resource::iter().filter(|resource| !resource.is_namespaced() && !DISTURBING.contains(resource));
+    let others =
+        Resource::iter().filter(|resource| !resource.is_namespaced() && !DISTURBING.contains(resource));
     let mut found = Vec::new();
     for resource in DISTURBING.into_iter().chain(others) {
         for object in rest.list_if_served(resource, None, selector).await? {
@@ -118,7 +122,9 @@ async fn delete_labelled(rest: &Rest, selector: &str) -> Step<Vec<Target>> {
 /// Lets go of what waits, in a namespace of the suite, for a controller or a kubelet that may never come.
 async fn release_contents(rest: &Rest, namespace: &str) -> Step {
     for resource in Resource::JOBS.into_iter().chain([Resource::Workload]) {
-        for object in rest.list_if_served(resource, Some(namespace), "").await?.iter().filter(|it| is_terminating(it)) {
+        for object in
+            rest.list_if_served(resource, Some(namespace), "").await?.iter().filter(|it| is_terminating(it))
+        {
             let target = Target::of(resource, object);
             if !object["metadata"]["finalizers"].is_null() {
                 rest.remove_finalizers(&target).await?;

@@ -24,11 +24,16 @@ impl Scenario {
         let scope = &self.manager.scope;
         let versions = scope.journal.versions();
         let jobs = versions.iter().filter(|version| Resource::JOBS.contains(&version.resource));
-        let places: BTreeSet<_> = jobs.map(|job| (job.cluster, job.meta.namespace.clone(), job.resource)).collect();
+        let places: BTreeSet<_> =
+            jobs.map(|job| (job.cluster, job.meta.namespace.clone(), job.resource)).collect();
         let catch_up = async |cluster, namespace: &Option<String>, resource| {
             let query = Query { cluster, resource, namespace: namespace.clone(), select: Select::All };
             let cluster = self.cluster(cluster);
-            if cluster.site()?.recorded.contains(&resource) { cluster.caught_up(&query).await.map(drop) } else { Ok(()) }
+            if cluster.site()?.recorded.contains(&resource) {
+                cluster.caught_up(&query).await.map(drop)
+            } else {
+                Ok(())
+            }
         };
         for (cluster, namespace, resource) in &places {
             catch_up(*cluster, namespace, *resource).await?;
@@ -37,7 +42,8 @@ impl Scenario {
         let is_job = |resource| Resource::JOBS.contains(&resource);
         let mut versions = scope.journal.versions();
         versions.retain(|version| is_job(version.resource));
-        let namespaces: BTreeSet<_> = places.iter().map(|(cluster, namespace, _)| (*cluster, namespace)).collect();
+        let namespaces: BTreeSet<_> =
+            places.iter().map(|(cluster, namespace, _)| (*cluster, namespace)).collect();
         for (cluster, namespace) in namespaces {
             catch_up(cluster, namespace, Resource::Workload).await?;
         }

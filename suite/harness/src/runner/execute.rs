@@ -34,8 +34,10 @@ impl Runner {
         let duration = began.elapsed();
 
         let crashes = self.session.environment.crashes().await.unwrap_or_default();
-        let crash = crashes.into_iter().filter(|crash| crash.at >= began_at).max_by_key(|crash| crash.control_plane);
-        let waives_crashes = trial.definition.waives.iter().any(|(it, _)| *it == Invariant::NoControllerCrashes);
+        let crash =
+            crashes.into_iter().filter(|crash| crash.at >= began_at).max_by_key(|crash| crash.control_plane);
+        let waives_crashes =
+            trial.definition.waives.iter().any(|(it, _)| *it == Invariant::NoControllerCrashes);
         if let Some(crash) = crash.as_ref().filter(|crash| crash.control_plane || !waives_crashes) {
             verdict = Err(Error::unplaced(blame(crash)));
         } else if let Some(gap) = self.session.gap_since(began) {
@@ -91,8 +93,12 @@ impl Runner {
         let (outcome, reason, failure) = match verdict {
             Ok(()) => (Outcome::Passed, listed_reason, None),
             Err(Error { stop: Stop::Skipped(reason), .. }) => (Outcome::Skipped, Some(reason), None),
-            Err(Error { stop: Stop::Inconclusive(reason), .. }) => (Outcome::Inconclusive, Some(reason), None),
-            Err(error) if listed.is_some() => (Outcome::KnownFailure, listed_reason, Some(error.into_failure())),
+            Err(Error { stop: Stop::Inconclusive(reason), .. }) => {
+                (Outcome::Inconclusive, Some(reason), None)
+            }
+            Err(error) if listed.is_some() => {
+                (Outcome::KnownFailure, listed_reason, Some(error.into_failure()))
+            }
             Err(error) => (Outcome::Failed, None, Some(error.into_failure())),
         };
         ScenarioResult {
@@ -116,15 +122,26 @@ impl Runner {
         let is_ours = |text: &str| {
             text.split(&scope.name).skip(1).any(|rest| !rest.starts_with(|next: char| next.is_ascii_digit()))
         };
+        let kubeconfigs: Vec<_> =
+            scope.state.lock().links.iter().map(|link| link.kubeconfig().to_owned()).collect();
         let ours = lines.into_iter().filter(|line| is_ours(&line.text));
         ours.map(|line| LogLine {
             at_ms: millis(line.at.duration_since(since).unwrap_or_default()),
             cluster: line.cluster.to_string(),
             process: line.process,
-            text: without_scope(&line.text),
+            text: without_credentials(without_scope(&line.text), &kubeconfigs),
         })
         .collect()
     }
+}
+
+/// The only credentials that the suite hands to an implementation are those in the workers' kubeconfigs.
+fn without_credentials(line: String, kubeconfigs: &[String]) -> String {
+    let words =
+        kubeconfigs.iter().flat_map(|text| text.split(|c: char| c.is_whitespace() || "\"',:{}".contains(c)));
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+    let secrets = words.windows(2).filter(|pair| ["token", "password", "client-key-data"].contains(&pair[0]));
+    secrets.fold(line, |line, pair| line.replace(pair[1], "[credential]"))
 }
 
 fn blame(crash: &Crash) -> Stop {
@@ -143,6 +160,15 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_logged_token_stays_out_of_reports() {
+        let kubeconfigs = ["user:\n  token: s3cret\n".to_owned(), r#"{"user":{"token":"other"}}"#.to_owned()];
+        assert_eq!(
+            without_credentials("s3cret, other".to_owned(), &kubeconfigs),
+            "[credential], [credential]"
+        );
+    }
+
+    #[test]
     fn a_controllers_crash_is_a_failure_and_the_control_planes_is_not() {
         let crash = |control_plane| Crash {
             cluster: ClusterName::Manager,
@@ -152,7 +178,9 @@ mod tests {
             status: "exit status 2".to_owned(),
             last_lines: vec!["nil pointer".to_owned()],
         };
-        assert!(matches!(blame(&crash(false)), Stop::Failed { message, .. } if message.ends_with("nil pointer")));
+        assert!(
+            matches!(blame(&crash(false)), Stop::Failed { message, .. } if message.ends_with("nil pointer"))
+        );
         assert!(matches!(blame(&crash(true)), Stop::Inconclusive(_)));
     }
 }

@@ -12,7 +12,8 @@ use crate::{Step, Stop};
 /// once connected, the manager would delete it.
 pub(crate) async fn guard_worker(session: &Session, worker: ClusterName) -> Step {
     let sites = session.sites.get(&ClusterName::Manager).zip(session.sites.get(&worker));
-    let Some((manager, remote)) = sites.filter(|_| session.environment.provider() == Provider::Existing) else {
+    let Some((manager, remote)) = sites.filter(|_| session.environment.provider() == Provider::Existing)
+    else {
         return Ok(());
     };
     let origin = &session.environment.implementation().settings.origin;

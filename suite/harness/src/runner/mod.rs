@@ -60,13 +60,20 @@ impl Halt {
     pub(crate) async fn called(&self) -> Stop {
         self.token.cancelled().await;
         // The details are printed once, at the end of the run.
-        Stop::Inconclusive(self.reason().and_then(|reason| reason.lines().next()).unwrap_or_default().to_owned())
+        Stop::Inconclusive(
+            self.reason().and_then(|reason| reason.lines().next()).unwrap_or_default().to_owned(),
+        )
     }
 }
 
 impl Runner {
     /// Runs each scenario once, grouped so that each profile is started once.
-    pub(crate) async fn round(&self, round: u32, chosen: &[Chosen], terminal: &mut Terminal) -> Vec<ScenarioResult> {
+    pub(crate) async fn round(
+        &self,
+        round: u32,
+        chosen: &[Chosen],
+        terminal: &mut Terminal,
+    ) -> Vec<ScenarioResult> {
         let mut results = Vec::new();
         let mut schedule = Schedule::new(self.jobs);
         for (definition, info) in chosen {
@@ -122,10 +129,14 @@ impl Runner {
         } else if connects && !environment.can_reach_workers() {
             Some("the manager has no way to the workers: see the internal kubeconfigs".to_owned())
         } else if !environment.can_inject_faults() && !definition.alone.is_empty() {
-            Some("it needs a controller or a worker to itself, which existing clusters cannot give".to_owned())
+            Some(
+                "it needs a controller or a worker to itself, which existing clusters cannot give".to_owned(),
+            )
         } else if !environment.can_inject_faults() && definition.profile != Profile::Default {
             Some("it changes the configuration, which the suite never does on existing clusters".to_owned())
-        } else if definition.profile != Profile::Default && !implementation.profiles.contains(&definition.profile) {
+        } else if definition.profile != Profile::Default
+            && !implementation.profiles.contains(&definition.profile)
+        {
             Some(format!("the implementation has no profile {}", definition.profile))
         } else {
             None

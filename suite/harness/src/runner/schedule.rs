@@ -7,7 +7,8 @@ use crate::{Alone, Definition};
 /// The workers that the scenario may connect to: those that it has alone, or else both if it needs MultiKueue.
 pub(crate) fn connectable_workers(definition: &Definition) -> Vec<ClusterName> {
     let alone = workers_alone(definition);
-    let needs_multikueue = definition.needs.iter().any(|it| matches!(it, Feature::MultiKueue | Feature::MultiKueuePods));
+    let needs_multikueue =
+        definition.needs.iter().any(|it| matches!(it, Feature::MultiKueue | Feature::MultiKueuePods));
     if alone.is_empty() && needs_multikueue { ClusterName::WORKERS.to_vec() } else { alone }
 }
 
@@ -18,7 +19,8 @@ fn workers_alone(definition: &Definition) -> Vec<ClusterName> {
 
 fn conflict(a: &Definition, b: &Definition) -> bool {
     let excludes = |a: &Definition, b: &Definition| {
-        a.has_alone(Alone::Controller) || workers_alone(a).iter().any(|worker| connectable_workers(b).contains(worker))
+        a.has_alone(Alone::Controller)
+            || workers_alone(a).iter().any(|worker| connectable_workers(b).contains(worker))
     };
     a.profile != b.profile || excludes(a, b) || excludes(b, a)
 }
@@ -81,7 +83,18 @@ mod tests {
     ) -> &'static Definition {
         let run = || unreachable!("the schedule runs nothing");
         let (module, file, line, proves, waives) = ("", "", 0, &[], &[]);
-        Box::leak(Box::new(Definition { module, function, file, line, proves, needs, alone, profile, waives, run }))
+        Box::leak(Box::new(Definition {
+            module,
+            function,
+            file,
+            line,
+            proves,
+            needs,
+            alone,
+            profile,
+            waives,
+            run,
+        }))
     }
 
     /// What runs together, if everything that has started ends before the next look.
@@ -111,7 +124,12 @@ mod tests {
             scenario("cut 2", &[Feature::MultiKueue], &[Alone::Worker2], Profile::Default),
             scenario("second origin", &[], &[], Profile::CustomOrigin),
         ];
-        let expected = [vec!["cut 1", "cut 2", "plain"], vec!["dispatch"], vec!["restart"], vec!["origin", "second origin"]];
+        let expected = [
+            vec!["cut 1", "cut 2", "plain"],
+            vec!["dispatch"],
+            vec!["restart"],
+            vec!["origin", "second origin"],
+        ];
         assert_eq!(waves(8, &scenarios), expected);
     }
 

@@ -153,7 +153,9 @@ impl AnyJob {
                 let is = |type_| conditions.iter().any(|it| it.type_ == type_ && it.status == "True");
                 (is("Complete"), is("Failed"))
             }
-            Self::JobSet(set) => (set.is(jobset::ConditionType::Completed), set.is(jobset::ConditionType::Failed)),
+            Self::JobSet(set) => {
+                (set.is(jobset::ConditionType::Completed), set.is(jobset::ConditionType::Failed))
+            }
             Self::MpiJob(job) => {
                 let is = |type_| job.true_condition(type_).is_some();
                 (is(MpiConditionType::Succeeded), is(MpiConditionType::Failed))
@@ -173,10 +175,16 @@ impl AnyJob {
     pub fn edit_templates(&mut self, mut change: impl FnMut(&mut PodTemplateSpec)) {
         match self {
             Self::Job(job) => change(&mut job.spec.get_or_insert_default().template),
-            Self::JobSet(set) => set.spec.replicated_jobs.iter_mut().for_each(|it| change(it.pod_template_mut())),
+            Self::JobSet(set) => {
+                set.spec.replicated_jobs.iter_mut().for_each(|it| change(it.pod_template_mut()))
+            }
             Self::MpiJob(job) => {
                 let replicas = &mut job.spec.mpi_replica_specs;
-                replicas.launcher.iter_mut().chain(&mut replicas.worker).for_each(|it| change(&mut it.template));
+                replicas
+                    .launcher
+                    .iter_mut()
+                    .chain(&mut replicas.worker)
+                    .for_each(|it| change(&mut it.template));
             }
             Self::Pod(pod) => {
                 let metadata = Some(std::mem::take(&mut pod.metadata));

@@ -86,9 +86,16 @@ impl Cluster {
     fn policy(&self, name: &str, write: Write) -> ValidatingAdmissionPolicy {
         let Write { resource, operation, subresource, by_anyone, mut conditions } = write;
         let user = &self.session.environment.implementation().settings.controller_user;
-        conditions.push(if by_anyone { "true".to_owned() } else { format!("request.userInfo.username == {}", quoted(user)) });
+        conditions.push(if by_anyone {
+            "true".to_owned()
+        } else {
+            format!("request.userInfo.username == {}", quoted(user))
+        });
         let is_probe = format!("request.name == {}", quoted(name));
-        let expression = format!("!(request.resource.resource == 'configmaps' ? {is_probe} : {})", conditions.join(" && "));
+        let expression = format!(
+            "!(request.resource.resource == 'configmaps' ? {is_probe} : {})",
+            conditions.join(" && ")
+        );
         let rule = |resource: Resource, subresource: &str, operation: &str| NamedRuleWithOperations {
             api_groups: Some(vec![resource.group().to_owned()]),
             api_versions: Some(vec!["*".to_owned()]),
@@ -99,11 +106,21 @@ impl Cluster {
         let namespace = [("kubernetes.io/metadata.name".to_owned(), self.namespace().to_owned())];
         let spec = ValidatingAdmissionPolicySpec {
             match_constraints: Some(MatchResources {
-                namespace_selector: Some(LabelSelector { match_labels: Some(namespace.into()), match_expressions: None }),
-                resource_rules: Some(vec![rule(resource, subresource, operation), rule(Resource::ConfigMap, "", "CREATE")]),
+                namespace_selector: Some(LabelSelector {
+                    match_labels: Some(namespace.into()),
+                    match_expressions: None,
+                }),
+                resource_rules: Some(vec![
+                    rule(resource, subresource, operation),
+                    rule(Resource::ConfigMap, "", "CREATE"),
+                ]),
                 ..MatchResources::default()
             }),
-            validations: Some(vec![Validation { expression, message: Some(REFUSAL.to_owned()), ..Validation::default() }]),
+            validations: Some(vec![Validation {
+                expression,
+                message: Some(REFUSAL.to_owned()),
+                ..Validation::default()
+            }]),
             ..ValidatingAdmissionPolicySpec::default()
         };
         ValidatingAdmissionPolicy { metadata: named(name), spec: Some(spec), status: None }

@@ -1,7 +1,8 @@
 //! The scenario as a user of Workloads, and as the controller of an admission check.
 
 use batch_api::kueue::{
-    AdmissionCheck, AdmissionCheckSpec, CheckState, ConditionType, Conditioned, PodSetUpdate, Reason, Workload,
+    AdmissionCheck, AdmissionCheckSpec, CheckState, ConditionType, Conditioned, PodSetUpdate, Reason,
+    Workload,
 };
 use k8s_openapi::jiff::Timestamp;
 
@@ -28,7 +29,13 @@ impl Handle<AdmissionCheck> {
     pub async fn set_active(&self, active: bool) -> Step {
         let reason = if active { Reason::Active } else { Reason::Stopped };
         let change = |check: &mut AdmissionCheck| {
-            check.set_condition(ConditionType::Active, active, reason, "set by the scenario", Timestamp::now());
+            check.set_condition(
+                ConditionType::Active,
+                active,
+                reason,
+                "set by the scenario",
+                Timestamp::now(),
+            );
         };
         self.edit_status(change).await.map(drop)
     }
@@ -45,9 +52,15 @@ impl Handle<Workload> {
         self.set_check_with(check, state, &[]).await
     }
 
-    pub async fn set_check_with(&self, check: &Handle<AdmissionCheck>, state: CheckState, updates: &[PodSetUpdate]) -> Step {
+    pub async fn set_check_with(
+        &self,
+        check: &Handle<AdmissionCheck>,
+        state: CheckState,
+        updates: &[PodSetUpdate],
+    ) -> Step {
         let name = check.name().to_owned();
-        let has_entry = satisfies("an entry for the check", move |workload: &Workload| workload.check(&name).is_some());
+        let has_entry =
+            satisfies("an entry for the check", move |workload: &Workload| workload.check(&name).is_some());
         self.eventually(is_true(ConditionType::QuotaReserved).and(has_entry)).await?;
         let answer = |workload: &mut Workload| {
             if let Some(entry) = workload.check_mut(check.name()) {

@@ -46,7 +46,13 @@ impl<K: Object> Creatable for K {
 impl Cluster {
     pub(super) fn new(session: &Arc<Session>, scope: &Arc<Scope>, name: ClusterName) -> Self {
         let namespace_labels = session.options.namespace_labels.clone();
-        Self { session: session.clone(), scope: scope.clone(), name, namespace: scope.name.clone(), namespace_labels }
+        Self {
+            session: session.clone(),
+            scope: scope.clone(),
+            name,
+            namespace: scope.name.clone(),
+            namespace_labels,
+        }
     }
 
     pub fn name(&self) -> ClusterName {
@@ -77,7 +83,12 @@ impl Cluster {
     pub async fn create<C: Creatable>(&self, object: C) -> Step<Handle<C::Object>> {
         let (resource, reply) = self.submit(self.json_of(object)?, Persist::Yes).await?;
         let target = Target::of(resource, &reply);
-        let query = Query { cluster: self.name, resource, namespace: target.namespace, select: Select::Name(target.name) };
+        let query = Query {
+            cluster: self.name,
+            resource,
+            namespace: target.namespace,
+            select: Select::Name(target.name),
+        };
         Handle::created(self.clone(), query, &reply)
     }
 
@@ -109,7 +120,10 @@ impl Cluster {
 
     /// Every object of this kind in the namespace that has this label.
     pub fn labelled<K: Object + kube::Resource<DynamicType = ()>>(&self, key: &str, value: &str) -> Set<K> {
-        Set::new(self.clone(), self.query(Resource::of::<K>(), Select::Label(key.to_owned(), value.to_owned())))
+        Set::new(
+            self.clone(),
+            self.query(Resource::of::<K>(), Select::Label(key.to_owned(), value.to_owned())),
+        )
     }
 
     /// Creates the namespace now, for an object that a controller is to put there.
@@ -177,9 +191,16 @@ impl Cluster {
             return Ok(());
         }
         let (uid, wanted) = (metadata_text(object, "uid"), revision(object));
-        let shown = self.scope.journal.wait(self.deadline(), &mut |versions| {
-            versions.iter().rev().any(|seen| seen.uid() == uid && (seen.revision >= wanted || seen.deleted))
-        }).await;
+        let shown = self
+            .scope
+            .journal
+            .wait(self.deadline(), &mut |versions| {
+                versions
+                    .iter()
+                    .rev()
+                    .any(|seen| seen.uid() == uid && (seen.revision >= wanted || seen.deleted))
+            })
+            .await;
         if shown { Ok(()) } else { Err(self.lagging_watch(resource)) }
     }
 
@@ -214,7 +235,12 @@ impl Cluster {
     }
 
     /// A webhook may read namespaces from a cache, which no requirement obliges to be instant.
-    async fn create_once_namespace_is_known(&self, resource: Resource, object: &Value, persist: Persist) -> Step<Value> {
+    async fn create_once_namespace_is_known(
+        &self,
+        resource: Resource,
+        object: &Value,
+        persist: Persist,
+    ) -> Step<Value> {
         let unknown = format!("\"{}\" not found", self.namespace);
         self.probe(async || match self.rest()?.create(resource, object, persist).await {
             Err(stop) if stop.to_string().contains(&unknown) => Err(stop),

@@ -65,7 +65,9 @@ impl Scenario {
     pub fn kubernetes_at_least(&self, minor: u32) -> Step<bool> {
         let version = self.manager.session.environment.kubernetes_version();
         let found = version.split('.').nth(1).and_then(|text| text.trim_end_matches('+').parse::<u32>().ok());
-        found.map(|found| found >= minor).ok_or_else(|| Stop::Inconclusive(format!("unknown Kubernetes {version}")))
+        found
+            .map(|found| found >= minor)
+            .ok_or_else(|| Stop::Inconclusive(format!("unknown Kubernetes {version}")))
     }
 
     /// The manager's queueing controller. The scenario must declare `alone = [Controller]`.

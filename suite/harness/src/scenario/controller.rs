@@ -63,7 +63,9 @@ impl Controller {
 
 fn failure_to_start(error: clusters::Error) -> Stop {
     match error.exited_at_start() {
-        Some(lines) => Stop::failed(format!("The controller exited when started again:\n{}", lines.join("\n"))),
+        Some(lines) => {
+            Stop::failed(format!("The controller exited when started again:\n{}", lines.join("\n")))
+        }
         None => error.into(),
     }
 }

@@ -35,12 +35,18 @@ impl Kind {
         let mut job = match self {
             Self::Job => AnyJob::Job(Box::new(Job { spec: Some(job_spec(1)), ..Job::default() })),
             Self::JobSet => {
-                let spec = JobSetSpec { replicated_jobs: vec![replicated_job("workers", 1, 1)], ..JobSetSpec::default() };
+                let spec = JobSetSpec {
+                    replicated_jobs: vec![replicated_job("workers", 1, 1)],
+                    ..JobSetSpec::default()
+                };
                 AnyJob::JobSet(Box::new(JobSet::new(name, spec)))
             }
             Self::MpiJob => {
                 let mpi_replica_specs = ReplicaSpecs { launcher: replicas(), worker: replicas() };
-                AnyJob::MpiJob(Box::new(MpiJob::new(name, MpiJobSpec { mpi_replica_specs, ..MpiJobSpec::default() })))
+                AnyJob::MpiJob(Box::new(MpiJob::new(
+                    name,
+                    MpiJobSpec { mpi_replica_specs, ..MpiJobSpec::default() },
+                )))
             }
             Self::Pod => AnyJob::Pod(Box::new(Pod { spec: pod_template().spec, ..Pod::default() })),
         };
@@ -59,7 +65,9 @@ impl Draft {
     pub fn job_spec(self, change: impl Fn(&mut JobSpec)) -> Self {
         self.edit(|job| match job {
             AnyJob::Job(job) => change(job.spec.get_or_insert_default()),
-            AnyJob::JobSet(set) => set.spec.replicated_jobs.iter_mut().for_each(|it| change(it.job_spec_mut())),
+            AnyJob::JobSet(set) => {
+                set.spec.replicated_jobs.iter_mut().for_each(|it| change(it.job_spec_mut()))
+            }
             AnyJob::MpiJob(_) | AnyJob::Pod(_) => panic!("only a Job or a JobSet holds the spec of a Job"),
         })
     }
@@ -95,7 +103,9 @@ impl Draft {
     }
 
     pub fn annotation(self, key: &str, value: &str) -> Self {
-        self.edit(|job| job.meta_mut().annotations.get_or_insert_default().extend([(key.into(), value.into())]))
+        self.edit(|job| {
+            job.meta_mut().annotations.get_or_insert_default().extend([(key.into(), value.into())])
+        })
     }
 
     /// Lets the API server complete the name.
@@ -147,7 +157,9 @@ impl Draft {
     }
 
     pub fn gate(self, name: &str) -> Self {
-        self.pod_spec(|spec| spec.scheduling_gates.get_or_insert_default().push(PodSchedulingGate { name: name.into() }))
+        self.pod_spec(|spec| {
+            spec.scheduling_gates.get_or_insert_default().push(PodSchedulingGate { name: name.into() })
+        })
     }
 }
 
@@ -157,7 +169,8 @@ impl Creatable for Draft {
     fn into_object(self, workload_image: &str) -> AnyJob {
         let finished = self.pod_spec(|spec| {
             let containers = spec.containers.iter_mut().chain(spec.init_containers.iter_mut().flatten());
-            for container in containers.filter(|container| container.image.as_deref() == Some(WORKLOAD_IMAGE)) {
+            for container in containers.filter(|container| container.image.as_deref() == Some(WORKLOAD_IMAGE))
+            {
                 container.image = Some(workload_image.to_owned());
             }
         });
@@ -196,7 +209,10 @@ pub fn pod_template() -> PodTemplateSpec {
         security_context: Some(PodSecurityContext {
             run_as_non_root: Some(true),
             run_as_user: Some(65532),
-            seccomp_profile: Some(SeccompProfile { type_: "RuntimeDefault".to_owned(), localhost_profile: None }),
+            seccomp_profile: Some(SeccompProfile {
+                type_: "RuntimeDefault".to_owned(),
+                localhost_profile: None,
+            }),
             ..PodSecurityContext::default()
         }),
         ..PodSpec::default()
@@ -206,11 +222,18 @@ pub fn pod_template() -> PodTemplateSpec {
 
 fn job_spec(pods: i32) -> JobSpec {
     let (parallelism, completions) = (Some(pods), Some(pods));
-    JobSpec { parallelism, completions, backoff_limit: Some(0), template: pod_template(), ..JobSpec::default() }
+    JobSpec {
+        parallelism,
+        completions,
+        backoff_limit: Some(0),
+        template: pod_template(),
+        ..JobSpec::default()
+    }
 }
 
 fn replicated_job(name: &str, replicas: i32, pods: i32) -> ReplicatedJob {
-    let mut job = ReplicatedJob { name: name.to_owned(), replicas: Some(replicas), ..ReplicatedJob::default() };
+    let mut job =
+        ReplicatedJob { name: name.to_owned(), replicas: Some(replicas), ..ReplicatedJob::default() };
     *job.job_spec_mut() = job_spec(pods);
     job
 }

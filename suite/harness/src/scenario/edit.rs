@@ -73,13 +73,15 @@ impl<K: Object> Handle<K> {
     async fn delete_with(&self, options: DeleteParams) -> Step {
         let stored = self.stored_or_awaited().await?;
         let uid = metadata_text(&stored, "uid");
-        let options = options.preconditions(Preconditions { uid: Some(uid.to_owned()), resource_version: None });
+        let options =
+            options.preconditions(Preconditions { uid: Some(uid.to_owned()), resource_version: None });
         self.cluster.rest()?.delete(&Target::of(self.query.resource, &stored), &options).await?;
         if !self.query.resource.is_recorded() {
             return Ok(());
         }
         let shown = self.cluster.await_matching(&self.query, |versions| {
-            let is_untouched = latest(versions).iter().any(|last| last.uid() == uid && !last.is_terminating());
+            let is_untouched =
+                latest(versions).iter().any(|last| last.uid() == uid && !last.is_terminating());
             Ok((!is_untouched).then_some(()))
         });
         shown.await?.ok_or_else(|| self.cluster.lagging_watch(self.query.resource))
@@ -114,7 +116,8 @@ impl<K: Object> Handle<K> {
             match rest.replace(&target, part, &object, persist).await {
                 Err(stop) if stop.has_code(409) && Instant::now() < deadline => {
                     let stored = rest.get(&target).await?;
-                    object = stored.ok_or_else(|| Stop::failed(format!("{} was deleted meanwhile", self.query)))?;
+                    object = stored
+                        .ok_or_else(|| Stop::failed(format!("{} was deleted meanwhile", self.query)))?;
                 }
                 Ok(reply) if persist == Persist::Yes => {
                     self.cluster.await_version(target.resource, &reply).await?;

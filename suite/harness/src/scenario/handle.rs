@@ -56,7 +56,8 @@ impl<K: Object> Handle<K> {
 
     /// The same object as another type: the `JobSet` in an `AnyJob`, say, or raw JSON.
     pub fn cast<Other: Object>(&self) -> Handle<Other> {
-        let reply = self.reply.as_ref().and_then(|reply| Some(Rc::new((reply.0.clone(), typed(&reply.0).ok()?))));
+        let reply =
+            self.reply.as_ref().and_then(|reply| Some(Rc::new((reply.0.clone(), typed(&reply.0).ok()?))));
         Handle { cluster: self.cluster.clone(), query: self.query.clone(), reply, hidden: self.hidden }
     }
 
@@ -68,7 +69,10 @@ impl<K: Object> Handle<K> {
     /// Its namesake on another cluster, which need not exist.
     pub async fn on(&self, other: &Cluster) -> Step<Self> {
         let select = Select::Name(self.target().await?.name);
-        Ok(Self::new(self.cluster.moved_to(other.name()), Query { cluster: other.name(), select, ..self.query.clone() }))
+        Ok(Self::new(
+            self.cluster.moved_to(other.name()),
+            Query { cluster: other.name(), select, ..self.query.clone() },
+        ))
     }
 
     /// A handle whose history starts with the version that is current now, for a second round.
@@ -96,7 +100,11 @@ impl<K: Object> Handle<K> {
     /// What the API server holds right now is as expected.
     pub async fn is(&self, expect: Expect<K>) -> Step<K> {
         let Some(stored) = self.stored().await? else {
-            return Err(Stop::mismatch(format!("{} is not as required", self.query), expect.wanted(), MISSING));
+            return Err(Stop::mismatch(
+                format!("{} is not as required", self.query),
+                expect.wanted(),
+                MISSING,
+            ));
         };
         let object = typed(&stored)?;
         expect.check(&self.query.to_string(), &object)?;
@@ -152,7 +160,10 @@ impl<K: Object> Handle<K> {
         }
         let actual = match self.last_seen() {
             Some(version) if version.is_terminating() => {
-                format!("it is terminating, held by {:?}", version.meta.finalizers.as_deref().unwrap_or_default())
+                format!(
+                    "it is terminating, held by {:?}",
+                    version.meta.finalizers.as_deref().unwrap_or_default()
+                )
             }
             Some(_) => "it exists".to_owned(),
             None => "it never existed".to_owned(),
@@ -219,7 +230,9 @@ impl<K: Object> Handle<K> {
     /// What the API server holds, with the history caught up to it.
     pub(crate) async fn stored(&self) -> Step<Option<Value>> {
         if !matches!(self.query.select, Select::Name(_)) {
-            return Ok(latest(&self.cluster.caught_up(&self.query).await?).pop().map(|version| version.json.clone()));
+            return Ok(latest(&self.cluster.caught_up(&self.query).await?)
+                .pop()
+                .map(|version| version.json.clone()));
         }
         let stored = self.cluster.rest()?.get(&self.target().await?).await?;
         if let Some(stored) = &stored {
@@ -254,6 +267,7 @@ impl<K: Object> Handle<K> {
 /// Where the present starts in an object's versions: at the last one, unless that is its deletion.
 fn current_position(versions: &[Arc<Version>]) -> usize {
     let current = latest(versions).pop();
-    let position = current.and_then(|current| versions.iter().rposition(|version| Arc::ptr_eq(version, &current)));
+    let position =
+        current.and_then(|current| versions.iter().rposition(|version| Arc::ptr_eq(version, &current)));
     position.unwrap_or(versions.len())
 }

@@ -97,7 +97,8 @@ impl Handle<AnyJob> {
         let is_running = state == MpiConditionType::Running;
         let report = |job: &mut MpiJob| {
             let status = job.status.get_or_insert_default();
-            status.conditions = vec![MpiCondition::holds(MpiConditionType::Created), MpiCondition::holds(state)];
+            status.conditions =
+                vec![MpiCondition::holds(MpiConditionType::Created), MpiCondition::holds(state)];
             status.start_time.get_or_insert(now.clone());
             status.completion_time = (!is_running).then(|| now.clone());
         };
@@ -112,7 +113,9 @@ fn pods_at_once(job: &AnyJob) -> usize {
     };
     let count = match job {
         AnyJob::Job(job) => of(job.spec.as_ref()),
-        AnyJob::JobSet(set) => set.spec.replicated_jobs.iter().map(|it| it.replica_count() * of(it.job_spec())).sum(),
+        AnyJob::JobSet(set) => {
+            set.spec.replicated_jobs.iter().map(|it| it.replica_count() * of(it.job_spec())).sum()
+        }
         AnyJob::MpiJob(_) | AnyJob::Pod(_) => 1,
     };
     count.try_into().unwrap_or_default()

@@ -25,10 +25,17 @@ pub(crate) enum Select {
     /// Whichever object has this name, also after a recreation.
     Name(String),
     /// This very object.
-    Uid { name: String, uid: String },
+    Uid {
+        name: String,
+        uid: String,
+    },
     Label(String, String),
     /// The owner's uid is unknown only if the scenario did not create it.
-    OwnedBy { resource: Resource, name: String, uid: Option<String> },
+    OwnedBy {
+        resource: Resource,
+        name: String,
+        uid: Option<String>,
+    },
 }
 
 impl Select {
@@ -68,7 +75,8 @@ impl Query {
     }
 
     fn covers(&self, version: &Version) -> bool {
-        (version.cluster, version.resource, &version.meta.namespace) == (self.cluster, self.resource, &self.namespace)
+        (version.cluster, version.resource, &version.meta.namespace)
+            == (self.cluster, self.resource, &self.namespace)
     }
 
     /// Nothing has matched in these versions.
@@ -105,16 +113,30 @@ impl Cluster {
         let stored: Vec<_> = listing
             .items
             .iter()
-            .filter(|item| query.namespace.is_some() || scope_of(metadata_text(item, "name")) == Some(&self.scope.name))
+            .filter(|item| {
+                query.namespace.is_some() || scope_of(metadata_text(item, "name")) == Some(&self.scope.name)
+            })
             .map(|item| (metadata_text(item, "uid"), revision(item)))
             .collect();
-        let is_level = self.scope.journal.wait(self.deadline(), &mut |versions| {
-            let seen = kind.among(versions);
-            let has_writes = stored.iter().all(|&(uid, at)| seen.iter().any(|v| v.uid() == uid && v.revision >= at));
-            let is_stored = |version: &Version| stored.iter().any(|&(uid, _)| uid == version.uid());
-            has_writes && latest(&seen).iter().all(|version| version.revision > listing.revision || is_stored(version))
-        }).await;
-        if is_level { Ok(query.among(&self.scope.journal.versions())) } else { Err(self.lagging_watch(query.resource)) }
+        let is_level = self
+            .scope
+            .journal
+            .wait(self.deadline(), &mut |versions| {
+                let seen = kind.among(versions);
+                let has_writes =
+                    stored.iter().all(|&(uid, at)| seen.iter().any(|v| v.uid() == uid && v.revision >= at));
+                let is_stored = |version: &Version| stored.iter().any(|&(uid, _)| uid == version.uid());
+                has_writes
+                    && latest(&seen)
+                        .iter()
+                        .all(|version| version.revision > listing.revision || is_stored(version))
+            })
+            .await;
+        if is_level {
+            Ok(query.among(&self.scope.journal.versions()))
+        } else {
+            Err(self.lagging_watch(query.resource))
+        }
     }
 
     /// Waits until `look` finds something in the matching versions. `None` means that time ran out.
@@ -125,13 +147,16 @@ impl Cluster {
     ) -> Step<Option<T>> {
         self.require_recorded(query.resource)?;
         let (mut found, mut known) = (Ok(None), None);
-        self.scope.journal.wait(self.deadline(), &mut |versions| {
-            let matching = query.among(versions);
-            if known.replace(matching.len()) != Some(matching.len()) {
-                found = look(&matching);
-            }
-            !matches!(found, Ok(None))
-        }).await;
+        self.scope
+            .journal
+            .wait(self.deadline(), &mut |versions| {
+                let matching = query.among(versions);
+                if known.replace(matching.len()) != Some(matching.len()) {
+                    found = look(&matching);
+                }
+                !matches!(found, Ok(None))
+            })
+            .await;
         match found? {
             Some(found) => Ok(Some(found)),
             // Blame the implementation only if the API server answers and the watch is level with it.

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use batch_api::kueue::{
-    AdmissionCheckRule, ClusterQueue, ClusterQueueSpec, ConditionType, FlavorQuotas, LocalQueue, LocalQueueSpec,
-    PreemptionPolicy, ResourceFlavor, ResourceFlavorSpec, ResourceGroup, ResourceQuota, WorkloadPriorityClass,
+    AdmissionCheckRule, ClusterQueue, ClusterQueueSpec, ConditionType, FlavorQuotas, LocalQueue,
+    LocalQueueSpec, PreemptionPolicy, ResourceFlavor, ResourceFlavorSpec, ResourceGroup, ResourceQuota,
+    WorkloadPriorityClass, WorkloadPriorityClassSpec,
 };
 use batch_api::quantity::Amount;
 use k8s_openapi::api::core::v1::Taint;
@@ -32,7 +33,8 @@ impl Flavor {
 
     /// A flavor of another resource. Flavors of the same resources form a resource group.
     pub fn of(name: &str, resource: &str, quota: Amount) -> Self {
-        Self { name: name.to_owned(), spec: ResourceFlavorSpec::default(), quota: BTreeMap::new() }.quota(resource, quota)
+        Self { name: name.to_owned(), spec: ResourceFlavorSpec::default(), quota: BTreeMap::new() }
+            .quota(resource, quota)
     }
 
     /// Room for this many Pods of the default size.
@@ -52,7 +54,11 @@ impl Flavor {
 
     /// Its nodes have this `NoSchedule` taint.
     pub fn taint(mut self, key: &str) -> Self {
-        self.spec.node_taints.push(Taint { key: key.to_owned(), effect: "NoSchedule".to_owned(), ..Taint::default() });
+        self.spec.node_taints.push(Taint {
+            key: key.to_owned(),
+            effect: "NoSchedule".to_owned(),
+            ..Taint::default()
+        });
         self
     }
 
@@ -89,14 +95,19 @@ impl Cluster {
     /// A queue named `main`, with one plain flavor of the same name and ample quota.
     pub fn queue(&self) -> QueueBuilder {
         let (flavors, edits) = (Vec::new(), Vec::new());
-        QueueBuilder { cluster: self.clone(), name: "main".to_owned(), millicpu: AMPLE_MILLICPU, flavors, edits }
+        QueueBuilder {
+            cluster: self.clone(),
+            name: "main".to_owned(),
+            millicpu: AMPLE_MILLICPU,
+            flavors,
+            edits,
+        }
     }
 
     /// Creates a WorkloadPriorityClass and returns its name.
     pub async fn priority_class(&self, name: &str, value: i32) -> Step<String> {
-        let mut class = WorkloadPriorityClass { value, ..WorkloadPriorityClass::default() };
-        class.metadata.name = Some(self.unique(name));
-        Ok(self.create(class).await?.name().to_owned())
+        let spec = WorkloadPriorityClassSpec { value, description: String::new() };
+        Ok(self.create(WorkloadPriorityClass::new(&self.unique(name), spec)).await?.name().to_owned())
     }
 }
 
@@ -158,11 +169,17 @@ impl QueueBuilder {
         }
         let mut created = Vec::new();
         for flavor in flavors {
-            created.push(cluster.create(ResourceFlavor::new(&cluster.unique(&flavor.name), flavor.spec)).await?);
+            created
+                .push(cluster.create(ResourceFlavor::new(&cluster.unique(&flavor.name), flavor.spec)).await?);
         }
         let cluster_queue = cluster.create(ClusterQueue::new(&cluster.unique(&name), spec)).await?;
-        let spec = LocalQueueSpec { cluster_queue: cluster_queue.name().to_owned(), ..LocalQueueSpec::default() };
-        Ok(Queue { local_queue: cluster.create(LocalQueue::new(&name, spec)).await?, cluster_queue, flavors: created })
+        let spec =
+            LocalQueueSpec { cluster_queue: cluster_queue.name().to_owned(), ..LocalQueueSpec::default() };
+        Ok(Queue {
+            local_queue: cluster.create(LocalQueue::new(&name, spec)).await?,
+            cluster_queue,
+            flavors: created,
+        })
     }
 }
 

@@ -35,7 +35,12 @@ impl Contract for AnyJob {
         let mut gates = if let Self::Pod(pod) = self { gates(pod) } else { Vec::new() };
         // Topology-aware scheduling is outside the requirements.
         gates.retain(|&gate| gate != TOPOLOGY_GATE);
-        yaml(&Queueing { queue: self.label(QUEUE_NAME_LABEL), suspend: self.suspend(), managed_by: self.managed_by(), gates })
+        yaml(&Queueing {
+            queue: self.label(QUEUE_NAME_LABEL),
+            suspend: self.suspend(),
+            managed_by: self.managed_by(),
+            gates,
+        })
     }
 }
 
@@ -54,7 +59,9 @@ impl Contract for Workload {
         // `waitForPodsReady` is outside the requirements.
         let conditions = self.conditions().iter().filter(|it| it.type_ != ConditionType::PodsReady.as_ref());
         yaml(&Decisions {
-            conditions: conditions.map(|it| (it.type_.as_str(), format!("{}/{}", it.status, it.reason))).collect(),
+            conditions: conditions
+                .map(|it| (it.type_.as_str(), format!("{}/{}", it.status, it.reason)))
+                .collect(),
             admission: self.admission(),
             checks: status.admission_checks.iter().map(|check| (check.name.as_str(), check.state)).collect(),
             reclaimable_pods: &status.reclaimable_pods,
@@ -76,7 +83,8 @@ fn redact(value: Value) -> Value {
         Value::Array(items) => items.into_iter().map(redact).collect(),
         Value::Object(fields) => {
             let kept = fields.into_iter().filter(|(key, _)| key != OWNED_LABEL);
-            let sorted: BTreeMap<_, _> = kept.map(|(key, value)| (without_scope(&key), redact(value))).collect();
+            let sorted: BTreeMap<_, _> =
+                kept.map(|(key, value)| (without_scope(&key), redact(value))).collect();
             sorted.into_iter().filter(|(_, value)| !is_empty(value)).collect()
         }
         other => other,
@@ -84,11 +92,14 @@ fn redact(value: Value) -> Value {
 }
 
 fn is_uid(text: &str) -> bool {
-    text.split('-').map(str::len).eq([8, 4, 4, 4, 12]) && text.chars().all(|c| c == '-' || c.is_ascii_hexdigit())
+    text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+        && text.chars().all(|c| c == '-' || c.is_ascii_hexdigit())
 }
 
 fn is_empty(value: &Value) -> bool {
-    value.is_null() || value.as_array().is_some_and(Vec::is_empty) || value.as_object().is_some_and(serde_json::Map::is_empty)
+    value.is_null()
+        || value.as_array().is_some_and(Vec::is_empty)
+        || value.as_object().is_some_and(serde_json::Map::is_empty)
 }
 
 #[cfg(test)]

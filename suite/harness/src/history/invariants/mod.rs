@@ -10,7 +10,9 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use batch_api::kueue::Workload;
-use batch_api::kueue::names::{MANAGED_LABEL, MULTIKUEUE_ORIGIN_LABEL, POD_GROUP_NAME_LABEL, QUEUE_NAME_LABEL};
+use batch_api::kueue::names::{
+    MANAGED_LABEL, MULTIKUEUE_ORIGIN_LABEL, POD_GROUP_NAME_LABEL, QUEUE_NAME_LABEL,
+};
 use clusters::ClusterName;
 
 use super::{Version, latest};
@@ -45,7 +47,8 @@ impl Invariant {
 impl<'a> Evidence<'a> {
     pub(crate) fn new(versions: &'a [Arc<Version>]) -> Step<Self> {
         let workloads = versions.iter().filter(|version| version.resource == Resource::Workload);
-        let workloads = workloads.map(|version| Ok((&**version, typed(&version.json)?))).collect::<Step<_>>()?;
+        let workloads =
+            workloads.map(|version| Ok((&**version, typed(&version.json)?))).collect::<Step<_>>()?;
         Ok(Self { versions, workloads })
     }
 
@@ -65,15 +68,19 @@ impl<'a> Evidence<'a> {
         for version in self.versions.iter().filter(|version| is_queued_by_itself(version)) {
             let group = version.label(POD_GROUP_NAME_LABEL).filter(|_| version.resource == Resource::Pod);
             let was_admitted = self.workloads.iter().any(|(seen, workload)| {
-                let is_near = (seen.cluster, &seen.meta.namespace) == (version.cluster, &version.meta.namespace);
-                let is_its = group == Some(seen.name()) || seen.owners().iter().any(|it| it.uid == version.uid());
+                let is_near =
+                    (seen.cluster, &seen.meta.namespace) == (version.cluster, &version.meta.namespace);
+                let is_its =
+                    group == Some(seen.name()) || seen.owners().iter().any(|it| it.uid == version.uid());
                 is_near && is_its && workload.is_admitted()
             });
             // A copy on a worker names its Workload, and becomes its owner only a moment after it arrives.
             let is_copy = version.label(MULTIKUEUE_ORIGIN_LABEL).is_some();
             if !was_admitted && !is_copy && !typed::<AnyJob>(&version.json)?.is_suspended() {
                 let (job, cluster) = (version.target(), version.cluster);
-                return Ok(Some(format!("{job} on {cluster} started, but no Workload of it was ever admitted")));
+                return Ok(Some(format!(
+                    "{job} on {cluster} started, but no Workload of it was ever admitted"
+                )));
             }
         }
         Ok(None)
@@ -97,16 +104,31 @@ impl<'a> Evidence<'a> {
             homes.entry((copy.resource, &copy.meta.namespace, copy.name())).or_default().insert(copy.cluster);
         }
         let standing = latest(self.versions);
-        let ((resource, _, name), _) = homes.into_iter().filter(|(_, homes)| homes.len() > 1).find(|(job, _)| {
-            let is_it = |version: &&Arc<Version>| (version.resource, &version.meta.namespace, version.name()) == *job;
-            let originals = self.versions.iter().filter(is_it).filter(|version| version.cluster == ClusterName::Manager);
-            let originals: HashSet<_> = originals.map(|version| version.uid()).collect();
-            let its_workloads = self.workloads.iter().filter(|(seen, _)| seen.owners().iter().any(|it| originals.contains(it.uid.as_str())));
-            let could_move = originals.len() > 1
-                || its_workloads.into_iter().any(|(seen, workload)| workload.is_evicted() || seen.deleted);
-            let copies = standing.iter().filter(is_it).filter(|copy| is_copy_of_a_job(copy) && !copy.is_terminating());
-            !originals.is_empty() && (!could_move || copies.count() > 1)
-        })?;
+        let ((resource, _, name), _) =
+            homes.into_iter().filter(|(_, homes)| homes.len() > 1).find(|(job, _)| {
+                let is_it = |version: &&Arc<Version>| {
+                    (version.resource, &version.meta.namespace, version.name()) == *job
+                };
+                let originals = self
+                    .versions
+                    .iter()
+                    .filter(is_it)
+                    .filter(|version| version.cluster == ClusterName::Manager);
+                let originals: HashSet<_> = originals.map(|version| version.uid()).collect();
+                let its_workloads = self
+                    .workloads
+                    .iter()
+                    .filter(|(seen, _)| seen.owners().iter().any(|it| originals.contains(it.uid.as_str())));
+                let could_move = originals.len() > 1
+                    || its_workloads
+                        .into_iter()
+                        .any(|(seen, workload)| workload.is_evicted() || seen.deleted);
+                let copies = standing
+                    .iter()
+                    .filter(is_it)
+                    .filter(|copy| is_copy_of_a_job(copy) && !copy.is_terminating());
+                !originals.is_empty() && (!could_move || copies.count() > 1)
+            })?;
         Some(format!("{resource} {name} was on both workers"))
     }
 }

@@ -25,7 +25,8 @@ pub(super) fn excess(evidence: &Evidence) -> Step<Option<String>> {
     let mut usage: BTreeMap<Account, Amount> = BTreeMap::new();
     for (seen, workload) in &evidence.workloads {
         // Quota may be reused from the moment that a Workload is told to go.
-        let holds_quota = !seen.deleted && !seen.is_terminating() && workload.spec.active && !workload.is_finished();
+        let holds_quota =
+            !seen.deleted && !seen.is_terminating() && workload.spec.active && !workload.is_finished();
         let now = if holds_quota { charged(seen.cluster, workload) } else { Vec::new() };
         for (account, amount) in charges.insert(seen.uid(), now.clone()).unwrap_or_default() {
             *usage.entry(account).or_default() -= amount;
@@ -75,7 +76,12 @@ fn charged(cluster: ClusterName, workload: &Workload) -> Vec<(Account, Amount)> 
         let in_use = (wanted - workload.reclaimable(&assignment.name)).min(reserved).max(0);
         for (resource, amount) in assignment.resource_usage.iter().filter(|_| reserved > 0) {
             let flavor = assignment.flavors.get(resource).cloned().unwrap_or_default();
-            let account = Account { cluster, queue: admission.cluster_queue.clone(), flavor, resource: resource.clone() };
+            let account = Account {
+                cluster,
+                queue: admission.cluster_queue.clone(),
+                flavor,
+                resource: resource.clone(),
+            };
             charges.push((account, amount.share(in_use, reserved)));
         }
     }

@@ -26,12 +26,12 @@ fn job(cluster: ClusterName, suspend: bool) -> Version {
 
 /// Of the Job of the same name, with two Pods of one CPU each.
 fn workload(name: &str, conditions: &[&str], reclaimable: i32) -> Version {
-    let condition = |type_| {
-        json!({"type": type_, "status": "True", "reason": "R", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"})
-    };
-    let assignment = json!({"name": "main", "count": 2, "flavors": {"cpu": "f"}, "resourceUsage": {"cpu": "2"}});
+    let condition = |type_| json!({"type": type_, "status": "True", "reason": "R", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"});
+    let assignment =
+        json!({"name": "main", "count": 2, "flavors": {"cpu": "f"}, "resourceUsage": {"cpu": "2"}});
     let admission = json!({"clusterQueue": "q", "podSetAssignments": [assignment]});
-    let owner = json!({"apiVersion": "batch/v1", "kind": "Job", "name": name, "uid": format!("manager/Job/{name}")});
+    let owner =
+        json!({"apiVersion": "batch/v1", "kind": "Job", "name": name, "uid": format!("manager/Job/{name}")});
     let workload = json!({
         "metadata": {"ownerReferences": [owner]},
         "spec": {"podSets": [{"name": "main", "count": 2, "template": {}}]},
@@ -61,7 +61,9 @@ fn quota(cpu: &str) -> Version {
 fn broken(history: Vec<Version>) -> Vec<Invariant> {
     let history: Vec<_> = history.into_iter().map(Arc::new).collect();
     let evidence = Evidence::new(&history).unwrap();
-    <Invariant as strum::IntoEnumIterator>::iter().filter(|&invariant| evidence.check(invariant).is_err()).collect()
+    <Invariant as strum::IntoEnumIterator>::iter()
+        .filter(|&invariant| evidence.check(invariant).is_err())
+        .collect()
 }
 
 #[rstest]

@@ -19,7 +19,11 @@ fn find<K: Serialize>(object: &K, type_: &str) -> Option<Condition> {
     conditions.into_iter().find(|condition| condition.type_ == type_)
 }
 
-fn condition<K: Serialize + 'static>(type_: &str, status: Option<&'static str>, reason: Option<&str>) -> Expect<K> {
+fn condition<K: Serialize + 'static>(
+    type_: &str,
+    status: Option<&'static str>,
+    reason: Option<&str>,
+) -> Expect<K> {
     let wanted = match (status, reason) {
         (Some(status), Some(reason)) => format!("{type_}: {status}/{reason}"),
         (status, _) => format!("{type_}: {}", status.unwrap_or("absent")),

@@ -67,5 +67,6 @@ pub fn in_phase(wanted: Phase) -> Expect<Pod> {
 
 /// Neither finished nor being deleted.
 pub fn active() -> Expect<Pod> {
-    has("finished", |pod| matches!(phase(pod), Phase::Succeeded | Phase::Failed), false).and(not(terminating()))
+    has("finished", |pod| matches!(phase(pod), Phase::Succeeded | Phase::Failed), false)
+        .and(not(terminating()))
 }

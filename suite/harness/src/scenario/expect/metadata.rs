@@ -42,7 +42,8 @@ pub fn named<K: Serialize + 'static>(name: &str) -> Expect<K> {
 /// Some owner has this name.
 pub fn owned_by<K: Serialize + 'static>(name: &str) -> Expect<K> {
     let owner = name.to_owned();
-    let read = move |object: &K| metadata(object).owner_references.iter().flatten().any(|it| it.name == owner);
+    let read =
+        move |object: &K| metadata(object).owner_references.iter().flatten().any(|it| it.name == owner);
     has(&format!("owned by {name}"), read, true)
 }
 

@@ -144,7 +144,8 @@ mod tests {
 
     #[test]
     fn only_the_part_that_is_wrong_differs() {
-        let expect = has("width", |size: &(u8, u8)| size.0, 1).and(has("height", |size: &(u8, u8)| size.1, 2));
+        let expect =
+            has("width", |size: &(u8, u8)| size.0, 1).and(has("height", |size: &(u8, u8)| size.1, 2));
         assert!(expect.holds(&(1, 2)) && !expect.holds(&(1, 3)));
         assert_eq!(expect.wanted(), "width: 1\nheight: 2");
         assert_eq!(expect.actual(&(1, 3)), "width: 1\nheight: 3");

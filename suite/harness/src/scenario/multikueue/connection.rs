@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use batch_api::kueue::names::KUBECONFIG_KEY;
-use batch_api::kueue::{ClusterSource, ConditionType, KubeConfig, LocationType, MultiKueueCluster, MultiKueueClusterSpec};
+use batch_api::kueue::{
+    ClusterSource, ConditionType, KubeConfig, LocationType, MultiKueueCluster, MultiKueueClusterSpec,
+};
 use clusters::{Link, LinkState};
 use k8s_openapi::api::core::v1::Secret;
 
@@ -53,7 +55,9 @@ impl Scenario {
     pub async fn multikueue_cluster(&self, name: &str) -> Step<Handle<MultiKueueCluster>> {
         let name = self.manager.unique(name);
         let kube_config = Some(KubeConfig { location: name.clone(), location_type: LocationType::Secret });
-        let spec = MultiKueueClusterSpec { cluster_source: ClusterSource { kube_config, cluster_profile_ref: None } };
+        let spec = MultiKueueClusterSpec {
+            cluster_source: ClusterSource { kube_config, cluster_profile_ref: None },
+        };
         self.manager.create(MultiKueueCluster::new(&name, spec)).await
     }
 }

@@ -1,7 +1,9 @@
 //! A MultiKueue queue on the manager, with a queue of the same name on each of its workers.
 
 use batch_api::kueue::names::{GROUP, MULTIKUEUE_CONTROLLER};
-use batch_api::kueue::{AdmissionCheck, AdmissionCheckSpec, MultiKueueConfig, MultiKueueConfigSpec, ParametersReference};
+use batch_api::kueue::{
+    AdmissionCheck, AdmissionCheckSpec, MultiKueueConfig, MultiKueueConfigSpec, ParametersReference,
+};
 use clusters::ClusterName;
 use futures::future::try_join_all;
 
@@ -61,9 +63,15 @@ impl FederationBuilder {
         let clusters = connections.iter().map(|connection| connection.cluster.name().to_owned()).collect();
         let spec = MultiKueueConfigSpec { clusters, ..MultiKueueConfigSpec::default() };
         let config = cx.manager.create(MultiKueueConfig::new(&name, spec)).await?;
-        let parameters =
-            ParametersReference { api_group: GROUP.to_owned(), kind: "MultiKueueConfig".to_owned(), name: name.clone() };
-        let spec = AdmissionCheckSpec { controller_name: MULTIKUEUE_CONTROLLER.to_owned(), parameters: Some(parameters) };
+        let parameters = ParametersReference {
+            api_group: GROUP.to_owned(),
+            kind: "MultiKueueConfig".to_owned(),
+            name: name.clone(),
+        };
+        let spec = AdmissionCheckSpec {
+            controller_name: MULTIKUEUE_CONTROLLER.to_owned(),
+            parameters: Some(parameters),
+        };
         let check = cx.manager.create(AdmissionCheck::new(&name, spec)).await?;
         let queue = manager.check(&name).create().await?;
         // The webhook reads a cache, and a job that misses the default can never be dispatched.

@@ -32,8 +32,11 @@ pub(crate) struct Nodes {
 
 impl Nodes {
     pub(crate) async fn prepare(rest: &Rest, are_real: bool, run_id: &str) -> Step<Self> {
-        let labels_by_name =
-            if are_real { real::usable_nodes(rest).await? } else { vec![simulated::create_node(rest, run_id).await?] };
+        let labels_by_name = if are_real {
+            real::usable_nodes(rest).await?
+        } else {
+            vec![simulated::create_node(rest, run_id).await?]
+        };
         Ok(Self { are_real, labels_by_name })
     }
 

@@ -26,7 +26,8 @@ pub(super) async fn usable_nodes(rest: &Rest) -> Step<Vec<(String, Labels)>> {
     for item in rest.list(Resource::Node, None, "").await?.items {
         let Node { metadata, spec, status } = typed(&item)?;
         let spec = spec.unwrap_or_default();
-        let is_open = spec.unschedulable != Some(true) && spec.taints.iter().flatten().all(|it| it.effect == "PreferNoSchedule");
+        let is_open = spec.unschedulable != Some(true)
+            && spec.taints.iter().flatten().all(|it| it.effect == "PreferNoSchedule");
         let conditions = status.and_then(|status| status.conditions).unwrap_or_default();
         if is_open && conditions.iter().any(|it| it.type_ == "Ready" && it.status == "True") {
             usable.push((metadata.name.unwrap_or_default(), metadata.labels.unwrap_or_default()));
@@ -49,7 +50,11 @@ pub(super) async fn await_running(pod: &Handle<Pod>) -> Step {
     match pod.first(in_phase(Phase::Running).and(is_true("Ready"))).await {
         Err(Stop::Failed { .. }) if pod.last_seen().is_some_and(|last| !last.is_terminating()) => {
             let status = pod.get().await?.status;
-            Err(Stop::Inconclusive(format!("the node did not start {}:\n{}", pod.query, crate::yaml(&status))))
+            Err(Stop::Inconclusive(format!(
+                "the node did not start {}:\n{}",
+                pod.query,
+                crate::yaml(&status)
+            )))
         }
         outcome => outcome.map(drop),
     }
@@ -68,11 +73,16 @@ pub(super) async fn linger(pod: &Handle<Pod>) -> Step {
 async fn exec(pod: &Handle<Pod>, command: &str) -> Step {
     let api = Api::<Pod>::namespaced(pod.cluster.rest()?.client.clone(), pod.cluster.namespace());
     let (script, options) = (format!("{AWAIT_HANDLERS}; {command}"), AttachParams::default().stderr(false));
-    let cannot = |cause: String| Stop::Inconclusive(format!("cannot run a command in {}: {cause}", pod.query));
-    let mut process =
-        api.exec(pod.name(), ["sh", "-c", &script], &options).await.map_err(|error| cannot(with_causes(&error)))?;
+    let cannot =
+        |cause: String| Stop::Inconclusive(format!("cannot run a command in {}: {cause}", pod.query));
+    let mut process = api
+        .exec(pod.name(), ["sh", "-c", &script], &options)
+        .await
+        .map_err(|error| cannot(with_causes(&error)))?;
     if let Some(status) = process.take_status() {
-        tokio::time::timeout_at(pod.cluster.deadline(), status).await.map_err(|late| cannot(late.to_string()))?;
+        tokio::time::timeout_at(pod.cluster.deadline(), status)
+            .await
+            .map_err(|late| cannot(late.to_string()))?;
     }
     Ok(())
 }

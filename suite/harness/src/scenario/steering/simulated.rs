@@ -19,7 +19,8 @@ const NODE_PREFIX: &str = "batch-conformance-simulated-";
 /// Pod garbage collection removes Pods that are bound to a Node that does not exist.
 pub(super) async fn create_node(rest: &Rest, run_id: &str) -> Step<(String, Labels)> {
     let name = format!("{NODE_PREFIX}{run_id}");
-    let labels = [POOL, ZONE, TIER, (OWNED_LABEL, run_id)].map(|(key, value)| (key.to_owned(), value.to_owned()));
+    let labels =
+        [POOL, ZONE, TIER, (OWNED_LABEL, run_id)].map(|(key, value)| (key.to_owned(), value.to_owned()));
     let labels = Labels::from(labels);
     rest.create(Resource::Node, &json!({"metadata": {"name": name, "labels": labels}}), Persist::Yes).await?;
     Ok((name, labels))
@@ -50,7 +51,9 @@ async fn terminate(rest: Rest, version: Arc<Version>, lingers: bool) -> Step {
     let mut pod: Pod = typed(&version.json)?;
     if matches!(phase(&pod), Phase::Succeeded | Phase::Failed) {
         let same_pod = Preconditions { uid: version.meta.uid.clone(), resource_version: None };
-        return rest.delete(&version.target(), &DeleteParams::default().grace_period(0).preconditions(same_pod)).await;
+        return rest
+            .delete(&version.target(), &DeleteParams::default().grace_period(0).preconditions(same_pod))
+            .await;
     }
     if !lingers {
         let (mut stored, before) = (version.json.clone(), untyped(&pod)?);
@@ -67,5 +70,9 @@ fn enter(pod: &mut Pod, phase: Phase) {
     let conditions = status.conditions.get_or_insert_default();
     conditions.retain(|condition| condition.type_ != "Ready");
     let ready = if phase == Phase::Running { "True" } else { "False" };
-    conditions.push(PodCondition { type_: "Ready".to_owned(), status: ready.to_owned(), ..PodCondition::default() });
+    conditions.push(PodCondition {
+        type_: "Ready".to_owned(),
+        status: ready.to_owned(),
+        ..PodCondition::default()
+    });
 }

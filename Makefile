@@ -1,0 +1,28 @@
+# FILTER narrows a run, as in `make test-e2e FILTER=managed_by`.
+FILTER ?=
+
+.PHONY: help test test-e2e test-e2e-kind lint manifests verify dist
+
+help: ## List these targets
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 18
+
+test: ## Unit tests, command line tests, and every scenario on local control planes
+	ci/test.sh
+
+test-e2e: ## The verdict on local control planes
+	cargo run --package suite -- run --strict $(FILTER)
+
+test-e2e-kind: ## The verdict on three kind clusters
+	ci/kind-e2e.sh $(FILTER)
+
+lint: ## rustfmt, clippy and shellcheck
+	ci/lint.sh
+
+manifests: ## Generate manifests/*.yaml and docs/requirements.md
+	ci/generate.sh
+
+verify: ## Fail if a generated file has drifted
+	ci/verify.sh
+
+dist: ## An archive of static binaries, in dist/
+	ci/dist.sh

@@ -1,6 +1,7 @@
 //! The scenarios, one module for each area. `docs/writing-a-scenario.md` explains how to add one.
 
 mod admission;
+mod explore;
 mod jobset;
 mod managed_by;
 mod multikueue;
@@ -11,4 +12,5 @@ mod scheduling_directives;
 mod suspend;
 
 #[doc(hidden)]
-pub static SUITE: harness::Suite = harness::Suite { manifest_dir: env!("CARGO_MANIFEST_DIR") };
+pub static SUITE: harness::Suite =
+    harness::Suite { manifest_dir: env!("CARGO_MANIFEST_DIR"), explore: &explore::EXPLORE };

@@ -8,6 +8,7 @@ mod history;
 mod runner;
 mod scenario;
 mod session;
+pub mod walk;
 
 use std::time::Duration;
 

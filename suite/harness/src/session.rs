@@ -32,6 +32,8 @@ pub(crate) struct Options {
     pub(crate) patience: Duration,
     pub(crate) namespace_labels: BTreeMap<String, String>,
     pub(crate) seed: u64,
+    /// How long `explore` takes steps.
+    pub(crate) walk: Duration,
 }
 
 /// One cluster.

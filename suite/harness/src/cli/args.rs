@@ -23,6 +23,15 @@ pub(super) enum Command {
     /// Run scenarios and print a verdict for each area
     #[command(after_help = EXIT_STATUS)]
     Run(RunArgs),
+    /// Take seeded random steps and faults across the three clusters, checking invariants and convergence
+    #[command(after_help = EXIT_STATUS)]
+    Explore {
+        /// How long to take steps, before all is left to settle
+        #[arg(long, env = "CONFORMANCE_DURATION", value_name = "D", value_parser = duration, default_value = "1m")]
+        duration: Duration,
+        #[command(flatten)]
+        session: SessionArgs,
+    },
     /// Start the clusters, install the implementation, and leave all running
     Up {
         /// The folder for kubeconfigs, logs and state

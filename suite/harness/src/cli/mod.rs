@@ -24,6 +24,8 @@ const STACK_SIZE: usize = 16 << 20;
 pub struct Suite {
     /// Its `CARGO_MANIFEST_DIR`.
     pub manifest_dir: &'static str,
+    /// What `explore` runs. It is no part of the catalogue.
+    pub explore: &'static crate::Definition,
 }
 
 /// The exit status of a command that has an answer.
@@ -32,6 +34,7 @@ type Outcome = Result<u8, Problem>;
 pub fn main(suite: &Suite) -> ExitCode {
     launch(suite, async |halt| match Cli::parse().command {
         Command::Run(args) => run::run(suite, &args, false, halt).await,
+        Command::Explore { duration, session } => run::explore(suite, session, duration, halt).await,
         Command::Up { dir, clusters } => commands::up(suite, dir, clusters, halt).await,
         Command::Down { dir } => commands::down(&dir).await,
         Command::List { filters, format } => commands::list(&filters, format),

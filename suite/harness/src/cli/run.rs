@@ -1,6 +1,6 @@
 //! A run from start to end: clusters, scenarios, reports, and tidying up.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -11,7 +11,9 @@ use report::{Event, Report, ReportDir, RunInfo, Terminal};
 use super::args::{RunArgs, SessionArgs};
 use super::{Outcome, Problem, Suite, commands, unless_halted};
 use crate::definition::definitions;
-use crate::runner::{Chosen, Halt, Leftovers, Runner, Selection, connectable_workers, guard_worker, sweep};
+use crate::runner::{
+    Chosen, Halt, Leftovers, Rerun, Runner, Selection, connectable_workers, guard_worker, sweep,
+};
 use crate::session::{Options, Session};
 
 /// Scenarios mostly wait, so many more than the cores can run at once.
@@ -24,12 +26,41 @@ pub(super) async fn run(suite: &Suite, args: &RunArgs, exact: bool, halt: &Halt)
         let id = definition.id();
         Some((definition, scenarios.iter().find(|scenario| scenario.id == id)?.clone()))
     };
-    let mut chosen: Vec<Chosen> = definitions().into_iter().filter_map(with_definition).collect();
-    let report_dir = args.session.report_dir.as_deref().map(ReportDir::prepare).transpose()?;
-    let seed = args.session.seed.unwrap_or_else(|| fastrand::u32(..).into());
+    let chosen = definitions().into_iter().filter_map(with_definition).collect();
+    let (seed, options) = (seed_of(&args.session), rerun_options(&args.session));
+    let rerun = Box::new(move |id: &str| format!("batch-conformance run {id}{options}"));
+    conduct(suite, args, Plan { chosen, seed, walk: Duration::ZERO, rerun }, halt).await
+}
 
+pub(super) async fn explore(suite: &Suite, session: SessionArgs, walk: Duration, halt: &Halt) -> Outcome {
+    let chosen = vec![(suite.explore, suite.explore.info().map_err(Problem::new)?)];
+    let (seed, options) = (seed_of(&session), rerun_options(&session));
+    let duration = shell_word(&humantime::format_duration(walk).to_string());
+    let rerun = Box::new(move |_: &str| {
+        format!("batch-conformance explore --seed {seed} --duration {duration}{options}")
+    });
+    let (filters, skip) = (vec!["explore".to_owned()], Vec::new());
+    let args = RunArgs { filters, skip, session, jobs: None, repeat: NonZeroU32::MIN, strict: true };
+    conduct(suite, &args, Plan { chosen, seed, walk, rerun }, halt).await
+}
+
+struct Plan {
+    chosen: Vec<Chosen>,
+    seed: u64,
+    walk: Duration,
+    rerun: Rerun,
+}
+
+/// A random seed is small enough for any reader of JSON to keep it exact.
+fn seed_of(args: &SessionArgs) -> u64 {
+    args.seed.unwrap_or_else(|| fastrand::u32(..).into())
+}
+
+async fn conduct(suite: &Suite, args: &RunArgs, plan: Plan, halt: &Halt) -> Outcome {
+    let Plan { mut chosen, seed, walk, rerun } = plan;
+    let report_dir = args.session.report_dir.as_deref().map(ReportDir::prepare).transpose()?;
     let (began, started_at) = (Instant::now(), SystemTime::now());
-    let report = with_session(suite, &args.session, seed, halt, async |session| {
+    let report = with_session(suite, &args.session, (seed, walk), halt, async |session| {
         let environment = &session.environment;
         let run = RunInfo {
             suite_version: env!("CARGO_PKG_VERSION").to_owned(),
@@ -46,8 +77,6 @@ pub(super) async fn run(suite: &Suite, args: &RunArgs, exact: bool, halt: &Halt)
         };
         let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         let jobs = args.jobs.map_or((cores * JOBS_PER_CORE).min(MOST_JOBS), NonZeroUsize::get);
-        let options = rerun_options(&args.session);
-        let rerun = Box::new(move |id: &str| format!("batch-conformance run {id}{options}"));
         let runner = Runner { session, jobs, keep: args.session.keep, rerun, halt: halt.clone(), began };
         guard_workers(&runner, &chosen).await?;
 
@@ -73,7 +102,7 @@ pub(super) async fn run(suite: &Suite, args: &RunArgs, exact: bool, halt: &Halt)
 pub(super) async fn with_session<T>(
     suite: &Suite,
     args: &SessionArgs,
-    seed: u64,
+    (seed, walk): (u64, Duration),
     halt: &Halt,
     work: impl AsyncFnOnce(Arc<Session>) -> Result<T, Problem>,
 ) -> Result<T, Problem> {
@@ -90,6 +119,7 @@ pub(super) async fn with_session<T>(
         patience: args.timeout.unwrap_or(usual_patience),
         namespace_labels: args.namespace_label.iter().cloned().collect(),
         seed,
+        walk,
     };
 
     let watchdog = tokio::spawn(halt_without_control_plane(environment.clone(), halt.clone()));

@@ -47,6 +47,13 @@ impl Runner {
         let versions = scope.journal.versions();
         let mut result = self.judge(trial, verdict, began, duration);
         result.timeline = timeline(&versions, began);
+        let notes = std::mem::take(&mut scope.state.lock().notes);
+        if let Some(failure) = result.failure.as_mut().filter(|_| !notes.is_empty()) {
+            let steps =
+                notes.iter().map(|(at, step)| format!("{:7.2}s  {step}", (*at - began).as_secs_f64()));
+            let (seed, steps) = (self.session.options.seed, steps.collect::<Vec<_>>().join("\n"));
+            failure.message = format!("Steps, with seed {seed}:\n{steps}\n\n{}", failure.message);
+        }
         if !matches!(result.outcome, Outcome::Passed | Outcome::Skipped) {
             result.log = self.log_of(&scope, began_at).await;
         }

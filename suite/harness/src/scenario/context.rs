@@ -2,12 +2,13 @@
 
 use std::cell::RefCell;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use clusters::{ClusterName, Feature, Settings};
 
-use super::{Cluster, Controller, Scope};
+use super::{Cluster, Controller, Kind, Scope};
 use crate::session::Session;
+use crate::walk::{self, Stride};
 use crate::{Step, Stop};
 
 thread_local! {
@@ -54,6 +55,24 @@ impl Scenario {
     /// The run's seed: `--seed` repeats whatever a scenario derives from it.
     pub fn seed(&self) -> u64 {
         self.manager.session.options.seed
+    }
+
+    /// The steps that `explore` is to take.
+    pub fn walk(&self) -> Vec<Stride> {
+        let kinds = [
+            (Kind::Job, Feature::MultiKueue),
+            (Kind::JobSet, Feature::JobSet),
+            (Kind::MpiJob, Feature::MpiJob),
+            (Kind::Pod, Feature::MultiKueuePods),
+        ];
+        let claimed =
+            kinds.into_iter().filter(|(_, feature)| self.needs(*feature).is_ok()).map(|(kind, _)| kind);
+        walk::plan(self.seed(), self.manager.session.options.walk, &claimed.collect::<Vec<_>>())
+    }
+
+    /// Says what the scenario is doing, if its source cannot. A failure lists all notes.
+    pub fn note(&self, step: String) {
+        self.manager.scope.state.lock().notes.push((Instant::now(), step));
     }
 
     /// Skips the rest of the scenario unless the implementation claims `feature`.

@@ -33,6 +33,7 @@ pub(crate) struct State {
     pub(crate) lost_a_worker: bool,
     /// The uids of Pods that ignore their deletion.
     pub(crate) lingering: HashSet<String>,
+    pub(crate) notes: Vec<(std::time::Instant, String)>,
     /// What must still never have existed when the scenario ends.
     pub(crate) absences: Vec<Query>,
 }

@@ -5,7 +5,6 @@ pub(crate) use harness::*;
 pub(crate) use insta::assert_snapshot;
 pub(crate) use k8s_openapi::api::batch::v1::Job;
 pub(crate) use k8s_openapi::api::core::v1::Pod;
-pub(crate) use macro_rules_attribute::apply;
 pub(crate) use rstest::rstest;
 
 #[rstest::fixture]

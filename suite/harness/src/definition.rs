@@ -16,7 +16,7 @@ pub enum Alone {
     Worker2,
 }
 
-/// One case of one scenario, as [`scenario!`](crate::scenario) registers it.
+/// One case of one scenario, as [`scenario`](macro@crate::scenario) registers it.
 pub struct Definition {
     pub module: &'static str,
     pub function: &'static str,
@@ -32,22 +32,17 @@ pub struct Definition {
 
 inventory::collect!(Definition);
 
-/// Registers an rstest case with the runner: `#[test_attr(apply(scenario!(proves = ["SUS-01"])))]`.
-///
-/// After `proves` may follow, in this order:
-/// - `needs = [MultiKueue]`: features, besides those that the kinds of its objects imply;
-/// - `alone = [Controller]`: see [`Alone`];
-/// - `profile = CollectionOff`: the configuration of the manager's controller;
-/// - `waives = [StartedOnlyWhenAdmitted: "why"]`: invariants that it breaks on purpose.
+#[doc(hidden)]
 #[macro_export]
-macro_rules! scenario {
-    (
+macro_rules! register {
+    ((
         proves = [$($requirement:literal),* $(,)?]
         $(, needs = [$($feature:ident),* $(,)?])?
         $(, alone = [$($alone:ident),* $(,)?])?
         $(, profile = $profile:ident)?
         $(, waives = [$($invariant:ident: $why:literal),* $(,)?])?
         $(,)?
+    )
         $(#[$attribute:meta])*
         async fn $name:ident() -> $output:ty $body:block
     ) => {

@@ -17,6 +17,7 @@ pub use cli::{Suite, cargo_test, main};
 pub use clusters::{ClusterName, Feature, Profile, Settings, UNMANAGED_LABEL};
 pub use definition::{Alone, Definition, catalogue};
 pub use error::{Error, Refusal, Result, Step, Stop};
+pub use harness_macros::scenario;
 pub use history::invariants::Invariant;
 #[doc(hidden)]
 pub use inventory;

@@ -7,7 +7,7 @@ use crate::prelude::*;
 #[case::job(Kind::Job)]
 #[case::job_set(Kind::JobSet)]
 #[case::mpi_job(Kind::MpiJob)]
-#[test_attr(apply(scenario!(proves = ["ADM-16"])))]
+#[test_attr(scenario(proves = ["ADM-16"]))]
 async fn finished_job_frees_its_quota(cx: Scenario, #[case] kind: Kind) -> Result {
     let queue = cx.manager.queue().millicpu(2).create().await?;
     let first = cx.manager.start(kind.build("first").queue(&queue)).await?;

@@ -58,7 +58,7 @@ impl World {
 
     /// Never returns, unless the suite loses its hold on the worker.
     async fn let_all_succeed(&self, worker: &Cluster) -> Step {
-        let pods = async {
+        let pods = async || -> Step {
             loop {
                 let pods = or_none(worker.all::<Pod>().at_least(1, runnable_pod()).await)?;
                 try_join_all(pods.iter().map(|pod| end_pod(pod, Phase::Succeeded))).await?;
@@ -71,7 +71,7 @@ impl World {
             }
             Ok(())
         };
-        futures::try_join!(pods, mpi_jobs).map(|((), ())| ())
+        futures::try_join!(pods(), mpi_jobs).map(|((), ())| ())
     }
 
     async fn no_quota_is_held(&self) -> Result {

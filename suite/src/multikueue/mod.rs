@@ -4,7 +4,7 @@ use crate::prelude::*;
 
 /// The worker that admits the Workload gets the job, and its end reaches the manager.
 #[rstest]
-#[test_attr(apply(scenario!(proves = ["MK-08", "MK-12"], needs = [MultiKueue])))]
+#[test_attr(scenario(proves = ["MK-08", "MK-12"], needs = [MultiKueue]))]
 async fn job_runs_on_the_worker_that_admits_it(cx: Scenario) -> Result {
     let queue =
         cx.federation().worker(cx.worker1.queue()).worker(cx.worker2.queue().millicpu(0)).create().await?;

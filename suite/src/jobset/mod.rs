@@ -1,1 +1,11 @@
-//! The area `jobset`.
+//! The JobSet controller.
+
+mod children;
+mod deletion;
+mod outcome;
+mod queued;
+mod support;
+mod suspension;
+mod webhooks;
+
+pub(crate) use support::await_controller_of;

@@ -1,0 +1,114 @@
+//! What queueing makes of the field.
+
+use batch_api::kueue::CheckState;
+use batch_api::kueue::names::MULTIKUEUE_CONTROLLER;
+
+use super::{FOREIGN, nothing_is_made_for, status_is_empty};
+use crate::prelude::*;
+
+/// A job for a MultiKueue queue is handed to MultiKueue, unless it names a third controller.
+#[rstest]
+#[case::job(Kind::Job)]
+#[case::job_set(Kind::JobSet)]
+#[case::mpi_job(Kind::MpiJob)]
+#[test_attr(scenario(proves = ["MBY-08"], needs = [MultiKueue]))]
+async fn multikueue_queue_defaults_the_field(cx: Scenario, #[case] kind: Kind) -> Result {
+    let queue = cx.federation().worker(cx.worker1.queue()).create().await?;
+    let reply_to = async |value| cx.manager.dry_run(kind.build("a").queue(&queue).managed_by(value)).await;
+
+    assert_snapshot!(reply_to(None).await?.contract(), @r"
+    managedBy: kueue.x-k8s.io/multikueue
+    queue: main
+    suspend: true
+    ");
+    reply_to(kind.built_in_controller())
+        .await?
+        .should(managed_by(Some(MULTIKUEUE_CONTROLLER)).and(suspended()))?;
+    reply_to(Some(FOREIGN)).await?.should(managed_by(Some(FOREIGN)).and(suspended()))?;
+    Ok(())
+}
+
+/// A queue that is missing or ordinary leaves the field as it was sent.
+#[rstest]
+#[case::job(Kind::Job)]
+#[case::job_set(Kind::JobSet)]
+#[case::mpi_job(Kind::MpiJob)]
+#[test_attr(scenario(proves = ["MBY-09"]))]
+async fn other_queues_keep_the_field(cx: Scenario, #[case] kind: Kind) -> Result {
+    let early = cx.manager.create(kind.build("early").queue("main")).await?;
+    early.reply().should(managed_by(None).and(suspended()))?;
+    cx.manager.queue().create().await?;
+    early.eventually(started()).await?;
+
+    for queue in ["main", "missing"] {
+        for value in [None, kind.built_in_controller(), Some(FOREIGN)] {
+            let reply = cx.manager.dry_run(kind.build("a").queue(queue).managed_by(value)).await?;
+            reply.should(managed_by(value).and(suspended()))?;
+        }
+    }
+    Ok(())
+}
+
+/// MultiKueue rejects a job that names another controller, or that is older than the queue and names none.
+#[rstest]
+#[case::job(Kind::Job)]
+#[case::job_set(Kind::JobSet)]
+#[case::mpi_job(Kind::MpiJob)]
+#[test_attr(scenario(proves = ["MBY-10"], needs = [MultiKueue]))]
+async fn multikueue_rejects_a_job_that_is_not_its_own(cx: Scenario, #[case] kind: Kind) -> Result {
+    let early = cx.manager.create(kind.build("early").queue("main")).await?;
+    let queue = cx.federation().worker(cx.worker1.queue()).create().await?;
+    let foreign = cx.manager.create(kind.build("foreign").queue(&queue).managed_by(FOREIGN)).await?;
+
+    for job in [early, foreign] {
+        let workload = job.workload();
+        workload.first(check_is(queue.check.name(), CheckState::Rejected)).await?;
+        let deactivated = has("spec.active", |workload: &Workload| workload.spec.active, false);
+        let evicted = true_because(ConditionType::Evicted, Reason::DeactivatedDueToAdmissionCheck);
+        workload.eventually(deactivated.and(evicted).and(is_false(ConditionType::QuotaReserved))).await?;
+        job.always(suspended()).await?;
+        job.on(&cx.worker1).await?.never_exists().await?;
+    }
+    cx.worker1.all::<Workload>().never_exists().await?;
+    Ok(())
+}
+
+/// Another controller's job is admitted and unsuspended like any other, and then left to that controller.
+#[rstest]
+#[case::job(Kind::Job)]
+#[case::job_set(Kind::JobSet)]
+#[case::mpi_job(Kind::MpiJob)]
+#[test_attr(scenario(proves = ["MBY-11"]))]
+async fn foreign_job_is_queued_like_any_other(cx: Scenario, #[case] kind: Kind) -> Result {
+    let queue = cx.manager.queue().create().await?;
+
+    let job = cx.manager.start(kind.build("a").queue(&queue).managed_by(FOREIGN)).await?;
+
+    nothing_is_made_for(kind, &[&job]).await?;
+    job.always(status_is_empty()).await?;
+    assert_snapshot!(job.get().await?.contract(), @r"
+    managedBy: example.com/other-controller
+    queue: main
+    suspend: false
+    ");
+    Ok(())
+}
+
+/// The worker's copy names no controller and runs. The manager's job is unsuspended, but nothing runs for it.
+#[rstest]
+#[case::job(Kind::Job)]
+#[case::job_set(Kind::JobSet)]
+#[case::mpi_job(Kind::MpiJob)]
+#[test_attr(scenario(proves = ["MBY-12"], needs = [MultiKueue]))]
+async fn dispatched_job_runs_only_on_the_worker(cx: Scenario, #[case] kind: Kind) -> Result {
+    let queue = cx.federation().worker(cx.worker1.queue()).create().await?;
+
+    let job = cx.manager.start(kind.build("a").queue(&queue)).await?;
+
+    let copy = job.on(&cx.worker1).await?;
+    copy.run().await?;
+    copy.always(managed_by(None)).await?;
+    job.always(managed_by(Some(MULTIKUEUE_CONTROLLER))).await?;
+    nothing_is_made_for(kind, &[&job]).await?;
+    Ok(())
+}

@@ -1,18 +1,13 @@
-//! Suspend defaulting and queue names.
+//! Suspend defaulting and queue names (SUS).
+//!
+//! A webhook is judged by its reply: moments later a reconciler may have hidden what it did.
 
-use crate::prelude::*;
+mod configuration;
+mod default_queue;
+mod defaulting;
+mod owners;
+mod queue_label;
+mod unknown_fields;
 
-/// A queued job is already suspended in the reply to its creation.
-#[rstest]
-#[case::job(Kind::Job)]
-#[case::job_set(Kind::JobSet)]
-#[case::mpi_job(Kind::MpiJob)]
-#[test_attr(scenario(proves = ["SUS-01"]))]
-async fn queued_job_is_created_suspended(cx: Scenario, #[case] kind: Kind) -> Result {
-    let job = cx.manager.create(kind.build("a").queue("main").suspend(false)).await?;
-    assert_snapshot!(job.reply().contract(), @r"
-    queue: main
-    suspend: true
-    ");
-    Ok(())
-}
+/// The name of a LocalQueue that does not exist, in which a job waits for good.
+const NOWHERE: &str = "nowhere";

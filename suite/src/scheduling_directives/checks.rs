@@ -1,0 +1,104 @@
+//! The `podSetUpdates` of admission checks. The scenario is the checks' controller.
+
+use batch_api::kueue::{AdmissionCheck, CheckState::Ready, PodSetUpdate};
+
+use super::directives::{Directives, directed_like, full_update, strings, with_own_directives};
+use crate::prelude::*;
+
+/// A queue whose flavor has the label `POOL`, with two checks.
+async fn checked_queue(cx: &Scenario) -> Step<(Queue, [Handle<AdmissionCheck>; 2])> {
+    let checks = [cx.manager.admission_check("first").await?, cx.manager.admission_check("second").await?];
+    let queue = cx.manager.queue().flavor(Flavor::new("pool").node_label(POOL));
+    Ok((queue.check(checks[0].name()).check(checks[1].name()).create().await?, checks))
+}
+
+/// Updates reach the pod set that they name and no other. What two checks agree on appears once.
+#[rstest]
+#[case::job(Kind::Job.build("train"), "main")]
+#[case::job_set(Kind::JobSet.build("train").replicated_jobs(&[("leader", 1, 1), ("workers", 1, 1)]), "workers")]
+#[case::mpi_job(Kind::MpiJob.build("train"), "worker")]
+#[case::pod(Kind::Pod.build("train"), "main")]
+#[test_attr(scenario(proves = ["DIR-18"]))]
+async fn updates_of_checks_reach_their_pod_set(
+    cx: Scenario,
+    #[case] job: Draft,
+    #[case] last_pod_set: &str,
+) -> Result {
+    let (queue, [first, second]) = checked_queue(&cx).await?;
+    let job = cx.manager.create(job.queue(&queue)).await?;
+    let mut update = full_update(last_pod_set);
+    job.workload().set_check_with(&first, Ready, &[update.clone()]).await?;
+    update.labels.extend(strings(&[("second", "label")]));
+    job.workload().set_check_with(&second, Ready, &[update]).await?;
+
+    let directives = Directives::of_each(&job.first(started()).await?);
+
+    let mut last_first = directives.into_iter().map(Directives::without_bookkeeping).rev();
+    assert_snapshot!(yaml(&last_first.next()), @r"
+    annotations:
+      checked: annotation
+    labels:
+      checked: label
+      second: label
+    nodeSelector:
+      batch-conformance/pool: a
+      batch-conformance/zone: a
+    tolerations:
+    - checked
+    ");
+    for other in last_first {
+        assert_snapshot!(yaml(&other), @r"
+        nodeSelector:
+          batch-conformance/pool: a
+        ");
+    }
+    Ok(())
+}
+
+#[rstest]
+#[test_attr(scenario(proves = ["DIR-18"]))]
+async fn bad_updates_of_checks_are_refused(cx: Scenario) -> Result {
+    let (queue, [check, _unanswered]) = checked_queue(&cx).await?;
+    let workload = cx.manager.create(Kind::Job.build("train").queue(&queue)).await?.workload();
+
+    workload.set_check_with(&check, Ready, &[full_update("unknown")]).await.refused_for("podSetUpdates")?;
+
+    workload.set_check_with(&check, Ready, &[full_update("main")]).await?;
+    let changed = PodSetUpdate { node_selector: strings(&[TIER]), ..full_update("main") };
+    workload.set_check_with(&check, Ready, &[changed]).await.refused_for("podSetUpdates")?;
+    Ok(())
+}
+
+/// Updates that contradict the job's own directives, the flavor, or [`full_update`] from another check.
+fn contradictions() -> [(&'static str, PodSetUpdate); 7] {
+    let none = || PodSetUpdate { name: "main".to_owned(), ..PodSetUpdate::default() };
+    let other = |key| strings(&[(key, "other")]);
+    [
+        ("own-selector", PodSetUpdate { node_selector: other(TIER.0), ..none() }),
+        ("own-label", PodSetUpdate { labels: other("own"), ..none() }),
+        ("own-annotation", PodSetUpdate { annotations: other("own"), ..none() }),
+        ("flavors-selector", PodSetUpdate { node_selector: other(POOL.0), ..none() }),
+        ("checks-selector", PodSetUpdate { node_selector: other(ZONE.0), ..none() }),
+        ("checks-label", PodSetUpdate { labels: other("checked"), ..none() }),
+        ("checks-annotation", PodSetUpdate { annotations: other("checked"), ..none() }),
+    ]
+}
+
+#[rstest]
+#[case::job(Kind::Job)]
+#[case::pod(Kind::Pod)]
+#[test_attr(scenario(proves = ["DIR-19"]))]
+async fn contradicting_check_fails_the_start(cx: Scenario, #[case] kind: Kind) -> Result {
+    let (queue, [first, second]) = checked_queue(&cx).await?;
+    for (contradicted, update) in contradictions() {
+        let job = cx.manager.create(with_own_directives(kind.build(contradicted)).queue(&queue)).await?;
+        let workload = job.workload();
+
+        workload.set_check_with(&first, Ready, &[full_update("main")]).await?;
+        workload.set_check_with(&second, Ready, &[update]).await?;
+
+        workload.eventually(true_because(ConditionType::Finished, Reason::FailedToStart)).await?;
+        job.always(suspended().and(directed_like(job.reply()))).await?;
+    }
+    Ok(())
+}

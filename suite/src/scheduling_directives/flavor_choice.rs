@@ -1,0 +1,67 @@
+//! How a job's own directives steer the choice of its flavor.
+
+use super::directives::{pod_spec, require, select, selects_only, term};
+use crate::prelude::*;
+
+const OTHER_ZONE: NodeLabel = (ZONE.0, "b");
+
+fn on_flavor(flavor: &str) -> Expect<Workload> {
+    let flavors = |workload: &Workload| Some(workload.assignment("main")?.flavors.get("cpu")?.clone());
+    has("flavor", flavors, Some(flavor.to_owned()))
+}
+
+/// A flavor whose nodes the Pods could not run on is passed over. Keys that no flavor sets do not count.
+#[rstest]
+#[case::node_selector(Flavor::new("unfit").node_label(OTHER_ZONE), |job: Draft| job.node_selector(ZONE))]
+#[case::terms(Flavor::new("unfit").node_label(OTHER_ZONE), |job: Draft| job.pod_spec(|spec| require(spec, vec![term(&[ZONE, TIER])])))]
+#[case::taint(Flavor::new("unfit").node_label(ZONE).taint("reserved"), |job| job)]
+#[test_attr(scenario(proves = ["DIR-11"]))]
+async fn incompatible_flavor_is_skipped(
+    cx: Scenario,
+    #[case] unfit: Flavor,
+    #[case] direct: fn(Draft) -> Draft,
+) -> Result {
+    let queue = cx.manager.queue().flavor(unfit).flavor(Flavor::new("fit").node_label(ZONE)).create().await?;
+
+    let job = cx.manager.create(direct(Kind::Job.build("choosy").node_selector(TIER).queue(&queue))).await?;
+
+    job.workload().first(admitted()).await?.should(on_flavor(queue.flavors[1].name()))?;
+    Ok(())
+}
+
+/// With no compatible flavor a job waits, until it is given the toleration that it lacks.
+#[rstest]
+#[case::job(Kind::Job)]
+#[case::job_set(Kind::JobSet)]
+#[case::mpi_job(Kind::MpiJob)]
+#[test_attr(scenario(proves = ["DIR-11"]))]
+async fn added_toleration_admits_a_waiting_job(cx: Scenario, #[case] kind: Kind) -> Result {
+    let queue = cx.manager.queue().flavor(Flavor::new("tainted").taint("reserved")).create().await?;
+    let job = cx.manager.create(kind.build("picky").queue(&queue)).await?;
+    job.workload().eventually(waiting()).await?;
+
+    job.edit(pod_spec(|spec| spec.tolerations = Some(vec![toleration("reserved")]))).await?;
+
+    job.workload().eventually(admitted()).await?;
+    job.eventually(started()).await?;
+    Ok(())
+}
+
+/// The selector that counts is the one that the Job has now, not the one that it was created with.
+#[rstest]
+#[test_attr(scenario(proves = ["STR-02"]))]
+async fn edited_selector_of_a_waiting_job_counts(cx: Scenario) -> Result {
+    let full = Flavor::new("full").node_label(OTHER_ZONE).millicpu(0);
+    let free = Flavor::new("free").node_label(ZONE).node_label(POOL);
+    let queue = cx.manager.queue().flavor(full).flavor(free).create().await?;
+    let job = cx.manager.create(Kind::Job.build("mover").queue(&queue).node_selector(OTHER_ZONE)).await?;
+    job.workload().eventually(waiting()).await?;
+
+    job.edit(pod_spec(|spec| select(spec, ZONE))).await?;
+    job.workload().eventually(on_flavor(queue.flavors[1].name())).await?;
+    job.eventually(started().and(selects_only(&[ZONE, POOL]))).await?;
+
+    job.workload().set_active(false).await?;
+    job.eventually(suspended().and(selects_only(&[ZONE]))).await?;
+    Ok(())
+}

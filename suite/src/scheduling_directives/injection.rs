@@ -1,0 +1,206 @@
+//! What an admission adds. Each check is on the first version that is unsuspended or ungated.
+
+use batch_api::kueue::names::{
+    CLUSTER_QUEUE_NAME_LABEL, LOCAL_QUEUE_NAME_LABEL, POD_SET_LABEL, ROLE_HASH_ANNOTATION,
+};
+use batch_api::quantity::Amount;
+
+use super::directives::{Directives, pod_spec, select, selects_only, tolerates_only, with_own_directives};
+use crate::prelude::*;
+
+async fn pool_queue(cx: &Scenario, millicpu: i64) -> Step<Queue> {
+    cx.manager.queue().flavor(Flavor::new("pool").node_label(POOL).millicpu(millicpu)).create().await
+}
+
+fn assert_own_directives_and_pool(directives: Directives) {
+    assert_snapshot!(yaml(&directives.without_bookkeeping()), @r"
+    annotations:
+      own: annotation
+    labels:
+      own: label
+    nodeAffinity:
+      requiredDuringSchedulingIgnoredDuringExecution:
+        nodeSelectorTerms:
+        - matchExpressions:
+          - key: batch-conformance/tier
+            operator: In
+            values:
+            - a
+    nodeSelector:
+      batch-conformance/pool: a
+      batch-conformance/tier: a
+    tolerations:
+    - own
+    ");
+}
+
+/// The flavor's node labels join a job's own directives, and reach its Pods. The Workload keeps the original.
+#[rstest]
+#[case::job(Kind::Job)]
+#[case::job_set(Kind::JobSet)]
+#[case::mpi_job(Kind::MpiJob)]
+#[test_attr(scenario(proves = ["DIR-12"]))]
+async fn job_starts_with_its_flavors_node_labels(cx: Scenario, #[case] kind: Kind) -> Result {
+    let queue = pool_queue(&cx, 2).await?;
+    let job = cx.manager.start(with_own_directives(kind.build("train")).queue(&queue)).await?;
+
+    let mut carriers = Directives::of_each(&job.first(started()).await?);
+    if kind == Kind::JobSet {
+        let child = job.owned::<Job>().one(exists()).await?.cast::<AnyJob>();
+        carriers.extend(Directives::of_each(&child.first(started()).await?));
+    }
+    if kind != Kind::MpiJob {
+        carriers.extend(Directives::of_each(&job.pods().one(exists()).await?.cast().get().await?));
+    }
+    carriers.into_iter().for_each(assert_own_directives_and_pool);
+
+    let selectors = |workload: &Workload| {
+        workload.spec.pod_sets.iter().map(|set| Directives::of(&set.template).node_selector).collect()
+    };
+    let submitted: Vec<_> = Directives::of_each(job.reply()).into_iter().map(|it| it.node_selector).collect();
+    job.workload().always(has("nodeSelectors", selectors, submitted)).await?;
+    Ok(())
+}
+
+/// A Pod is narrowed to its flavor as the admission gate goes. Another owner's gate is not ours to remove.
+#[rstest]
+#[test_attr(scenario(proves = ["DIR-15"]))]
+async fn pod_is_ungated_with_its_flavors_node_labels(cx: Scenario) -> Result {
+    let queue = pool_queue(&cx, 1).await?;
+    let pod =
+        cx.manager.start(with_own_directives(Kind::Pod.build("solo")).gate(OWN_GATE).queue(&queue)).await?;
+
+    let ungated = pod.first(started()).await?;
+
+    Directives::of_each(&ungated).into_iter().for_each(assert_own_directives_and_pool);
+    assert_snapshot!(ungated.contract(), @r"
+    gates:
+    - batch-conformance.x-k8s.io/gate
+    queue: main
+    ");
+    pod.edit(pod_spec(|spec| select(spec, ZONE))).await?.should(selects_only(&[POOL, TIER, ZONE]))?;
+    Ok(())
+}
+
+#[rstest]
+#[case::job(Kind::Job)]
+#[case::job_set(Kind::JobSet)]
+#[case::mpi_job(Kind::MpiJob)]
+#[case::pod(Kind::Pod)]
+#[test_attr(scenario(proves = ["DIR-13"]))]
+async fn flavors_tolerations_are_added_once(cx: Scenario, #[case] kind: Kind) -> Result {
+    let queue = cx
+        .manager
+        .queue()
+        .flavor(Flavor::new("spot").toleration("both").toleration("flavor"))
+        .create()
+        .await?;
+
+    let job =
+        cx.manager.create(kind.build("hardy").toleration("own").toleration("both").queue(&queue)).await?;
+
+    job.first(started()).await?.should(tolerates_only(&["both", "flavor", "own"]))?;
+    Ok(())
+}
+
+#[rstest]
+#[case::job(Kind::Job, &["main"])]
+#[case::job_set(Kind::JobSet, &["workers"])]
+#[case::mpi_job(Kind::MpiJob, &["launcher", "worker"])]
+#[case::pod(Kind::Pod, &["main"])]
+#[test_attr(scenario(proves = ["DIR-17"]))]
+async fn pods_are_labelled_with_their_queues(
+    cx: Scenario,
+    #[case] kind: Kind,
+    #[case] pod_sets: &[&str],
+) -> Result {
+    let queue = cx.manager.queue().named("team").create().await?;
+    let job = cx.manager.create(kind.build("train").queue(&queue)).await?;
+
+    let templates = job.first(started()).await?.templates();
+
+    for (template, pod_set) in templates.iter().zip(pod_sets) {
+        let queues = has_label(LOCAL_QUEUE_NAME_LABEL, "team")
+            .and(has_label(CLUSTER_QUEUE_NAME_LABEL, queue.cluster_queue.name()));
+        template.should(queues.and(has_label(POD_SET_LABEL, pod_set)))?;
+    }
+    Ok(())
+}
+
+/// Room for one default Pod in `POOL`, and for the rest in `ZONE`.
+async fn split_queue(cx: &Scenario) -> Step<Queue> {
+    let (small, large) =
+        (Flavor::new("small").node_label(POOL).millicpu(1), Flavor::new("large").node_label(ZONE));
+    cx.manager.queue().flavor(small).flavor(large).create().await
+}
+
+#[rstest]
+#[case::job_set(Kind::JobSet.build("train").replicated_jobs(&[("leader", 1, 1), ("workers", 1, 2)]))]
+#[case::mpi_job(Kind::MpiJob.build("train").pods(2))]
+#[test_attr(scenario(proves = ["DIR-14"]))]
+async fn each_pod_set_gets_its_own_flavor(cx: Scenario, #[case] one_then_two_pods: Draft) -> Result {
+    let job = cx.manager.create(one_then_two_pods.queue(split_queue(&cx).await?)).await?;
+
+    let directives = Directives::of_each(&job.first(started()).await?);
+
+    assert_snapshot!(yaml(&directives.iter().map(|it| &it.node_selector).collect::<Vec<_>>()), @r"
+    - batch-conformance/pool: a
+    - batch-conformance/zone: a
+    ");
+    Ok(())
+}
+
+#[rstest]
+#[test_attr(scenario(proves = ["DIR-14"]))]
+async fn each_role_of_a_group_gets_its_own_flavor(cx: Scenario) -> Result {
+    let group = cx.manager.pod_group("train", 2, split_queue(&cx).await?);
+    let small = cx.manager.create(group.draft(0)).await?;
+    let large = cx.manager.create(group.draft(1).millicpu(2)).await?;
+    small.first(started()).await?.should(selects_only(&[POOL]))?;
+    large.first(started()).await?.should(selects_only(&[ZONE]))?;
+
+    group.pod(1).fail().await?;
+    group.workload().eventually(is_true(ConditionType::WaitingForReplacementPods)).await?;
+    let replacement = cx.manager.create(group.draft(2).millicpu(2)).await?;
+
+    replacement.first(started()).await?.should(selects_only(&[ZONE]))?;
+    Ok(())
+}
+
+#[rstest]
+#[test_attr(scenario(proves = ["DIR-14"]))]
+async fn flavors_of_two_resource_groups_add_up(cx: Scenario) -> Result {
+    let memory = Amount::units(64 << 20);
+    let (of_cpu, of_memory) =
+        (Flavor::new("cpu").node_label(POOL), Flavor::of("memory", "memory", memory).node_label(ZONE));
+    let queue = cx.manager.queue().flavor(of_cpu).flavor(of_memory).create().await?;
+
+    let job = cx.manager.create(Kind::Job.build("train").request("memory", memory).queue(&queue)).await?;
+
+    job.first(started()).await?.should(selects_only(&[POOL, ZONE]))?;
+    Ok(())
+}
+
+/// Narrowing a waiting Pod costs it neither its Workload nor its role.
+#[rstest]
+#[case::pod(None)]
+#[case::group(Some(2))]
+#[test_attr(scenario(proves = ["DIR-16"]))]
+async fn waiting_pod_may_be_narrowed(cx: Scenario, #[case] group_size: Option<usize>) -> Result {
+    let queue = pool_queue(&cx, 0).await?;
+    let pod = match group_size {
+        Some(size) => cx.manager.pod_group("train", size, &queue).create().await?.pod(0).cast(),
+        None => cx.manager.create(Kind::Pod.build("solo").queue(&queue)).await?,
+    };
+    let workload = cx.manager.all::<Workload>().one(waiting()).await?;
+    let role = |pod: &AnyJob| pod.meta().annotations.as_ref()?.get(ROLE_HASH_ANNOTATION).cloned();
+    let original_role = role(&pod.get().await?);
+
+    pod.edit(pod_spec(|spec| select(spec, TIER))).await?;
+    queue.set_millicpu(0, 2).await?;
+
+    pod.first(started()).await?.should(selects_only(&[POOL, TIER]).and(has("role", role, original_role)))?;
+    workload.is(admitted()).await?;
+    workload.never_deleted().await?;
+    Ok(())
+}

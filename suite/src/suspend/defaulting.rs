@@ -1,0 +1,102 @@
+//! What the queue label does to a job as it is created.
+
+use super::NOWHERE;
+use crate::prelude::*;
+use batch_api::kueue::names::QUEUE_NAME_LABEL;
+
+const SUSPEND_VALUES: [Option<bool>; 3] = [None, Some(false), Some(true)];
+
+/// A queued job is already suspended in the reply to its creation, however it was sent.
+#[rstest]
+#[case::job(Kind::Job)]
+#[case::job_set(Kind::JobSet)]
+#[case::mpi_job(Kind::MpiJob)]
+#[test_attr(scenario(proves = ["SUS-01"]))]
+async fn queued_job_is_created_suspended(cx: Scenario, #[case] kind: Kind) -> Result {
+    let queue = cx.manager.queue().millicpu(0).create().await?;
+    for suspend in SUSPEND_VALUES {
+        let draft = kind.build("dry").queue(&queue).suspend(suspend);
+        cx.manager.dry_run(draft.clone()).await?.should(suspended())?;
+        cx.manager.dry_run(draft.generate_name()).await?.should(suspended())?;
+    }
+
+    let job = cx.manager.create(kind.build("real").queue(&queue).suspend(false)).await?;
+    assert_snapshot!(job.reply().contract(), @r"
+    queue: main
+    suspend: true
+    ");
+
+    job.workload().eventually(waiting()).await?;
+    cx.manager.all::<Workload>().ever_created().await?.should(count(1))?;
+    Ok(())
+}
+
+/// Without the label, nothing is done to a job or Pod.
+#[rstest]
+#[case::job(Kind::Job)]
+#[case::job_set(Kind::JobSet)]
+#[case::mpi_job(Kind::MpiJob)]
+#[case::pod(Kind::Pod)]
+#[test_attr(scenario(proves = ["SUS-02"]))]
+async fn unqueued_job_is_left_alone(cx: Scenario, #[case] kind: Kind) -> Result {
+    let finalizers = |job: &AnyJob| job.meta().finalizers.clone().unwrap_or_default();
+    let untouched = lacks_label(QUEUE_NAME_LABEL).and(has("finalizers", finalizers, Vec::new()));
+    for suspend in SUSPEND_VALUES {
+        let as_sent = if suspend == Some(true) && kind != Kind::Pod { suspended() } else { started() };
+        cx.manager
+            .dry_run(kind.build("dry").suspend(suspend))
+            .await?
+            .should(as_sent.and(untouched.clone()))?;
+    }
+
+    let job = cx.manager.create(kind.build("real")).await?;
+    cx.manager.await_job_controller(kind).await?;
+
+    job.always(started().and(untouched)).await?;
+    job.workload().never_exists().await?;
+    Ok(())
+}
+
+/// A job may be submitted before its queue exists.
+#[rstest]
+#[case::job(Kind::Job)]
+#[case::job_set(Kind::JobSet)]
+#[case::mpi_job(Kind::MpiJob)]
+#[test_attr(scenario(proves = ["SUS-04"]))]
+async fn job_for_a_missing_queue_waits(cx: Scenario, #[case] kind: Kind) -> Result {
+    let job = cx.manager.create(kind.build("early").queue(NOWHERE).suspend(false)).await?;
+    job.reply().should(suspended())?;
+
+    let workload = job.workload().eventually(is_false(ConditionType::QuotaReserved)).await?;
+
+    assert_snapshot!(workload.contract(), @r"
+    conditions:
+      QuotaReserved: False/Inadmissible
+    ");
+    job.always(suspended()).await?;
+    Ok(())
+}
+
+/// Unsuspending a job by hand does not get it past the queue, nor spoil its later start.
+#[rstest]
+#[case::job(Kind::Job)]
+#[case::job_set(Kind::JobSet)]
+#[case::mpi_job(Kind::MpiJob)]
+#[test_attr(scenario(
+    proves = ["SUS-10"],
+    waives = [StartedOnlyWhenAdmitted: "the scenario unsuspends a waiting job"],
+))]
+async fn job_unsuspended_by_hand_is_suspended_again(cx: Scenario, #[case] kind: Kind) -> Result {
+    let queue = cx.manager.queue().flavor(Flavor::new("full").millicpu(0).node_label(POOL)).create().await?;
+    let job = cx.manager.create(kind.build("eager").queue(&queue)).await?;
+    job.workload().eventually(waiting()).await?;
+
+    for _attempt in 0..2 {
+        job.edit(|job| job.set_suspend(Some(false))).await?;
+        job.eventually(suspended()).await?;
+    }
+
+    queue.set_millicpu(0, 2).await?;
+    job.eventually(started().and(selects(POOL))).await?;
+    Ok(())
+}

@@ -65,9 +65,8 @@ controllers:
       integrations:
         frameworks: [batch/job, kubeflow.org/mpijob, jobset.x-k8s.io/jobset, pod]
       multiKueue: { origin: *origin, gcInterval: *gcInterval, workerLostTimeout: *workerLostTimeout }
-    # With its certificate management off, Kueue wants files under /etc/kueue. So that stays on, and finds a
-    # valid certificate already in its Secret.
-    certificateSecret: { name: kueue-webhook-server-cert, authorityName: kueue-ca }
+    # Kueue makes its own certificate even on `local`: otherwise it wants files under /etc/kueue.
+    certificateSecret: kueue-webhook-server-cert
     local:
       config:
         leaderElection: { leaderElect: false }

@@ -88,6 +88,13 @@ impl RunDir {
             .help(|| "check the free space and the permissions there, or choose another --dir (or TMPDIR)")
     }
 
+    /// Like [`Self::write`], but a reader never sees the file half written.
+    pub(crate) fn replace(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+        let draft = path.with_added_extension("new");
+        Self::write(&draft, contents)?;
+        fs::rename(draft, path).context(|| format!("cannot write {}", path.display()))
+    }
+
     /// Takes the folder for one run.
     pub(crate) fn lock(&self) -> Result<Lock> {
         let file = self.open_lock_file("run.lock")?;

@@ -36,8 +36,8 @@ pub(crate) struct Controller {
     pub program: Program,
     /// Holds [`Profile::Default`], and for the queueing controller every other profile that is offered.
     pub launches: BTreeMap<Profile, Launch>,
-    /// For `local`: a Secret to fill with the serving certificate and its authority.
-    pub certificate_secret: Option<CertificateSecret>,
+    /// For `local`: the Secret in which it keeps a certificate of its own making, in the ServiceAccount's namespace.
+    pub certificate_secret: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,15 +58,6 @@ pub(crate) enum Program {
     Binary(PathBuf),
     /// Only for `kind`.
     Image(String),
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub(crate) struct CertificateSecret {
-    /// In the ServiceAccount's namespace.
-    pub name: String,
-    /// The DNS name that the controller expects in the authority's certificate.
-    pub authority_name: Option<String>,
 }
 
 /// How to start a controller with one profile.

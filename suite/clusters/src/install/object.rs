@@ -17,7 +17,7 @@ impl Object {
     pub(crate) fn all_in(yaml: &YamlFile) -> Result<Vec<Self>> {
         let mut objects = Vec::new();
         for document in yaml.documents()? {
-            for (field, object) in Self(document.value).flatten() {
+            for (field, mut object) in Self(document.value).flatten() {
                 let required = [
                     ("apiVersion", object.api_version()),
                     ("kind", object.kind()),
@@ -29,6 +29,7 @@ impl Object {
                         "{position}: not a Kubernetes object: it has no `{key}`"
                     )));
                 }
+                object.drop_schema_descriptions();
                 objects.push(object);
             }
         }
@@ -42,6 +43,14 @@ impl Object {
                 items.iter().enumerate().map(|(index, item)| (field(index), Self(item.clone()))).collect()
             }
             _ => vec![(Field::default(), self)],
+        }
+    }
+
+    /// Descriptions change no behaviour, yet make up most of a CRD's size, and so of the time to install it.
+    fn drop_schema_descriptions(&mut self) {
+        if self.is_crd() {
+            let versions = self.0.pointer_mut("/spec/versions").and_then(Value::as_array_mut).into_iter().flatten();
+            versions.filter_map(|version| version.pointer_mut("/schema/openAPIV3Schema")).for_each(drop_descriptions);
         }
     }
 
@@ -61,10 +70,6 @@ impl Object {
         self.0["metadata"]["namespace"].as_str()
     }
 
-    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
-        (self.kind(), self.namespace(), self.name()) == (other.kind(), other.namespace(), other.name())
-    }
-
     pub(crate) fn is_crd(&self) -> bool {
         self.kind() == "CustomResourceDefinition"
     }
@@ -77,5 +82,33 @@ impl Object {
 impl fmt::Display for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.kind(), self.name())
+    }
+}
+
+fn drop_descriptions(schema: &mut Value) {
+    let Some(schema) = schema.as_object_mut() else { return };
+    schema.remove("description");
+    for (keyword, value) in schema {
+        match (keyword.as_str(), value) {
+            ("properties", Value::Object(properties)) => properties.values_mut().for_each(drop_descriptions),
+            ("items" | "additionalProperties", schema) => drop_descriptions(schema),
+            _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    #[test]
+    fn a_field_or_default_named_description_is_not_taken_for_documentation() {
+        let field = json!({"type": "array", "description": "drop", "items": {"description": "drop"}});
+        let mut schema = json!({"properties": {"description": field}, "default": {"description": "keep"}});
+
+        super::drop_descriptions(&mut schema);
+
+        let field = json!({"type": "array", "items": {}});
+        assert_eq!(schema, json!({"properties": {"description": field}, "default": {"description": "keep"}}));
     }
 }

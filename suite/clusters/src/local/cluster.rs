@@ -61,7 +61,7 @@ impl Cluster {
         install::apply(&client, &objects).await?;
         control_plane.start_controller_manager(tools)?;
         let starts =
-            hosts.iter().zip(controllers).map(|(host, controller)| host.start(controller, Profile::Default));
+            hosts.iter().zip(controllers).map(|(host, controller)| host.start(controller, Profile::Default, &client));
         try_join_all(starts).await?;
         await_webhooks(name, &client).await?;
 
@@ -83,7 +83,7 @@ impl Cluster {
     }
 
     pub(super) async fn start_queueing(&self, plan: &Plan, profile: Profile) -> Result<()> {
-        self.hosts[self.queueing].start(&plan.implementation.controllers[self.queueing], profile).await?;
+        self.hosts[self.queueing].start(&plan.implementation.controllers[self.queueing], profile, &self.client).await?;
         await_webhooks(self.name, &self.client).await
     }
 }

@@ -186,14 +186,14 @@ pub(super) fn create_folder(path: &Path) -> Result<()> {
 
 /// Returns the certificate of the authority that clients are to trust.
 fn write_keys(home: &Path) -> Result<String> {
-    let authority = Authority::new(None)?;
-    let serving = authority.issue([])?;
+    let authority = Authority::new()?;
+    let serving = authority.issue()?;
     let (private, public) = pki::signing_keys()?;
     RunDir::write(home.join("tls.crt"), serving.certificate)?;
     RunDir::write(home.join("tls.key"), serving.key)?;
     RunDir::write(home.join("service-accounts.key"), private)?;
     RunDir::write(home.join("service-accounts.pub"), public)?;
-    Ok(authority.identity().certificate)
+    Ok(authority.certificate())
 }
 
 /// A controller gets its ServiceAccount's name and groups, and so exactly the rights that its manifests grant.

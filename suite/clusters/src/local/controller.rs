@@ -1,12 +1,11 @@
 //! One controller of the implementation, run as a process in place of its Deployment.
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use kube::Client;
-use serde_json::{Value, json};
+use k8s_openapi::api::core::v1::Secret;
+use kube::{Api, Client};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::process::Command;
@@ -14,15 +13,17 @@ use tokio::sync::Mutex;
 
 use super::child::{Child, Family, Role};
 use super::control_plane::create_folder;
-use super::pki::{Authority, Identity};
+use super::manifests;
+use super::pki::Authority;
 use crate::backend::Stop;
 use crate::error::{Context, Error, Help, Result};
 use crate::implementation::{Controller, Launch, Placeholder, Program};
-use crate::install::{Object, until, webhooks_answer};
+use crate::install::{Object, api_error, until, webhooks_answer};
 use crate::ports::Port;
 use crate::run_dir::RunDir;
 use crate::{ClusterName, Profile};
 
+const CERT_DIR: &str = "certs";
 const START_TIMEOUT: Duration = Duration::from_mins(1);
 /// How long a controller that shows no sign of readiness must live to count as started.
 const SETTLING_TIME: Duration = Duration::from_secs(1);
@@ -36,8 +37,8 @@ pub(super) struct Host {
     webhook: Port,
     health: Port,
     metrics: Port,
-    authority: Identity,
-    serving: Identity,
+    /// The certificate that vouches for its webhooks, unless it makes its own.
+    authority: Option<String>,
     family: Family,
     process: Mutex<Option<Child>>,
 }
@@ -50,19 +51,9 @@ impl Host {
         kubeconfig: &str,
         family: &Family,
     ) -> Result<Self> {
-        let secret = controller.certificate_secret.as_ref();
-        let authority = Authority::new(secret.and_then(|secret| secret.authority_name.as_deref()))?;
-        let services = controller.objects.iter().filter(|object| object.kind() == "Service");
-        let names = services
-            .map(|service| format!("{}.{}.svc", service.name(), service.namespace().unwrap_or("default")));
-        let serving = authority.issue(names)?;
-        let authority = authority.identity();
-
-        let certs = home.join("certs");
+        let certs = home.join(CERT_DIR);
         create_folder(&certs)?;
-        RunDir::write(certs.join("ca.crt"), &authority.certificate)?;
-        RunDir::write(certs.join("tls.crt"), &serving.certificate)?;
-        RunDir::write(certs.join("tls.key"), &serving.key)?;
+        let authority = controller.certificate_secret.is_none().then(|| write_certificate(&certs)).transpose()?;
         RunDir::write(home.join("kubeconfig"), kubeconfig)?;
         let (webhook, health, metrics) = (Port::reserve()?, Port::reserve()?, Port::reserve()?);
         let family = family.clone();
@@ -73,34 +64,17 @@ impl Host {
             health,
             metrics,
             authority,
-            serving,
             family,
             process: Mutex::default(),
         })
     }
 
-    /// The controller's manifests, less what needs a pod, with its webhooks pointed at the process.
     pub(super) fn objects(&self, controller: &Controller) -> Vec<Object> {
-        let secret = controller.certificate_secret.as_ref().map(|secret| {
-            let data = [
-                ("ca.crt", &self.authority.certificate),
-                ("ca.key", &self.authority.key),
-                ("tls.crt", &self.serving.certificate),
-                ("tls.key", &self.serving.key),
-            ];
-            let data: Value = data.into_iter().map(|(key, pem)| (key, BASE64_STANDARD.encode(pem))).collect();
-            let metadata = json!({"name": secret.name, "namespace": controller.service_account.namespace});
-            Object(json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data}))
-        });
-        let is_replaced = |object: &Object| secret.as_ref().is_some_and(|secret| secret.is_same_as(object));
-        let kept = controller.objects.iter().filter(|object| !needs_a_pod(object) && !is_replaced(object));
-        let redirected =
-            kept.map(|object| redirect(object.clone(), self.webhook.address(), &self.authority.certificate));
-        redirected.chain(secret.clone()).collect()
+        manifests::for_process(&controller.objects, self.webhook.address(), self.authority.as_deref())
     }
 
     /// Starts the process, and waits until it says that it is ready.
-    pub(super) async fn start(&self, controller: &Controller, profile: Profile) -> Result<()> {
+    pub(super) async fn start(&self, controller: &Controller, profile: Profile, client: &Client) -> Result<()> {
         let (Some(launch), Program::Binary(program)) =
             (controller.launches.get(&profile), &controller.program)
         else {
@@ -113,10 +87,14 @@ impl Host {
         let child = self.family.spawn(&role, command)?;
 
         let what = format!("`{}` on {}", controller.name, self.cluster);
+        let attempt = async || {
+            self.mount_certificate(controller, client).await?;
+            self.probe(launch).await
+        };
         let ready = tokio::select! {
             biased;
             exit = child.exit() => return Err(Error::controller_exited(exit)),
-            ready = until(&what, START_TIMEOUT, async || self.probe(launch).await) => ready,
+            ready = until(&what, START_TIMEOUT, attempt) => ready,
         };
         if let Err(error) = ready {
             let last_lines = child.stop(Stop::Kill).await.last_lines;
@@ -140,7 +118,7 @@ impl Host {
         let config_file = self.home.join("config.yaml");
         let launch = launch.filled(&[
             (Placeholder::ConfigFile, config_file.display().to_string()),
-            (Placeholder::CertDir, self.home.join("certs").display().to_string()),
+            (Placeholder::CertDir, self.home.join(CERT_DIR).display().to_string()),
             (Placeholder::WebhookPort, self.webhook.number().to_string()),
             (Placeholder::HealthPort, self.health.number().to_string()),
             (Placeholder::MetricsPort, self.metrics.number().to_string()),
@@ -158,6 +136,26 @@ impl Host {
         Ok(())
     }
 
+    /// Does what a kubelet would for a controller that puts its own certificate into a Secret.
+    async fn mount_certificate(&self, controller: &Controller, client: &Client) -> Result<()> {
+        let Some(name) = &controller.certificate_secret else { return Ok(()) };
+        let secrets = Api::<Secret>::namespaced(client.clone(), &controller.service_account.namespace);
+        let secret = secrets.get(name).await.map_err(|error| api_error("cannot read its certificate", &error))?;
+        let mut files: Vec<_> = secret.data.into_iter().flatten().collect();
+        if files.is_empty() {
+            return Err(Error::new(format!("the Secret {name} is still empty")));
+        }
+        // The certificate comes last, since that is the file that controllers wait for.
+        files.sort_by_key(|(key, _)| key == "tls.crt");
+        for (key, contents) in files {
+            let path = self.home.join(CERT_DIR).join(key);
+            if !std::fs::read(&path).is_ok_and(|mounted| mounted == contents.0) {
+                RunDir::replace(&path, contents.0)?;
+            }
+        }
+        Ok(())
+    }
+
     async fn probe(&self, launch: &Launch) -> Result<()> {
         if launch.uses(Placeholder::HealthPort) {
             readyz(self.health.address()).await
@@ -171,6 +169,16 @@ impl Host {
             Ok(())
         }
     }
+}
+
+/// Returns the certificate of the authority that signed it.
+fn write_certificate(folder: &Path) -> Result<String> {
+    let authority = Authority::new()?;
+    let serving = authority.issue()?;
+    RunDir::write(folder.join("ca.crt"), authority.certificate())?;
+    RunDir::write(folder.join("tls.crt"), serving.certificate)?;
+    RunDir::write(folder.join("tls.key"), serving.key)?;
+    Ok(authority.certificate())
 }
 
 pub(super) async fn await_webhooks(cluster: ClusterName, client: &Client) -> Result<()> {
@@ -193,52 +201,5 @@ async fn readyz(address: SocketAddr) -> Result<()> {
         Ok(())
     } else {
         Err(Error::new(format!("/readyz answers {status_line}")))
-    }
-}
-
-/// An APIService that nothing serves would stall discovery, and with it the deletion of namespaces.
-fn needs_a_pod(object: &Object) -> bool {
-    object.kind() == "Deployment"
-        || (object.kind() == "APIService" && object.0["spec"]["service"].is_object())
-}
-
-/// Points admission and conversion webhooks at an address instead of a Service.
-fn redirect(mut object: Object, address: SocketAddr, authority: &str) -> Object {
-    let client_configs: Vec<&mut Value> = if object.is_webhook_configuration() {
-        let webhooks = object.0.get_mut("webhooks").and_then(Value::as_array_mut).into_iter().flatten();
-        webhooks.filter_map(|webhook| webhook.get_mut("clientConfig")).collect()
-    } else if object.is_crd() {
-        object.0.pointer_mut("/spec/conversion/webhook/clientConfig").into_iter().collect()
-    } else {
-        Vec::new()
-    };
-    for config in client_configs.into_iter().filter(|config| config["service"].is_object()) {
-        let url = format!("https://{address}{}", config["service"]["path"].as_str().unwrap_or_default());
-        *config = json!({"url": url, "caBundle": BASE64_STANDARD.encode(authority)});
-    }
-    object
-}
-
-#[cfg(test)]
-mod tests {
-    use rstest::rstest;
-
-    use super::*;
-
-    #[rstest]
-    #[case::admission(|config| json!({"kind": "MutatingWebhookConfiguration", "webhooks": [{"clientConfig": config}]}))]
-    #[case::conversion(|config| json!({
-        "kind": "CustomResourceDefinition",
-        "spec": {"conversion": {"webhook": {"clientConfig": config}}},
-    }))]
-    fn a_webhooks_service_becomes_the_address_of_the_process(#[case] holding: fn(Value) -> Value) {
-        let service = json!({"service": {"name": "hooks", "path": "/mutate"}, "caBundle": "b2xk"});
-
-        let redirected = redirect(Object(holding(service)), ([127, 0, 0, 1], 9443).into(), "new");
-
-        assert_eq!(
-            redirected.0,
-            holding(json!({"url": "https://127.0.0.1:9443/mutate", "caBundle": "bmV3"}))
-        );
     }
 }

@@ -5,6 +5,7 @@ mod cluster;
 mod control_plane;
 mod controller;
 mod log;
+mod manifests;
 mod pki;
 mod relay;
 

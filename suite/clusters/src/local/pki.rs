@@ -16,9 +16,9 @@ pub(super) struct Identity {
 }
 
 impl Authority {
-    pub(super) fn new(dns_name: Option<&str>) -> Result<Self> {
+    pub(super) fn new() -> Result<Self> {
         let create = || {
-            let mut params = CertificateParams::new(Vec::from_iter(dns_name.map(str::to_owned)))?;
+            let mut params = CertificateParams::default();
             params.distinguished_name.push(DnType::CommonName, "batch-conformance authority");
             params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
             params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
@@ -27,16 +27,14 @@ impl Authority {
         create().map(Self).context(|| "cannot make a certificate authority")
     }
 
-    pub(super) fn identity(&self) -> Identity {
-        Identity { certificate: self.0.pem(), key: self.0.key().serialize_pem() }
+    pub(super) fn certificate(&self) -> String {
+        self.0.pem()
     }
 
-    /// A serving certificate for loopback and the given names.
-    pub(super) fn issue(&self, dns_names: impl IntoIterator<Item = String>) -> Result<Identity> {
-        let names: Vec<_> =
-            ["127.0.0.1", "localhost"].map(str::to_owned).into_iter().chain(dns_names).collect();
+    /// A serving certificate for loopback.
+    pub(super) fn issue(&self) -> Result<Identity> {
         let issue = || -> Result<Identity, rcgen::Error> {
-            let mut params = CertificateParams::new(names)?;
+            let mut params = CertificateParams::new(["127.0.0.1", "localhost"].map(str::to_owned))?;
             params.distinguished_name.push(DnType::CommonName, "batch-conformance server");
             params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
             params.use_authority_key_identifier_extension = true;

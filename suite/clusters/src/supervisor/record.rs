@@ -54,11 +54,8 @@ impl Record {
     }
 
     pub(crate) fn write(&self, dir: &RunDir) -> Result<()> {
-        let path = Self::path(dir);
-        let unwritable = || format!("cannot write {}", path.display());
-        let draft = path.with_extension("new");
-        RunDir::write(&draft, serde_json::to_vec_pretty(self).context(unwritable)?)?;
-        std::fs::rename(draft, &path).context(unwritable)
+        let json = serde_json::to_vec_pretty(self).context(|| "cannot describe the clusters")?;
+        RunDir::replace(&Self::path(dir), json)
     }
 
     /// `None` if the suite has started no clusters there.

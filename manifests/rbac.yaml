@@ -34,6 +34,28 @@ rules:
   - watch
   - create
 - apiGroups:
+  - ''
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+  - delete
+- apiGroups:
+  - ''
+  resources:
+  - pods/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - ''
+  resources:
+  - pods/status
+  verbs:
+  - patch
+- apiGroups:
   - admissionregistration.k8s.io
   resourceNames:
   - batch-controllers
@@ -106,9 +128,17 @@ rules:
   verbs:
   - update
 - apiGroups:
+  - kubeflow.org
+  resources:
+  - mpijobs/status
+  verbs:
+  - patch
+- apiGroups:
   - kueue.x-k8s.io
   resources:
   - localqueues
+  - multikueueclusters
+  - multikueueconfigs
   - workloadpriorityclasses
   verbs:
   - get
@@ -139,8 +169,10 @@ rules:
 - apiGroups:
   - kueue.x-k8s.io
   resources:
+  - admissionchecks/status
   - clusterqueues/status
   - localqueues/status
+  - multikueueclusters/status
   - workloads/status
   verbs:
   - patch
@@ -189,6 +221,9 @@ rules:
   resources:
   - secrets
   verbs:
+  - get
+  - list
+  - watch
   - create
 - apiGroups:
   - ''

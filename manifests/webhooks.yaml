@@ -112,6 +112,32 @@ webhooks:
     resources:
     - mpijobs
   sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      path: /mutate-pod
+  failurePolicy: Fail
+  name: pod.batch-controllers.kueue.x-k8s.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  rules:
+  - apiGroups:
+    - ''
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pods
+  sideEffects: None
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -339,4 +365,34 @@ webhooks:
     - UPDATE
     resources:
     - mpijobs
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      path: /validate-pod
+  failurePolicy: Fail
+  matchConditions:
+  - expression: '["kueue.x-k8s.io/queue-name", "kueue.x-k8s.io/managed", "kueue.x-k8s.io/pod-group-name", "kueue.x-k8s.io/priority-class", "kueue.x-k8s.io/prebuilt-workload-name"].exists(key, oldObject == null ? object.metadata.?labels[?key].hasValue() : object.metadata.?labels[?key] != oldObject.metadata.?labels[?key]) || ["kueue.x-k8s.io/pod-group-total-count", "kueue.x-k8s.io/retriable-in-group", "kueue.x-k8s.io/role-hash", "kueue.x-k8s.io/prebuilt-workload-name"].exists(key, oldObject == null ? object.metadata.?annotations[?key].hasValue() : object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])'
+    name: marks-change
+  name: pod.batch-controllers.kueue.x-k8s.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  rules:
+  - apiGroups:
+    - ''
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - pods
   sideEffects: None

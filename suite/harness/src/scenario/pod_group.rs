@@ -1,5 +1,8 @@
 //! Plain Pods that are queued together.
 
+use std::collections::BTreeMap;
+use std::convert::identity;
+
 use batch_api::kueue::Workload;
 use batch_api::kueue::names::{POD_GROUP_NAME_LABEL, POD_GROUP_TOTAL_COUNT_ANNOTATION};
 use k8s_openapi::api::core::v1::Pod;
@@ -14,23 +17,32 @@ pub struct PodGroup {
     name: String,
     queue: String,
     size: usize,
+    changes: BTreeMap<usize, fn(Draft) -> Draft>,
 }
 
 impl Cluster {
     /// Describes a group of `size` Pods. None is created yet.
     pub fn pod_group(&self, name: &str, size: usize, queue: impl AsRef<str>) -> PodGroup {
-        PodGroup { cluster: self.clone(), name: name.to_owned(), queue: queue.as_ref().to_owned(), size }
+        let (name, queue) = (name.to_owned(), queue.as_ref().to_owned());
+        PodGroup { cluster: self.clone(), name, queue, size, changes: BTreeMap::new() }
     }
 }
 
 impl PodGroup {
+    /// Makes the member with this index differ from the others, to give it another role, say.
+    pub fn member(mut self, index: usize, change: fn(Draft) -> Draft) -> Self {
+        self.changes.insert(index, change);
+        self
+    }
+
     /// A member, to be created as it is or after changes.
     pub fn draft(&self, index: usize) -> Draft {
-        Kind::Pod
+        let plain = Kind::Pod
             .build(&self.pod_name(index))
             .queue(&self.queue)
             .label(POD_GROUP_NAME_LABEL, &self.name)
-            .annotation(POD_GROUP_TOTAL_COUNT_ANNOTATION, &self.size.to_string())
+            .annotation(POD_GROUP_TOTAL_COUNT_ANNOTATION, &self.size.to_string());
+        self.changes.get(&index).copied().unwrap_or(identity)(plain)
     }
 
     pub async fn add(&self, index: usize) -> Step<Handle<Pod>> {
@@ -51,6 +63,14 @@ impl PodGroup {
         group.workload().eventually(admitted()).await?;
         group.pods().at_least(group.size, ungated()).await?;
         Ok(group)
+    }
+
+    /// The barrier for a group that has its Workload: one Pod too many has come and been deleted.
+    ///
+    /// That Pod is like the member with this index, whose role must be full.
+    pub async fn await_controller(&self, like: usize) -> Step {
+        let surplus = self.cluster.create(self.draft(like).generate_name()).await?;
+        surplus.gone().await
     }
 
     /// The same group on another cluster.

@@ -1,0 +1,172 @@
+//! The ways in which a group ends.
+
+use batch_api::kueue::ConditionType::Finished;
+
+use super::{
+    awaits_replacements, bigger, deleted_or_marked, held, marked_for, released, role_of, unretriable,
+};
+use crate::prelude::*;
+
+fn reclaims_only(role: String, count: i32) -> Expect<Workload> {
+    let spare = |workload: &Workload| {
+        let roles = workload.status().reclaimable_pods.iter().filter(|role| role.count > 0);
+        roles.map(|role| (role.name.clone(), role.count)).collect()
+    };
+    has("reclaimablePods", spare, vec![(role, count)])
+}
+
+/// A Pod that succeeds gives up its quota at once, but keeps the finalizer while the group goes on.
+#[rstest]
+#[test_attr(scenario(proves = ["RPL-17"]))]
+async fn succeeded_pod_is_reclaimable(cx: Scenario) -> Result {
+    let queue = cx.manager.queue().millicpu(3).create().await?;
+    let group = cx.manager.pod_group("train", 2, &queue).member(1, bigger).start().await?;
+    let rival = cx.manager.create(bigger(Kind::Pod.build("rival").queue(&queue))).await?;
+    rival.workload().eventually(waiting()).await?;
+
+    group.pod(1).succeed().await?;
+
+    group.workload().eventually(reclaims_only(role_of(&group.pod(1).get().await?), 1)).await?;
+    rival.eventually(started()).await?;
+    group.pod(1).always(held()).await?;
+    group.workload().never(is_true(Finished)).await?;
+    Ok(())
+}
+
+/// The group finishes when its successes, a replacement's included, reach the total count.
+#[rstest]
+#[test_attr(scenario(proves = ["RPL-17"]))]
+async fn group_finishes_when_enough_pods_succeed(cx: Scenario) -> Result {
+    let queue = cx.manager.queue().millicpu(2).create().await?;
+    let group = cx.manager.pod_group("train", 2, &queue).start().await?;
+    group.pod(0).succeed().await?;
+    group.pod(1).fail().await?;
+    let replacement = group.add(2).await?;
+    replacement.eventually(ungated()).await?;
+    group.workload().never(is_true(Finished)).await?;
+
+    replacement.succeed().await?;
+
+    let is_let_go = not(has_finalizer(names::RESOURCE_IN_USE_FINALIZER));
+    group.workload().eventually(true_because(Finished, Reason::Succeeded).and(is_let_go)).await?;
+    group.pods().eventually(each(released())).await?;
+    cx.manager.start(bigger(Kind::Pod.build("next").queue(&queue))).await?;
+    group.pods().never(deleted_or_marked()).await?;
+    Ok(())
+}
+
+/// Once the Workload is finished, a Pod is released even if the others have disappeared meanwhile.
+#[rstest]
+#[test_attr(scenario(proves = ["RPL-17"]))]
+async fn finished_group_is_released_without_a_recount(cx: Scenario) -> Result {
+    let queue = cx.manager.queue().create().await?;
+    let group = cx.manager.pod_group("train", 2, &queue).start().await?;
+    let (first, second) = (group.pod(0), group.pod(1));
+    let release = cx.manager.block(Write::update(Resource::Pod).named(second.name())).await?;
+    first.succeed().await?;
+    first.delete().await?;
+    second.succeed().await?;
+    group.workload().eventually(true_because(Finished, Reason::Succeeded)).await?;
+    first.gone().await?;
+    second.delete().await?;
+    second.is(held()).await?;
+
+    release.release().await?;
+
+    second.gone().await?;
+    group.workload().gone().await?;
+    Ok(())
+}
+
+/// An unretriable group finishes once none of its Pods is left to run, and not before.
+#[rstest]
+#[test_attr(scenario(proves = ["RPL-18"]))]
+async fn unretriable_group_finishes_with_its_last_pod(cx: Scenario) -> Result {
+    let queue = cx.manager.queue().create().await?;
+    let group =
+        cx.manager.pod_group("train", 2, &queue).member(0, unretriable).member(1, bigger).start().await?;
+
+    group.pod(0).fail().await?;
+    group.await_controller(1).await?;
+    group.workload().never(is_true(Finished)).await?;
+    group.pod(1).succeed().await?;
+
+    group.workload().eventually(is_true(Finished)).await?;
+    group.pods().eventually(each(released())).await?;
+    Ok(())
+}
+
+/// Marking a Pod as unretriable ends a group that waits for replacements.
+#[rstest]
+#[test_attr(scenario(proves = ["RPL-18"]))]
+async fn waiting_group_can_be_made_unretriable(cx: Scenario) -> Result {
+    let queue = cx.manager.queue().create().await?;
+    let group = cx.manager.pod_group("train", 2, &queue).start().await?;
+    group.pod(0).succeed().await?;
+    group.pod(1).fail().await?;
+    group.workload().eventually(awaits_replacements(Reason::PodsFailed).and(not(is_true(Finished)))).await?;
+
+    let mark = [(names::RETRIABLE_IN_GROUP_ANNOTATION.to_owned(), "false".to_owned())];
+    group.pod(1).edit(|pod| pod.metadata.annotations.get_or_insert_default().extend(mark.clone())).await?;
+
+    group.workload().eventually(is_true(Finished)).await?;
+    group.pods().eventually(each(released())).await?;
+    Ok(())
+}
+
+/// An unretriable group whose Pods all fail is not reported as a success.
+#[rstest]
+#[test_attr(scenario(proves = ["STR-03"]))]
+async fn failed_unretriable_group_is_reported_as_failed(cx: Scenario) -> Result {
+    let queue = cx.manager.queue().create().await?;
+    let group = cx.manager.pod_group("train", 2, &queue).member(0, unretriable).start().await?;
+
+    group.pod(0).fail().await?;
+    group.pod(1).fail().await?;
+
+    group.workload().eventually(is_true(Finished)).await?.should(true_because(Finished, Reason::Failed))?;
+    Ok(())
+}
+
+/// Deleting the Workload deletes every Pod of its group, finished or not, and no other group's.
+#[rstest]
+#[test_attr(scenario(proves = ["RPL-19"]))]
+async fn deleting_the_workload_ends_the_group(cx: Scenario) -> Result {
+    let queue = cx.manager.queue().create().await?;
+    let group = cx.manager.pod_group("train", 4, &queue).start().await?;
+    let namesake = group.on(&cx.manager.other_namespace("decoy")).add(0).await?;
+    let neighbour = cx.manager.pod_group("train-on", 2, &queue).add(0).await?;
+    group.pod(0).succeed().await?;
+    group.pod(1).fail().await?;
+    group.pod(2).run().await?;
+
+    group.workload().delete().await?;
+
+    for index in 0..4 {
+        group.pod(index).first(marked_for("WorkloadDeleted")).await?;
+        group.pod(index).gone().await?;
+    }
+    group.workload().gone().await?;
+    namesake.never(deleted_or_marked().or(released())).await?;
+    neighbour.never(deleted_or_marked().or(released())).await?;
+    cx.manager.all::<Workload>().ever_created().await?.should(count(1))?;
+    Ok(())
+}
+
+/// A group that is still gated goes with its Workload too, and does not form again on the way.
+#[rstest]
+#[test_attr(scenario(proves = ["RPL-19"]))]
+async fn deleted_workload_of_a_gated_group_is_not_recreated(cx: Scenario) -> Result {
+    let group = cx.manager.pod_group("train", 2, "missing").create().await?;
+
+    group.workload().delete().await?;
+
+    for pod in [group.pod(0), group.pod(1)] {
+        pod.first(marked_for("WorkloadDeleted")).await?;
+        pod.gone().await?;
+    }
+    group.workload().gone().await?;
+    cx.manager.await_job_controller(Kind::Pod).await?;
+    cx.manager.all::<Workload>().ever_created().await?.should(exactly(1, named("train")))?;
+    Ok(())
+}

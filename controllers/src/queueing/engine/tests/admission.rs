@@ -194,5 +194,5 @@ fn a_long_queue_drains_with_two_writes_a_workload() {
             world.change(name, |it, now| assert!(transitions::finish(it, Reason::Succeeded, "", now)));
         }
     }
-    assert!(world.writes <= 2 * names.len(), "{} writes", world.writes);
+    assert_eq!(world.workload_writes, 10 + 190 * 2, "one to admit, and one before it for those that wait");
 }

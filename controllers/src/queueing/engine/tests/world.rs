@@ -77,8 +77,7 @@ pub struct World {
     pub checks: Shelf<AdmissionCheck>,
     /// Changes that the engine has not seen yet.
     pub events: VecDeque<Event>,
-    /// Writes that the engine has made.
-    pub writes: usize,
+    pub workload_writes: usize,
 }
 
 impl World {
@@ -93,7 +92,7 @@ impl World {
             flavors: Shelf::new(Event::ResourceFlavor),
             checks: Shelf::new(Event::AdmissionCheck),
             events: VecDeque::new(),
-            writes: 0,
+            workload_writes: 0,
         };
         for (name, _) in flavors {
             world.put(ResourceFlavor::new(name, batch_api::kueue::ResourceFlavorSpec::default()));
@@ -154,7 +153,7 @@ impl World {
 
     /// Carries out a write, unless its object has changed since it was read.
     pub fn apply(&mut self, write: &Write) {
-        self.writes += 1;
+        self.workload_writes += usize::from(matches!(write.body, Body::Workload(_)));
         match &write.body {
             Body::Workload(edit) => self.apply_edit(edit),
             Body::ClusterQueue(edit) => self.apply_edit(edit),

@@ -1,22 +1,60 @@
 //! Workloads and admission.
 
+mod checks;
+mod ending;
+mod eviction;
+mod order;
+mod preemption;
+mod queues;
+mod quota;
+mod workloads;
+
+use batch_api::kueue::{ClusterQueue, QueueStatus, StopPolicy};
+
 use crate::prelude::*;
 
-/// A job that finishes gives its quota to the next.
-#[rstest]
-#[case::job(Kind::Job)]
-#[case::job_set(Kind::JobSet)]
-#[case::mpi_job(Kind::MpiJob)]
-#[test_attr(scenario(proves = ["ADM-16"]))]
-async fn finished_job_frees_its_quota(cx: Scenario, #[case] kind: Kind) -> Result {
-    let queue = cx.manager.queue().millicpu(2).create().await?;
-    let first = cx.manager.start(kind.build("first").queue(&queue)).await?;
-    let second = cx.manager.create(Kind::Job.build("second").pods(2).queue(&queue)).await?;
-    second.workload().eventually(waiting()).await?;
+/// The Workload has exactly these pod sets, each as name and count.
+fn pod_sets(wanted: &[(&str, i32)]) -> Expect<Workload> {
+    let read = |workload: &Workload| -> Vec<_> {
+        workload.spec.pod_sets.iter().map(|pod_set| (pod_set.name.clone(), pod_set.count)).collect()
+    };
+    has("podSets", read, wanted.iter().map(|&(name, count)| (name.to_owned(), count)).collect())
+}
 
-    first.succeed().await?;
+fn reserved() -> Expect<Workload> {
+    is_true(ConditionType::QuotaReserved)
+}
 
-    first.workload().eventually(true_because(ConditionType::Finished, Reason::Succeeded)).await?;
-    second.workload().eventually(admitted()).await?;
+fn evicted() -> Expect<Workload> {
+    is_true(ConditionType::Evicted)
+}
+
+/// It has been looked at, and holds no quota.
+fn without_quota() -> Expect<Workload> {
+    let admission = has("status.admission", |workload: &Workload| workload.admission().cloned(), None);
+    is_false(ConditionType::QuotaReserved).and(admission)
+}
+
+fn inadmissible() -> Expect<Workload> {
+    false_because(ConditionType::QuotaReserved, Reason::Inadmissible)
+}
+
+fn pending_workloads(count: i32) -> Expect<ClusterQueue> {
+    let read =
+        |queue: &ClusterQueue| queue.status.as_ref().map(|status: &QueueStatus| status.pending_workloads);
+    has("pendingWorkloads", read, Some(count))
+}
+
+/// Sets the ClusterQueue's `stopPolicy`, and waits until its status shows whether it is stopped.
+async fn stop_cluster_queue(queue: &Queue, policy: StopPolicy) -> Result {
+    queue.cluster_queue.edit(|queue| queue.spec.stop_policy = policy).await?;
+    queue.cluster_queue.eventually(activity_under(policy)).await?;
     Ok(())
+}
+
+fn activity_under<K: serde::Serialize + 'static>(policy: StopPolicy) -> Expect<K> {
+    match policy {
+        StopPolicy::None => is_true(ConditionType::Active),
+        StopPolicy::Hold | StopPolicy::HoldAndDrain => false_because(ConditionType::Active, Reason::Stopped),
+    }
 }

@@ -1,0 +1,151 @@
+//! Admission checks. The scenario plays their controller.
+
+use batch_api::kueue::{AdmissionCheck, CheckState};
+
+use super::{evicted, reserved, without_quota};
+use crate::prelude::*;
+
+/// A queue with room for two Pods, which demands two checks and lets higher priorities preempt.
+struct Checked {
+    queue: Queue,
+    checks: [Handle<AdmissionCheck>; 2],
+}
+
+impl Checked {
+    async fn new(cx: &Scenario) -> Result<Self> {
+        let checks = [cx.manager.admission_check("one").await?, cx.manager.admission_check("two").await?];
+        let queue =
+            cx.manager.queue().millicpu(2).preempting().check(checks[0].name()).check(checks[1].name());
+        Ok(Self { queue: queue.create().await?, checks })
+    }
+
+    fn all_pending(&self) -> Expect<Workload> {
+        let [one, two] = self.checks.each_ref().map(|check| check_is(check.name(), CheckState::Pending));
+        one.and(two)
+    }
+
+    /// Makes both checks ready, and waits until the job has started.
+    async fn pass(&self, job: &Handle<AnyJob>) -> Result {
+        for check in &self.checks {
+            job.workload().set_check(check, CheckState::Ready).await?;
+        }
+        job.workload().eventually(admitted()).await?;
+        job.eventually(started()).await?;
+        Ok(())
+    }
+
+    async fn start(&self, cx: &Scenario, name: &str) -> Result<Handle<AnyJob>> {
+        let job = cx.manager.create(Kind::Job.build(name).queue(&self.queue)).await?;
+        self.pass(&job).await?;
+        Ok(job)
+    }
+}
+
+/// Quota is reserved at once, but the job starts only when every check is ready.
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-13"]))]
+async fn admission_awaits_every_check(cx: Scenario) -> Result {
+    let checked = Checked::new(&cx).await?;
+    let job = cx.manager.create(Kind::Job.build("a").queue(&checked.queue)).await?;
+
+    let workload = job.workload().eventually(reserved().and(checked.all_pending())).await?;
+    assert_snapshot!(workload.contract(), @r"
+    admission:
+      clusterQueue: main
+      podSetAssignments:
+      - count: 1
+        flavors:
+          cpu: main
+        name: main
+        resourceUsage:
+          cpu: 1m
+    checks:
+      one: Pending
+      two: Pending
+    conditions:
+      QuotaReserved: True/QuotaReserved
+    ");
+
+    job.workload().set_check(&checked.checks[0], CheckState::Ready).await?;
+    checked.start(&cx, "sentinel").await?;
+    job.workload().never(admitted()).await?;
+    job.always(suspended()).await?;
+
+    job.workload().set_check(&checked.checks[1], CheckState::Ready).await?;
+    job.eventually(started()).await?;
+    Ok(())
+}
+
+/// A ClusterQueue is active only while its check exists and is active.
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-13"]))]
+async fn queue_is_inactive_without_its_check(cx: Scenario) -> Result {
+    let queue = cx.manager.queue().check(&cx.manager.unique("late")).create_without_waiting().await?;
+    let inactive_because = |reason| false_because(ConditionType::Active, reason);
+    queue.cluster_queue.eventually(inactive_because(Reason::AdmissionCheckNotFound)).await?;
+
+    let check = cx.manager.inactive_admission_check("late").await?;
+    queue.cluster_queue.eventually(inactive_because(Reason::AdmissionCheckInactive)).await?;
+
+    check.set_active(true).await?;
+    queue.cluster_queue.eventually(is_true(ConditionType::Active)).await?;
+
+    check.set_active(false).await?;
+    queue.cluster_queue.eventually(inactive_because(Reason::AdmissionCheckInactive)).await?;
+    Ok(())
+}
+
+/// `Retry` evicts. The Workload gives up its quota, reserves anew, and must pass every check again.
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-15"]))]
+async fn retry_starts_every_check_over(cx: Scenario) -> Result {
+    let checked = Checked::new(&cx).await?;
+    let job = checked.start(&cx, "a").await?;
+    let workload = job.workload().from_here().await?;
+
+    workload.set_check(&checked.checks[0], CheckState::Retry).await?;
+
+    let eviction = workload.first(evicted()).await?;
+    eviction
+        .should(true_because(ConditionType::Evicted, Reason::AdmissionCheck).and(checked.all_pending()))?;
+    workload.first(without_quota()).await?;
+    let again = workload.eventually(reserved().and(is_false(ConditionType::Evicted))).await?;
+    again.should(checked.all_pending().and(not(admitted())))?;
+    job.is(suspended()).await?;
+    checked.pass(&job).await
+}
+
+/// A preemption, too, leaves no answer of a check for the next admission.
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-13", "ADM-15"]))]
+async fn preemption_starts_every_check_over(cx: Scenario) -> Result {
+    let high = cx.manager.priority_class("high", 1).await?;
+    let checked = Checked::new(&cx).await?;
+    let job = checked.start(&cx, "a").await?;
+
+    let urgent = Kind::Job.build("urgent").millicpu(2).label(names::PRIORITY_CLASS_LABEL, &high);
+    let urgent = cx.manager.create(urgent.queue(&checked.queue)).await?;
+
+    job.workload().first(evicted()).await?.should(checked.all_pending())?;
+    urgent.workload().eventually(reserved()).await?;
+    urgent.delete().await?;
+    let again = job.workload().eventually(reserved().and(is_false(ConditionType::Evicted))).await?;
+    again.should(checked.all_pending().and(not(admitted())))?;
+    checked.pass(&job).await
+}
+
+/// `Rejected` deactivates the Workload, which gives up its quota.
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-15"]))]
+async fn rejection_deactivates_the_workload(cx: Scenario) -> Result {
+    let checked = Checked::new(&cx).await?;
+    let job = cx.manager.create(Kind::Job.build("a").queue(&checked.queue)).await?;
+
+    job.workload().set_check(&checked.checks[0], CheckState::Rejected).await?;
+
+    let rejected = true_because(ConditionType::Evicted, Reason::DeactivatedDueToAdmissionCheck);
+    let workload = job.workload().eventually(rejected.and(without_quota())).await?;
+    workload.should(has("active", |it: &Workload| it.spec.active, false))?;
+    job.always(suspended()).await?;
+    Ok(())
+}

@@ -1,0 +1,93 @@
+//! Jobs that finish, and jobs and Workloads that are deleted.
+
+use batch_api::kueue::StopPolicy;
+
+use super::{inadmissible, stop_cluster_queue};
+use crate::prelude::*;
+
+/// A job that finishes gives its quota to the next, and never gets another Workload.
+#[rstest]
+#[case::job_succeeds(Kind::Job, Reason::Succeeded)]
+#[case::job_fails(Kind::Job, Reason::Failed)]
+#[case::job_set_succeeds(Kind::JobSet, Reason::Succeeded)]
+#[case::job_set_fails(Kind::JobSet, Reason::Failed)]
+#[case::mpi_job_succeeds(Kind::MpiJob, Reason::Succeeded)]
+#[case::mpi_job_fails(Kind::MpiJob, Reason::Failed)]
+#[test_attr(scenario(proves = ["ADM-04", "ADM-16"]))]
+async fn finished_job_frees_its_quota(cx: Scenario, #[case] kind: Kind, #[case] outcome: Reason) -> Result {
+    let queue = cx.manager.queue().millicpu(2).create().await?;
+    let job = cx.manager.start(kind.build("a").queue(&queue)).await?;
+    let next = cx.manager.create(Kind::Job.build("next").millicpu(2).queue(&queue)).await?;
+    next.workload().eventually(waiting()).await?;
+
+    if outcome == Reason::Succeeded {
+        job.succeed().await?
+    } else {
+        job.fail().await?
+    }
+
+    let let_go = not(has_finalizer(names::RESOURCE_IN_USE_FINALIZER));
+    job.workload().eventually(true_because(ConditionType::Finished, outcome).and(let_go)).await?;
+    next.workload().eventually(admitted()).await?;
+
+    job.workload().delete().await?;
+
+    job.set_label("example.com/touched", "true").await?;
+    cx.manager.await_job_controller(kind).await?;
+    job.owned::<Workload>().ever_created().await?.should(count(1))?;
+    Ok(())
+}
+
+/// A deleted Job's Workload disappears, and its quota goes to a new Job of the same name.
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-18"]))]
+async fn deleted_job_frees_its_quota(cx: Scenario) -> Result {
+    let queue = cx.manager.queue().millicpu(1).create().await?;
+    let job = cx.manager.start(Kind::Job.build("a").queue(&queue)).await?;
+    let workload = job.workload().pin().await?;
+
+    job.delete().await?;
+    job.gone().await?;
+    let namesake = cx.manager.create(Kind::Job.build("a").queue(&queue)).await?;
+
+    workload.gone().await?;
+    namesake.workload().eventually(admitted()).await?;
+    namesake.eventually(started()).await?;
+    Ok(())
+}
+
+/// The Workload of a deleted Job disappears too if it was still waiting.
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-18"]))]
+async fn deleted_waiting_job_leaves_no_workload(cx: Scenario) -> Result {
+    let job = cx.manager.create(Kind::Job.build("a").queue("nowhere")).await?;
+    job.workload().eventually(inadmissible()).await?;
+
+    job.delete_in_foreground().await?;
+
+    job.gone().await?;
+    cx.manager.all::<Workload>().eventually(count(0)).await?;
+    Ok(())
+}
+
+/// A running Job that loses its Workload is suspended until a new one is admitted.
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-18"]))]
+async fn job_whose_workload_is_deleted_is_queued_anew(cx: Scenario) -> Result {
+    let queue = cx.manager.queue().millicpu(1).create().await?;
+    let job = cx.manager.start(Kind::Job.build("a").queue(&queue)).await?;
+    let old = job.workload().pin().await?;
+    stop_cluster_queue(&queue, StopPolicy::Hold).await?;
+
+    old.delete().await?;
+
+    old.gone().await?;
+    job.workload().eventually(inadmissible()).await?;
+    job.is(suspended()).await?;
+
+    stop_cluster_queue(&queue, StopPolicy::None).await?;
+
+    job.workload().eventually(admitted()).await?;
+    job.eventually(started()).await?;
+    Ok(())
+}

@@ -1,0 +1,121 @@
+//! Making room for a higher priority.
+
+use batch_api::kueue::{PreemptionPolicy, api_time};
+use k8s_openapi::jiff::Timestamp;
+
+use super::{evicted, pending_workloads, reserved, without_quota};
+use crate::prelude::*;
+
+/// A Job of one Pod of this size. Its priority class is named after it.
+async fn ranked(cx: &Scenario, name: &str, millicpu: i64, priority: i32) -> Result<Draft> {
+    let class = cx.manager.priority_class(name, priority).await?;
+    Ok(Kind::Job.build(name).millicpu(millicpu).queue("main").label(names::PRIORITY_CLASS_LABEL, &class))
+}
+
+/// The victims are those of the lowest priority, then those admitted last.
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-10"]))]
+async fn lowest_priority_then_latest_admitted_is_preempted(cx: Scenario) -> Result {
+    cx.manager.queue().millicpu(3).preempting().create().await?;
+    let lowest = cx.manager.start(ranked(&cx, "lowest", 1, 1).await?).await?;
+    let earlier = cx.manager.start(ranked(&cx, "earlier", 1, 2).await?).await?;
+    cx.next_second().await;
+    let later = cx.manager.start(ranked(&cx, "later", 1, 2).await?).await?;
+
+    cx.manager.start(ranked(&cx, "urgent", 2, 3).await?).await?;
+
+    earlier.workload().never(evicted()).await?;
+    later.workload().is(true_because(ConditionType::Evicted, Reason::Preempted)).await?;
+    let victim = lowest.workload().first(is_true(ConditionType::Requeued)).await?;
+    assert_snapshot!(victim.contract(), @r"
+    conditions:
+      Admitted: False/NoReservation
+      Evicted: True/Preempted
+      Preempted: True/InClusterQueue
+      QuotaReserved: False/Pending
+      Requeued: True/Preempted
+    ");
+    Ok(())
+}
+
+/// The lowest priority is spared if another victim, which is needed anyway, makes enough room.
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-10"]))]
+async fn needless_victim_is_spared(cx: Scenario) -> Result {
+    cx.manager.queue().millicpu(3).preempting().create().await?;
+    let small = cx.manager.start(ranked(&cx, "small", 1, 1).await?).await?;
+    let large = cx.manager.start(ranked(&cx, "large", 2, 2).await?).await?;
+
+    cx.manager.start(ranked(&cx, "urgent", 2, 3).await?).await?;
+
+    large.workload().is(true_because(ConditionType::Evicted, Reason::Preempted)).await?;
+    small.workload().never(evicted()).await?;
+    Ok(())
+}
+
+/// Nothing is preempted unless the policy allows it, the priority is higher, and it would help.
+#[rstest]
+#[case::by_default(PreemptionPolicy::default(), 1, 2)]
+#[case::at_equal_priority(PreemptionPolicy::LowerPriority, 1, 1)]
+#[case::for_what_could_never_fit(PreemptionPolicy::LowerPriority, 2, 2)]
+#[test_attr(scenario(proves = ["ADM-10"]))]
+async fn nothing_is_preempted(
+    cx: Scenario,
+    #[case] policy: PreemptionPolicy,
+    #[case] millicpu: i64,
+    #[case] priority: i32,
+) -> Result {
+    let queue =
+        cx.manager.queue().millicpu(1).edit(move |spec| spec.preemption.within_cluster_queue = policy);
+    let queue = queue.create().await?;
+    let running = cx.manager.start(ranked(&cx, "running", 1, 1).await?).await?;
+
+    let newcomer = cx.manager.create(ranked(&cx, "newcomer", millicpu, priority).await?).await?;
+
+    newcomer.workload().eventually(waiting()).await?;
+    queue.cluster_queue.eventually(pending_workloads(1)).await?;
+    running.workload().never(evicted()).await?;
+    Ok(())
+}
+
+/// Plays the Job's controller, which alone can keep `status.active` up for as long as we like.
+async fn report_active(job: &Handle<AnyJob>, pods: i32) -> Result {
+    let report = |job: &mut Job| {
+        let status = job.status.get_or_insert_default();
+        status.active = Some(pods);
+        if pods > 0 {
+            status.start_time = Some(api_time(Timestamp::now()));
+        }
+    };
+    job.cast::<Job>().edit_status(report).await?;
+    Ok(())
+}
+
+/// An evicted Job keeps its quota until no Pod is active, and later runs again as the same Workload.
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-11"]))]
+async fn quota_is_held_until_the_evicted_job_has_stopped(cx: Scenario) -> Result {
+    cx.manager.queue().millicpu(1).preempting().create().await?;
+    let victim =
+        cx.manager.start(ranked(&cx, "victim", 1, 1).await?.managed_by("example.com/scenario")).await?;
+    let workload = victim.workload().pin().await?;
+    report_active(&victim, 1).await?;
+
+    let urgent = cx.manager.create(ranked(&cx, "urgent", 1, 2).await?).await?;
+
+    victim.eventually(suspended()).await?;
+    cx.manager.await_job_controller(Kind::Job).await?;
+    workload.is(evicted().and(reserved())).await?;
+    urgent.workload().never(reserved()).await?;
+
+    report_active(&victim, 0).await?;
+
+    workload.eventually(without_quota().and(is_false(ConditionType::Admitted))).await?;
+    urgent.eventually(started()).await?;
+
+    urgent.delete().await?;
+
+    workload.eventually(admitted().and(false_because(ConditionType::Evicted, Reason::QuotaReserved))).await?;
+    victim.eventually(started()).await?;
+    Ok(())
+}

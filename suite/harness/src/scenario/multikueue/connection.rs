@@ -1,22 +1,34 @@
 //! The manager's connection to one worker: a link, a Secret and a MultiKueueCluster, all the scenario's own.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use batch_api::kueue::names::KUBECONFIG_KEY;
 use batch_api::kueue::{
     ClusterSource, ConditionType, KubeConfig, LocationType, MultiKueueCluster, MultiKueueClusterSpec,
 };
 use clusters::{Link, LinkState};
+use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
+use tokio::time::Instant;
 
 use crate::runner::{connectable_workers, guard_worker};
-use crate::scenario::{Cluster, Handle, Scenario, is_true};
+use crate::scenario::{Cluster, Handle, Scenario, is_false, is_true};
 use crate::{Step, Stop};
+
+/// The longest `workerLostTimeout` that a scenario waits out.
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Connection {
     pub secret: Handle<Secret>,
     pub cluster: Handle<MultiKueueCluster>,
     link: Arc<Link>,
+}
+
+/// A cut link that the manager has noticed.
+pub struct Outage<'a> {
+    connection: &'a Connection,
+    began: Instant,
 }
 
 impl Scenario {
@@ -60,9 +72,41 @@ impl Scenario {
         };
         self.manager.create(MultiKueueCluster::new(&name, spec)).await
     }
+
+    /// A MultiKueueCluster with this kubeconfig, which need not work.
+    pub async fn worker_with(&self, name: &str, kubeconfig: &str) -> Step<Handle<MultiKueueCluster>> {
+        self.kubeconfig_secret(name, kubeconfig).await?;
+        self.multikueue_cluster(name).await
+    }
+
+    /// `workerLostTimeout`, for a scenario that waits it out. Skips the scenario if that would take minutes.
+    pub fn short_lost_timeout(&self) -> Step<Duration> {
+        let timeout = self.settings().worker_lost_timeout;
+        if timeout > LONGEST_TIMEOUT {
+            return Err(Stop::Skipped(format!("workerLostTimeout is longer than {LONGEST_TIMEOUT:?}")));
+        }
+        Ok(timeout)
+    }
+}
+
+impl Handle<Secret> {
+    /// Makes `kubeconfig` the Secret's only value, under `key`.
+    pub async fn store(&self, key: &str, kubeconfig: &str) -> Step {
+        let data = [(key.to_owned(), ByteString(kubeconfig.into()))];
+        self.edit(|secret| secret.data = Some(data.clone().into())).await.map(drop)
+    }
 }
 
 impl Connection {
+    /// The name of the MultiKueueCluster, as `clusterName` shows it.
+    pub fn name(&self) -> &str {
+        self.cluster.name()
+    }
+
+    pub fn kubeconfig(&self) -> &str {
+        self.link.kubeconfig()
+    }
+
     /// Resets open connections and refuses new ones.
     pub async fn cut(&self) -> Step {
         self.set(LinkState::Cut).await
@@ -77,6 +121,23 @@ impl Connection {
         self.set(LinkState::Healthy).await
     }
 
+    /// Cuts the link, and waits until the MultiKueueCluster is inactive.
+    pub async fn interrupt(&self) -> Step<Outage<'_>> {
+        let began = Instant::now();
+        self.cut().await?;
+        self.cluster.eventually(is_false(ConditionType::Active)).await?;
+        Ok(Outage { connection: self, began })
+    }
+
+    /// Heals the link and waits until the MultiKueueCluster is active. A comment added to the kubeconfig ends
+    /// the implementation's backoff, for scenarios whose subject is not the reconnection itself.
+    pub async fn reconnect(&self) -> Step {
+        self.heal().await?;
+        let version = self.secret.get().await?.metadata.resource_version.unwrap_or_default();
+        self.secret.store(KUBECONFIG_KEY, &format!("{}\n# {version}\n", self.kubeconfig())).await?;
+        self.cluster.eventually(is_true(ConditionType::Active)).await.map(drop)
+    }
+
     async fn set(&self, state: LinkState) -> Step {
         let Cluster { session, scope, .. } = self.cluster.cluster();
         if !session.environment.can_inject_faults() {
@@ -84,5 +145,19 @@ impl Connection {
         }
         scope.state.lock().lost_a_worker = true;
         Ok(self.link.set(state).await?)
+    }
+}
+
+impl Outage<'_> {
+    /// Reconnects. If the machine was too slow to do so within `limit`, the scenario has no verdict.
+    pub async fn end_within(self, limit: Duration) -> Step {
+        self.connection.reconnect().await?;
+        let lasted = self.began.elapsed();
+        if lasted >= limit {
+            return Err(Stop::Inconclusive(format!(
+                "an outage meant to last under {limit:?} took {lasted:.1?}"
+            )));
+        }
+        Ok(())
     }
 }

@@ -38,6 +38,31 @@ impl Scenario {
     pub fn federation(&self) -> FederationBuilder {
         FederationBuilder { cx: self.clone(), manager: self.manager.queue(), workers: Vec::new() }
     }
+
+    /// A federation of `worker1` alone.
+    pub async fn one_worker(&self) -> Step<Federation> {
+        self.federation().worker(self.worker1.queue()).create().await
+    }
+
+    /// A federation in which `worker1` has room, and `worker2` has none until [`Federation::make_room`].
+    pub async fn two_workers(&self) -> Step<Federation> {
+        self.federation().worker(self.worker1.queue()).worker(self.worker2.queue().millicpu(0)).create().await
+    }
+
+    /// A MultiKueueConfig that lists these MultiKueueClusters.
+    pub async fn multikueue_config(&self, name: &str, clusters: &[&str]) -> Step<Handle<MultiKueueConfig>> {
+        let clusters = clusters.iter().map(|&cluster| cluster.to_owned()).collect();
+        let spec = MultiKueueConfigSpec { clusters, ..MultiKueueConfigSpec::default() };
+        self.manager.create(MultiKueueConfig::new(&self.manager.unique(name), spec)).await
+    }
+
+    /// A MultiKueue AdmissionCheck whose parameters are the MultiKueueConfig named `config`.
+    pub async fn multikueue_check(&self, name: &str, config: &str) -> Step<Handle<AdmissionCheck>> {
+        let (api_group, kind) = (GROUP.to_owned(), "MultiKueueConfig".to_owned());
+        let parameters = Some(ParametersReference { api_group, kind, name: self.manager.unique(config) });
+        let spec = AdmissionCheckSpec { controller_name: MULTIKUEUE_CONTROLLER.to_owned(), parameters };
+        self.manager.create(AdmissionCheck::new(&self.manager.unique(name), spec)).await
+    }
 }
 
 impl FederationBuilder {
@@ -53,30 +78,38 @@ impl FederationBuilder {
 
     /// Returns once a job for the queue would be dispatched.
     pub async fn create(self) -> Step<Federation> {
+        const NAME: &str = "multikueue";
         let Self { cx, manager, workers } = self;
         let (names, queues): (Vec<_>, Vec<_>) = workers.into_iter().unzip();
         let (connections, worker_queues) = futures::try_join!(
             try_join_all(names.iter().map(|&name| cx.connect(cx.cluster(name)))),
             try_join_all(queues.into_iter().map(QueueBuilder::create)),
         )?;
-        let name = cx.manager.unique("multikueue");
-        let clusters = connections.iter().map(|connection| connection.cluster.name().to_owned()).collect();
-        let spec = MultiKueueConfigSpec { clusters, ..MultiKueueConfigSpec::default() };
-        let config = cx.manager.create(MultiKueueConfig::new(&name, spec)).await?;
-        let parameters = ParametersReference {
-            api_group: GROUP.to_owned(),
-            kind: "MultiKueueConfig".to_owned(),
-            name: name.clone(),
-        };
-        let spec = AdmissionCheckSpec {
-            controller_name: MULTIKUEUE_CONTROLLER.to_owned(),
-            parameters: Some(parameters),
-        };
-        let check = cx.manager.create(AdmissionCheck::new(&name, spec)).await?;
-        let queue = manager.check(&name).create().await?;
+        let config =
+            cx.multikueue_config(NAME, &connections.iter().map(Connection::name).collect::<Vec<_>>()).await?;
+        let check = cx.multikueue_check(NAME, NAME).await?;
+        let queue = manager.check(check.name()).create().await?;
         // The webhook reads a cache, and a job that misses the default can never be dispatched.
         let probe = Kind::Job.build("probe").queue(&queue);
         cx.manager.dry_run_until(probe, managed_by(Some(MULTIKUEUE_CONTROLLER))).await?;
         Ok(Federation { queue, check, config, connections, worker_queues })
+    }
+}
+
+impl Federation {
+    /// Gives the worker at this position ample quota.
+    pub async fn make_room(&self, worker: usize) -> Step {
+        self.worker_queues[worker].set_millicpu(0, 1000).await
+    }
+
+    /// Takes all quota from the worker at this position. What it has admitted goes on.
+    pub async fn take_room(&self, worker: usize) -> Step {
+        self.worker_queues[worker].set_millicpu(0, 0).await
+    }
+
+    /// Changes which MultiKueueClusters the configuration lists.
+    pub async fn list(&self, clusters: &[&str]) -> Step {
+        let clusters: Vec<_> = clusters.iter().map(|&cluster| cluster.to_owned()).collect();
+        self.config.edit(|config| config.spec.clusters.clone_from(&clusters)).await.map(drop)
     }
 }

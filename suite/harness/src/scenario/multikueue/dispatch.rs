@@ -1,0 +1,109 @@
+//! Follows a job from the manager to the worker that runs it.
+
+use batch_api::kueue::{ConditionType, Reason, Workload};
+use clusters::Feature;
+
+use super::{Federation, runs_on, shows_running};
+use crate::Step;
+use crate::api::Resource;
+use crate::scenario::{AnyJob, Draft, Handle, Kind, Scenario, admitted, owned_by, started, true_because};
+
+/// A job and its Workload on the manager, with the very copies of them that one dispatch made.
+pub struct Dispatched {
+    pub job: Handle<AnyJob>,
+    pub workload: Handle<Workload>,
+    pub remote_job: Handle<AnyJob>,
+    pub remote_workload: Handle<Workload>,
+}
+
+impl Scenario {
+    /// The kinds that the implementation claims to dispatch.
+    pub fn dispatched_kinds(&self) -> Vec<Kind> {
+        let optional = [
+            (Kind::JobSet, Feature::JobSet),
+            (Kind::MpiJob, Feature::MpiJob),
+            (Kind::Pod, Feature::MultiKueuePods),
+        ];
+        let claimed = optional.into_iter().filter(|&(_, feature)| self.needs(feature).is_ok());
+        [Kind::Job].into_iter().chain(claimed.map(|(kind, _)| kind)).collect()
+    }
+
+    /// Takes the steps side by side, for those that each wait a while.
+    pub async fn together<T>(
+        &self,
+        steps: impl IntoIterator<Item = impl Future<Output = Step<T>>>,
+    ) -> Step<Vec<T>> {
+        futures::future::try_join_all(steps).await
+    }
+}
+
+impl Federation {
+    /// Creates the job in the manager's queue.
+    pub async fn submit(&self, job: Draft) -> Step<Handle<AnyJob>> {
+        self.queue.local_queue.cluster().create(job.queue(self)).await
+    }
+
+    /// Submits the job, and waits until it has started on the first worker. Its Pods stay unbound.
+    pub async fn dispatch(&self, job: Draft) -> Step<Dispatched> {
+        self.started_on(0, &self.submit(job).await?).await
+    }
+
+    /// Like [`Self::dispatch`], and then has its Pods run until the manager's job shows that.
+    pub async fn run(&self, job: Draft) -> Step<Dispatched> {
+        let dispatched = self.dispatch(job).await?;
+        dispatched.run().await?;
+        Ok(dispatched)
+    }
+
+    /// Waits until the worker at this position has won the job, and has started its copy.
+    pub async fn started_on(&self, worker: usize, job: &Handle<AnyJob>) -> Step<Dispatched> {
+        let cluster = self.worker_queues[worker].local_queue.cluster();
+        let is_pod = job.query.resource == Resource::Pod;
+        if is_pod {
+            cluster.needs(Feature::MultiKueuePods)?;
+        }
+        let workload = job.workload().pin().await?;
+        workload.eventually(admitted().and(runs_on(&self.connections[worker]))).await?;
+        if !is_pod {
+            job.eventually(started()).await?;
+        }
+        let (remote_job, remote_workload) = (job.on(cluster).await?, workload.on(cluster).await?);
+        remote_job.eventually(started()).await?;
+        remote_workload.eventually(owned_by(job.name())).await?;
+        let (remote_job, remote_workload) = (remote_job.pin().await?, remote_workload.pin().await?);
+        Ok(Dispatched { job: job.clone(), workload, remote_job, remote_workload })
+    }
+
+    /// The barrier for "is not sent" and "is not requeued": a later job has been dispatched to this worker.
+    pub async fn await_dispatcher(&self, worker: usize) -> Step {
+        let sentinel = self.submit(Kind::Job.build("sentinel").generate_name()).await?;
+        self.started_on(worker, &sentinel).await.map(drop)
+    }
+}
+
+impl Dispatched {
+    /// Has the copy's Pods run, and waits until the manager's job shows that.
+    pub async fn run(&self) -> Step {
+        self.remote_job.run().await?;
+        self.job.eventually(shows_running()).await.map(drop)
+    }
+
+    /// Lets the copy succeed, and waits until the manager's Workload has finished.
+    pub async fn complete(&self) -> Step {
+        self.remote_job.succeed().await?;
+        self.workload.eventually(true_because(ConditionType::Finished, Reason::Succeeded)).await.map(drop)
+    }
+
+    /// Waits until both copies have disappeared.
+    pub async fn copies_go(&self) -> Step {
+        self.remote_job.gone().await?;
+        self.remote_workload.gone().await
+    }
+
+    /// The Workload was never evicted, and the copies are the first ones. Put a barrier before this.
+    pub async fn is_undisturbed(&self) -> Step {
+        self.workload.never(crate::scenario::is_true(ConditionType::Evicted)).await?;
+        self.remote_job.never_deleted().await?;
+        self.remote_workload.never_deleted().await
+    }
+}

@@ -1,0 +1,126 @@
+//! Jobs on a worker that the manager cannot reach.
+
+use std::time::Duration;
+
+use batch_api::kueue::ConditionType::{Evicted, Finished, QuotaReserved};
+use batch_api::kueue::Conditioned;
+use k8s_openapi::jiff::Timestamp;
+
+use crate::prelude::*;
+
+/// A way to lose a worker.
+#[derive(Clone, Copy)]
+enum Loss {
+    CutLink,
+    DeletedSecret,
+}
+
+/// The Workload was evicted no sooner than `timeout` after `lost`, going by the API's whole seconds.
+fn evicted_after(lost: Timestamp, timeout: Duration) -> Expect<Workload> {
+    let earliest = (lost + timeout).as_second();
+    satisfies(&format!("evicted no sooner than {timeout:?} after {lost:.0}"), move |workload: &Workload| {
+        workload
+            .condition(Evicted)
+            .is_some_and(|evicted| evicted.last_transition_time.0.as_second() >= earliest)
+    })
+}
+
+/// A short outage changes no job, even one older than the time-out. What ends meanwhile is seen afterwards.
+#[rstest]
+#[test_attr(scenario(proves = ["MK-17"], needs = [MultiKueue]))]
+async fn short_outage_changes_no_job(cx: Scenario) -> Result {
+    let timeout = cx.short_lost_timeout()?;
+    let queue = cx.one_worker().await?;
+    let old = queue.dispatch(Kind::Job.build("old")).await?;
+    let ending = queue.run(Kind::Job.build("ending")).await?;
+    cx.outlast(timeout).await;
+
+    let outage = queue.connections[0].interrupt().await?;
+    old.workload.set_label("touched", "in-the-outage").await?;
+    ending.remote_job.pods().one(active()).await?.succeed().await?;
+    outage.end_within(timeout).await?;
+
+    ending.job.eventually(succeeded()).await?;
+    ending.workload.eventually(true_because(Finished, Reason::Succeeded)).await?;
+    ending.workload.never(is_true(Evicted)).await?;
+    old.run().await?;
+    old.is_undisturbed().await?;
+    Ok(())
+}
+
+/// A job whose worker stays lost for the time-out is requeued, no sooner, and runs on the other worker.
+#[rstest]
+#[case::cut_link(Loss::CutLink)]
+#[case::deleted_secret(Loss::DeletedSecret)]
+#[test_attr(scenario(proves = ["MK-18"], needs = [MultiKueue], waives = [OneWorkerAtATime: "nothing reaches the copy on the lost worker"]))]
+async fn job_of_a_lost_worker_moves_on(cx: Scenario, #[case] loss: Loss) -> Result {
+    let timeout = cx.short_lost_timeout()?;
+    let queue = cx.two_workers().await?;
+    let train = queue.run(Kind::Job.build("train")).await?;
+    queue.make_room(1).await?;
+
+    let lost = Timestamp::now();
+    match loss {
+        Loss::CutLink => queue.connections[0].cut().await?,
+        Loss::DeletedSecret => queue.connections[0].secret.delete().await?,
+    }
+    cx.outlast(timeout).await;
+
+    train.workload.first(requeued()).await?.should(evicted_after(lost, timeout))?;
+    queue.started_on(1, &train.job).await?;
+    Ok(())
+}
+
+/// When a lost worker returns, its stale copy goes and the job that has moved on is untouched.
+#[rstest]
+#[test_attr(scenario(proves = ["STR-04"], needs = [MultiKueue]))]
+async fn returning_worker_loses_its_stale_copy(cx: Scenario) -> Result {
+    let timeout = cx.short_lost_timeout()?;
+    let queue = cx.two_workers().await?;
+    let stale = queue.dispatch(Kind::Job.build("train")).await?;
+    queue.make_room(1).await?;
+    queue.connections[0].cut().await?;
+    cx.outlast(timeout).await;
+    let moved = queue.started_on(1, &stale.job).await?;
+
+    queue.connections[0].reconnect().await?;
+
+    stale.copies_go().await?;
+    moved.run().await?;
+    moved.remote_job.never_deleted().await?;
+    moved.workload.is(runs_on(&queue.connections[1])).await?;
+    Ok(())
+}
+
+/// A job whose worker's MultiKueueCluster is deleted is requeued within the time-out.
+#[rstest]
+#[test_attr(scenario(proves = ["STR-06"], needs = [MultiKueue], waives = [OneWorkerAtATime: "nothing reaches the copy on the deleted worker"]))]
+async fn job_of_a_deleted_worker_moves_on(cx: Scenario) -> Result {
+    let timeout = cx.short_lost_timeout()?;
+    let queue = cx.two_workers().await?;
+    let train = queue.dispatch(Kind::Job.build("train")).await?;
+    queue.make_room(1).await?;
+
+    queue.connections[0].cluster.delete().await?;
+    cx.outlast(timeout).await;
+
+    train.workload.first(requeued()).await?;
+    queue.started_on(1, &train.job).await?;
+    Ok(())
+}
+
+/// When the only worker stays lost for the time-out, the Job is suspended and gives its quota back.
+#[rstest]
+#[test_attr(scenario(proves = ["STR-09"], needs = [MultiKueue]))]
+async fn job_of_the_only_lost_worker_releases_its_quota(cx: Scenario) -> Result {
+    let timeout = cx.short_lost_timeout()?;
+    let queue = cx.one_worker().await?;
+    let train = queue.run(Kind::Job.build("train")).await?;
+
+    queue.connections[0].cut().await?;
+    cx.outlast(timeout).await;
+
+    train.workload.eventually(is_false(QuotaReserved).and(runs_nowhere())).await?;
+    train.job.eventually(suspended().and(shows_idle())).await?;
+    Ok(())
+}

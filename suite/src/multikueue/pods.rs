@@ -1,0 +1,102 @@
+//! Plain Pods and pod groups, which stay gated on the manager.
+
+use batch_api::kueue::ConditionType::Finished;
+use batch_api::kueue::names::MANAGED_FINALIZER;
+use k8s_openapi::api::core::v1::PodCondition;
+
+use crate::prelude::*;
+
+/// `PodScheduled` has this status and reason.
+fn scheduled(status: &str, reason: Option<&str>) -> Expect<Pod> {
+    let read = |pod: &Pod| {
+        let conditions = pod.status.clone()?.conditions?;
+        conditions.into_iter().find(|it| it.type_ == "PodScheduled").map(|it| (it.status, it.reason))
+    };
+    has("PodScheduled", read, Some((status.to_owned(), reason.map(str::to_owned))))
+}
+
+/// A Pod runs on the winner alone. The manager's stays gated, shows its phase, and is released at the end.
+#[rstest]
+#[test_attr(scenario(proves = ["MK-21"], needs = [MultiKueue, MultiKueuePods]))]
+async fn pod_runs_on_the_worker_and_stays_gated_here(cx: Scenario) -> Result {
+    let train = cx.two_workers().await?.run(Kind::Pod.build("train")).await?;
+    let pod = train.job.cast::<Pod>();
+
+    train.complete().await?;
+
+    pod.eventually(in_phase(Phase::Succeeded).and(not(has_finalizer(MANAGED_FINALIZER)))).await?;
+    pod.always(gated()).await?;
+    cx.worker2.all::<Pod>().never_exists().await?;
+    Ok(())
+}
+
+/// All Pods of a group run on one worker. The manager's stay gated, show their phases, and are released.
+#[rstest]
+#[test_attr(scenario(proves = ["MK-12", "MK-21"], needs = [MultiKueue, MultiKueuePods]))]
+async fn pod_group_runs_on_one_worker(cx: Scenario) -> Result {
+    let queue = cx.two_workers().await?;
+    let group = cx.manager.pod_group("train", 2, &queue).create().await?;
+    let copy = group.on(&cx.worker1);
+    group.workload().eventually(admitted().and(runs_on(&queue.connections[0]))).await?;
+    copy.pods().at_least(2, ungated()).await?;
+
+    copy.pod(0).run().await?;
+    group.pod(0).eventually(in_phase(Phase::Running)).await?;
+    group.pod(1).is(in_phase(Phase::Pending)).await?;
+    copy.pod(0).succeed().await?;
+    copy.pod(1).succeed().await?;
+
+    group.workload().eventually(true_because(Finished, Reason::Succeeded)).await?;
+    group
+        .pods()
+        .eventually(each(in_phase(Phase::Succeeded).and(not(has_finalizer(MANAGED_FINALIZER)))))
+        .await?;
+    group.pods().never(ungated()).await?;
+    copy.pods().eventually(count(0)).await?;
+    copy.workload().gone().await?;
+    cx.worker2.all::<Pod>().never_exists().await?;
+    Ok(())
+}
+
+/// A Pod of a group that fails on the worker is replaced through the manager.
+#[rstest]
+#[test_attr(scenario(proves = ["MK-21"], needs = [MultiKueue, MultiKueuePods]))]
+async fn replacement_pod_follows_its_group(cx: Scenario) -> Result {
+    let queue = cx.one_worker().await?;
+    let group = cx.manager.pod_group("train", 2, &queue).create().await?;
+    let copy = group.on(&cx.worker1);
+    copy.pod(0).run().await?;
+    copy.pod(1).fail().await?;
+    group.pod(1).eventually(in_phase(Phase::Failed)).await?;
+
+    let replacement = group.add(2).await?;
+
+    copy.pod(2).run().await?;
+    replacement.eventually(in_phase(Phase::Running).and(gated())).await?;
+    copy.pod(0).never_deleted().await?;
+    Ok(())
+}
+
+/// The manager's Pod never looks unschedulable, which would make an autoscaler add nodes there.
+#[rstest]
+#[test_attr(scenario(proves = ["MK-22"], needs = [MultiKueue, MultiKueuePods]))]
+async fn unschedulable_copy_does_not_show_on_the_manager(cx: Scenario) -> Result {
+    const NOTE: &str = "no node fits";
+    let train = cx.one_worker().await?.dispatch(Kind::Pod.build("train")).await?;
+    let (pod, copy) = (train.job.cast::<Pod>(), train.remote_job.cast::<Pod>());
+
+    copy.edit_status(|copy| {
+        let (type_, reason) = ("PodScheduled".to_owned(), Some("Unschedulable".to_owned()));
+        let status = copy.status.get_or_insert_default();
+        status.conditions =
+            Some(vec![PodCondition { type_, status: "False".to_owned(), reason, ..PodCondition::default() }]);
+        status.message = Some(NOTE.to_owned());
+    })
+    .await?;
+    pod.eventually(has("message", |pod: &Pod| pod.status.clone()?.message, Some(NOTE.to_owned()))).await?;
+    pod.always(scheduled("False", Some("SchedulingGated"))).await?;
+
+    copy.run().await?;
+    pod.eventually(scheduled("True", None)).await?;
+    Ok(())
+}

@@ -12,7 +12,8 @@ const SUITE: &str = "suite";
 /// A lane with dots for each cluster, and a table with a column for each cluster that changed.
 pub(super) fn draw(result: &ScenarioResult) -> Option<Value> {
     let changes = &result.timeline;
-    let end_ms = changes.iter().map(|change| change.at_ms).max()?.max(result.duration_ms).max(1);
+    // The axis ends at the last change: the wait for a timeout would squeeze all dots into a corner.
+    let end_ms = changes.iter().map(|change| change.at_ms).max()?.max(1);
 
     let mut clusters = Vec::from(CLUSTERS);
     for change in changes {
@@ -76,6 +77,6 @@ mod tests {
              of {{ timeline.columns|length }}",
             timeline
         );
-        assert_eq!(layout, "manager:62.5 worker1: worker2:25.0 worker2 manager of 2");
+        assert_eq!(layout, "manager:100.0 worker1: worker2:40.0 worker2 manager of 2");
     }
 }

@@ -41,6 +41,8 @@ controllers:
     manifests: ["${KUEUE_MANIFESTS}"]
     # They belong to the visibility server, which is off.
     omit: [APIService]
+    # No scenario uses it. Serving it doubles the CRDs, and costs a call to the conversion webhook for each write.
+    omitVersions: [kueue.x-k8s.io/v1beta1]
     binary: ${KUEUE_BIN}
     image: ${KUEUE_IMAGE:-}
     args: ["--config=$(CONFIG_FILE)", "--zap-log-level=2"]

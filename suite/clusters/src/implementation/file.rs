@@ -82,6 +82,8 @@ pub(super) struct Controller {
     #[serde(default)]
     pub omit: Vec<String>,
     #[serde(default)]
+    pub omit_versions: Vec<String>,
+    #[serde(default)]
     pub binary: String,
     #[serde(default)]
     pub image: String,

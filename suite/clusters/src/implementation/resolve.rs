@@ -224,6 +224,12 @@ impl Resolver {
             .help(|| "write a kind, or KIND/NAME")?;
         }
         objects.retain(|object| !controller.omit.iter().any(|pattern| omits(pattern, object)));
+        for (index, api_version) in controller.omit_versions.iter().enumerate() {
+            let dropped = objects.iter_mut().filter_map(|object| object.drop_version(api_version)).count();
+            let problem =
+                format!("no CRD in the manifests serves {api_version} beside the version that it stores");
+            self.require(dropped > 0, &field.key("omitVersions").index(index), &problem)?;
+        }
         Ok(objects)
     }
 

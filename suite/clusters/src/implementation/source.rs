@@ -119,6 +119,7 @@ fn unused_fields(file: &File, provider: Provider) -> Vec<Field> {
             Provider::Existing => &[
                 "manifests",
                 "omit",
+                "omitVersions",
                 "binary",
                 "image",
                 "args",

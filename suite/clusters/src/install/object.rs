@@ -49,9 +49,24 @@ impl Object {
     /// Descriptions change no behaviour, yet make up most of a CRD's size, and so of the time to install it.
     fn drop_schema_descriptions(&mut self) {
         if self.is_crd() {
-            let versions = self.0.pointer_mut("/spec/versions").and_then(Value::as_array_mut).into_iter().flatten();
-            versions.filter_map(|version| version.pointer_mut("/schema/openAPIV3Schema")).for_each(drop_descriptions);
+            let versions =
+                self.0.pointer_mut("/spec/versions").and_then(Value::as_array_mut).into_iter().flatten();
+            versions
+                .filter_map(|version| version.pointer_mut("/schema/openAPIV3Schema"))
+                .for_each(drop_descriptions);
         }
+    }
+
+    /// Takes `GROUP/VERSION` out of a CRD that serves it, unless objects are stored as that.
+    pub(crate) fn drop_version(&mut self, api_version: &str) -> Option<Value> {
+        let (group, name) = api_version.split_once('/')?;
+        if !self.is_crd() || self.0["spec"]["group"] != group {
+            return None;
+        }
+        let versions = self.0.pointer_mut("/spec/versions")?.as_array_mut()?;
+        let index =
+            versions.iter().position(|version| version["name"] == name && version["storage"] != true)?;
+        Some(versions.remove(index))
     }
 
     pub(crate) fn api_version(&self) -> &str {
@@ -99,7 +114,22 @@ fn drop_descriptions(schema: &mut Value) {
 
 #[cfg(test)]
 mod tests {
+    use rstest::rstest;
     use serde_json::json;
+
+    #[rstest]
+    #[case::old("example.com/v1", 1)]
+    #[case::stored("example.com/v2", 2)]
+    #[case::of_another_group("example.org/v1", 2)]
+    fn only_a_version_that_is_not_stored_can_be_dropped(#[case] api_version: &str, #[case] left: usize) {
+        let spec =
+            json!({"group": "example.com", "versions": [{"name": "v1"}, {"name": "v2", "storage": true}]});
+        let mut crd = super::Object(json!({"kind": "CustomResourceDefinition", "spec": spec}));
+
+        crd.drop_version(api_version);
+
+        assert_eq!(crd.0["spec"]["versions"].as_array().unwrap().len(), left);
+    }
 
     #[test]
     fn a_field_or_default_named_description_is_not_taken_for_documentation() {

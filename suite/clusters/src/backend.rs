@@ -9,7 +9,7 @@ use crate::download::KubernetesVersion;
 use crate::error::Result;
 use crate::implementation::Implementation;
 use crate::run_dir::RunDir;
-use crate::{ClusterName, Crash, LinkState, LogLine, Profile};
+use crate::{ClusterName, Crash, LinkState, LogLine, Profile, Usage};
 
 /// What to start. Everything in it was checked before the supervisor began.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -70,6 +70,11 @@ pub(crate) trait Backend: Sized + 'static {
 
     /// Every crash so far. It is asked after each scenario, so it must be cheap.
     async fn crashes(&self) -> Result<Vec<Crash>>;
+
+    /// Nothing, unless the provider runs the processes itself.
+    async fn usage(&self) -> Result<Vec<Usage>> {
+        Ok(Vec::new())
+    }
 
     /// Pends until a part of a control plane has died.
     async fn control_plane_failure(&self) -> Crash;

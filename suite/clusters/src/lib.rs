@@ -26,6 +26,6 @@ pub use environment::{Environment, Link, clean_machine, down, up};
 pub use error::Error;
 pub use supervisor::supervise_if_asked;
 pub use types::{
-    Check, ClusterName, Crash, Description, Feature, KnownFailure, LinkState, LogLine, OWNED_LABEL, Profile,
-    Provider, Settings, Setup, UNMANAGED_LABEL,
+    Check, ClusterName, Crash, Description, Feature, KnownFailure, LinkState, LogLine, Meter, OWNED_LABEL,
+    Profile, Provider, Settings, Setup, UNMANAGED_LABEL, Usage,
 };

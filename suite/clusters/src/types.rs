@@ -146,6 +146,24 @@ pub struct Crash {
     pub last_lines: Vec<String>,
 }
 
+/// The processes of a cluster that a benchmark measures.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Meter {
+    QueueingController,
+    ApiServer,
+    Etcd,
+    ControllerManager,
+}
+
+/// What a process has used since it started.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    pub cluster: ClusterName,
+    pub meter: Meter,
+    pub cpu: Duration,
+    pub peak_memory_bytes: u64,
+}
+
 /// One finding of [`doctor`](crate::doctor).
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Check {

@@ -1,6 +1,7 @@
 //! What a scenario is handed, and the runner. Internal to `batch-conformance`: no stable API.
 
 mod api;
+mod bench;
 mod cli;
 mod definition;
 mod error;

@@ -18,7 +18,7 @@ use crate::backend::Stop;
 use crate::error::{Context, Error, Result};
 use crate::run_dir::{Lock, RunDir};
 use crate::supervisor::{Remote, Request, Spawned};
-use crate::{ClusterName, Crash, Description, LogLine, Profile, Provider};
+use crate::{ClusterName, Crash, Description, LogLine, Profile, Provider, Usage};
 
 /// A manager, usually two workers, and the implementation that runs on them.
 pub struct Environment {
@@ -170,6 +170,12 @@ impl Environment {
         let Ok(supervisor) = self.supervisor() else { return Ok(Vec::new()) };
         let crashes: Vec<Crash> = supervisor.ask(Request::Crashes).await?;
         Ok(crashes.into_iter().filter(|crash| crash.at >= self.opened).collect())
+    }
+
+    /// What the processes have used so far. Only `local` can tell.
+    pub async fn usage(&self) -> Result<Vec<Usage>> {
+        let Ok(supervisor) = self.supervisor() else { return Ok(Vec::new()) };
+        supervisor.ask(Request::Usage).await
     }
 
     /// Pends until etcd, an API server, a controller manager or the supervisor itself dies.

@@ -141,6 +141,10 @@ impl Shared {
 }
 
 impl Child {
+    pub(super) fn pid(&self) -> Option<Pid> {
+        *self.shared.pid.lock()
+    }
+
     pub(super) fn mark_ready(&self) {
         self.shared.should_run.store(true, Ordering::Relaxed);
     }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use futures::future::try_join_all;
 use kube::Client;
+use rustix::process::Pid;
 
 use super::Tools;
 use super::child::Family;
@@ -12,7 +13,7 @@ use super::controller::{Host, await_webhooks};
 use crate::backend::{Plan, Stop};
 use crate::error::Result;
 use crate::run_dir::RunDir;
-use crate::{ClusterName, Profile, install};
+use crate::{ClusterName, Meter, Profile, install};
 
 pub(super) struct Cluster {
     name: ClusterName,
@@ -60,8 +61,10 @@ impl Cluster {
         }
         install::apply(&client, &objects).await?;
         control_plane.start_controller_manager(tools)?;
-        let starts =
-            hosts.iter().zip(controllers).map(|(host, controller)| host.start(controller, Profile::Default, &client));
+        let starts = hosts
+            .iter()
+            .zip(controllers)
+            .map(|(host, controller)| host.start(controller, Profile::Default, &client));
         try_join_all(starts).await?;
         await_webhooks(name, &client).await?;
 
@@ -78,12 +81,19 @@ impl Cluster {
         &self.control_plane
     }
 
+    pub(super) async fn processes(&self) -> Vec<(Meter, Pid)> {
+        let queueing = self.hosts[self.queueing].pid().await.map(|pid| (Meter::QueueingController, pid));
+        self.control_plane.processes().chain(queueing).collect()
+    }
+
     pub(super) async fn stop_queueing(&self, how: Stop) {
         self.hosts[self.queueing].stop(how).await;
     }
 
     pub(super) async fn start_queueing(&self, plan: &Plan, profile: Profile) -> Result<()> {
-        self.hosts[self.queueing].start(&plan.implementation.controllers[self.queueing], profile, &self.client).await?;
+        self.hosts[self.queueing]
+            .start(&plan.implementation.controllers[self.queueing], profile, &self.client)
+            .await?;
         await_webhooks(self.name, &self.client).await
     }
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use kube::Client;
+use rustix::process::Pid;
 use serde_json::json;
 use tokio::process::Command;
 
@@ -18,7 +19,7 @@ use crate::implementation::ServiceAccount;
 use crate::install::{api_error, until};
 use crate::ports::Port;
 use crate::run_dir::RunDir;
-use crate::{ClusterName, Crash, client};
+use crate::{ClusterName, Crash, Meter, client};
 
 const START_TIMEOUT: Duration = Duration::from_mins(2);
 const ADMIN: &str = "admin";
@@ -81,6 +82,7 @@ pub(super) struct ControlPlane {
     /// By user name.
     tokens: BTreeMap<String, String>,
     family: Family,
+    /// In the order of their starts.
     processes: Vec<Child>,
 }
 
@@ -151,6 +153,11 @@ impl ControlPlane {
         let role = Role { cluster: self.cluster, name, control_plane: true, home: &home };
         self.processes.push(self.family.spawn(&role, command)?);
         Ok(())
+    }
+
+    pub(super) fn processes(&self) -> impl Iterator<Item = (Meter, Pid)> {
+        let meters = [Meter::Etcd, Meter::ApiServer, Meter::ControllerManager];
+        meters.into_iter().zip(&self.processes).filter_map(|(meter, process)| Some((meter, process.pid()?)))
     }
 
     pub(super) fn address(&self) -> SocketAddr {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Secret;
 use kube::{Api, Client};
+use rustix::process::Pid;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::process::Command;
@@ -53,20 +54,12 @@ impl Host {
     ) -> Result<Self> {
         let certs = home.join(CERT_DIR);
         create_folder(&certs)?;
-        let authority = controller.certificate_secret.is_none().then(|| write_certificate(&certs)).transpose()?;
+        let authority =
+            controller.certificate_secret.is_none().then(|| write_certificate(&certs)).transpose()?;
         RunDir::write(home.join("kubeconfig"), kubeconfig)?;
         let (webhook, health, metrics) = (Port::reserve()?, Port::reserve()?, Port::reserve()?);
         let family = family.clone();
-        Ok(Self {
-            cluster,
-            home,
-            webhook,
-            health,
-            metrics,
-            authority,
-            family,
-            process: Mutex::default(),
-        })
+        Ok(Self { cluster, home, webhook, health, metrics, authority, family, process: Mutex::default() })
     }
 
     pub(super) fn objects(&self, controller: &Controller) -> Vec<Object> {
@@ -74,7 +67,12 @@ impl Host {
     }
 
     /// Starts the process, and waits until it says that it is ready.
-    pub(super) async fn start(&self, controller: &Controller, profile: Profile, client: &Client) -> Result<()> {
+    pub(super) async fn start(
+        &self,
+        controller: &Controller,
+        profile: Profile,
+        client: &Client,
+    ) -> Result<()> {
         let (Some(launch), Program::Binary(program)) =
             (controller.launches.get(&profile), &controller.program)
         else {
@@ -105,6 +103,10 @@ impl Host {
         child.mark_ready();
         *self.process.lock().await = Some(child);
         Ok(())
+    }
+
+    pub(super) async fn pid(&self) -> Option<Pid> {
+        self.process.lock().await.as_ref()?.pid()
     }
 
     pub(super) async fn stop(&self, how: Stop) {
@@ -140,7 +142,8 @@ impl Host {
     async fn mount_certificate(&self, controller: &Controller, client: &Client) -> Result<()> {
         let Some(name) = &controller.certificate_secret else { return Ok(()) };
         let secrets = Api::<Secret>::namespaced(client.clone(), &controller.service_account.namespace);
-        let secret = secrets.get(name).await.map_err(|error| api_error("cannot read its certificate", &error))?;
+        let secret =
+            secrets.get(name).await.map_err(|error| api_error("cannot read its certificate", &error))?;
         let mut files: Vec<_> = secret.data.into_iter().flatten().collect();
         if files.is_empty() {
             return Err(Error::new(format!("the Secret {name} is still empty")));

@@ -26,7 +26,8 @@ pub(super) fn for_process(objects: &[Object], address: SocketAddr, authority: Op
         }
     }
     for service in objects.iter_mut().filter(|object| object.kind() == "Service") {
-        if aliases.contains(&(service.namespace().unwrap_or("default").to_owned(), service.name().to_owned())) {
+        if aliases.contains(&(service.namespace().unwrap_or("default").to_owned(), service.name().to_owned()))
+        {
             service.0["spec"] = json!({"type": "ExternalName", "externalName": address.ip()});
         }
     }
@@ -35,7 +36,8 @@ pub(super) fn for_process(objects: &[Object], address: SocketAddr, authority: Op
 
 /// An APIService that nothing serves would stall discovery, and with it the deletion of namespaces.
 fn needs_a_pod(object: &Object) -> bool {
-    object.kind() == "Deployment" || (object.kind() == "APIService" && object.0["spec"]["service"].is_object())
+    object.kind() == "Deployment"
+        || (object.kind() == "APIService" && object.0["spec"]["service"].is_object())
 }
 
 /// Where an object says how to reach admission or conversion webhooks.

@@ -8,6 +8,7 @@ mod log;
 mod manifests;
 mod pki;
 mod relay;
+mod usage;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
@@ -24,7 +25,7 @@ use self::relay::Relay;
 use crate::backend::{Backend, LinkId, Plan, Progress, Stop};
 use crate::download::{KubernetesVersion, Tool, fetch};
 use crate::error::{Context, Error, Result};
-use crate::{ClusterName, Crash, LinkState, LogLine, Profile};
+use crate::{ClusterName, Crash, LinkState, LogLine, Profile, Usage};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Tools {
@@ -130,6 +131,16 @@ impl Backend for Local {
 
     async fn crashes(&self) -> Result<Vec<Crash>> {
         Ok(self.family.crashes())
+    }
+
+    async fn usage(&self) -> Result<Vec<Usage>> {
+        let mut usage = Vec::new();
+        for (name, cluster) in &self.clusters {
+            for (meter, pid) in cluster.processes().await {
+                usage.push(usage::of(*name, meter, pid)?);
+            }
+        }
+        Ok(usage)
     }
 
     async fn control_plane_failure(&self) -> Crash {

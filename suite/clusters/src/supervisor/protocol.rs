@@ -60,6 +60,8 @@ pub(crate) enum Request {
     },
     /// Gives `Vec<Crash>`.
     Crashes,
+    /// Gives `Vec<Usage>`.
+    Usage,
     /// Gives a `Crash`, once there is one.
     ControlPlaneFailure,
 }

@@ -83,6 +83,7 @@ impl<B: Backend> Server<B> {
             Request::CloseLink(link) => reply(to, self.close_link(link).await).await,
             Request::Logs { since, containing } => reply(to, backend.logs(since, &containing).await).await,
             Request::Crashes => reply(to, backend.crashes().await).await,
+            Request::Usage => reply(to, backend.usage().await).await,
             Request::ControlPlaneFailure => tokio::select! {
                 crash = backend.control_plane_failure() => reply(to, Ok(crash)).await,
                 _ = to.read_u8() => {}

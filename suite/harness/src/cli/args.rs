@@ -32,6 +32,8 @@ pub(super) enum Command {
         #[command(flatten)]
         session: SessionArgs,
     },
+    /// Measure an implementation's latencies, throughput and cost
+    Bench(BenchArgs),
     /// Start the clusters, install the implementation, and leave all running
     Up {
         /// The folder for kubeconfigs, logs and state
@@ -114,7 +116,7 @@ pub(super) struct SessionArgs {
     /// Use the clusters that `up` left in this folder, or its kubeconfigs with `--provider existing`
     #[arg(long, env = "CONFORMANCE_DIR")]
     pub(super) dir: Option<PathBuf>,
-    /// Write report.json, junit.xml and report.html to this folder
+    /// Write report.json, junit.xml and report.html, or bench.json, to this folder
     #[arg(long, env = "CONFORMANCE_REPORT_DIR", value_name = "DIR")]
     pub(super) report_dir: Option<PathBuf>,
     /// How long one wait may take, such as 45s [default: 30s on local, else 1m]
@@ -150,6 +152,28 @@ pub(super) struct RunArgs {
     /// Exit 1 for a failed strict requirement too
     #[arg(long, env = "CONFORMANCE_STRICT", value_parser = FalseyValueParser::new())]
     pub(super) strict: bool,
+}
+
+#[derive(Args)]
+pub(super) struct BenchArgs {
+    /// How many Jobs to queue and drain
+    #[arg(long, env = "CONFORMANCE_SIZE", value_name = "N", default_value_t = 200)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=20_000))]
+    pub(super) size: u16,
+    /// Show the ratios to this earlier bench.json
+    #[arg(long, env = "CONFORMANCE_AGAINST", value_name = "FILE")]
+    pub(super) against: Option<PathBuf>,
+    #[arg(long, env = "CONFORMANCE_FORMAT", value_enum, default_value_t)]
+    pub(super) format: BenchFormat,
+    #[command(flatten)]
+    pub(super) session: SessionArgs,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub(super) enum BenchFormat {
+    #[default]
+    Text,
+    Json,
 }
 
 /// `cargo test -p suite -- …`: the options of `run`, and those that test runners pass to every test binary.

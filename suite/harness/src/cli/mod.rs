@@ -1,6 +1,7 @@
 //! The two doors to the scenarios: `batch-conformance` and `cargo test`.
 
 mod args;
+mod bench;
 mod checkout;
 mod commands;
 mod problem;
@@ -35,6 +36,7 @@ pub fn main(suite: &Suite) -> ExitCode {
     launch(suite, async |halt| match Cli::parse().command {
         Command::Run(args) => run::run(suite, &args, false, halt).await,
         Command::Explore { duration, session } => run::explore(suite, session, duration, halt).await,
+        Command::Bench(args) => bench::bench(suite, &args, halt).await,
         Command::Up { dir, clusters } => commands::up(suite, dir, clusters, halt).await,
         Command::Down { dir } => commands::down(&dir).await,
         Command::List { filters, format } => commands::list(&filters, format),

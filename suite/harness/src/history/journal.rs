@@ -23,6 +23,13 @@ impl Journal {
         self.versions.borrow().clone()
     }
 
+    /// Waits for versions beyond the first `read`, and returns only those.
+    pub(crate) async fn after(&self, read: usize, deadline: Instant) -> Option<Vec<Arc<Version>>> {
+        let mut changes = self.versions.subscribe();
+        let grown = changes.wait_for(|versions| versions.len() > read);
+        Some(tokio::time::timeout_at(deadline, grown).await.ok()?.ok()?[read..].to_vec())
+    }
+
     /// Shows `is_enough` the history, now and after each change, until it is satisfied or time is up.
     pub(crate) async fn wait(
         &self,

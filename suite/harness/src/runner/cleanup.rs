@@ -27,7 +27,7 @@ const DISTURBING: [Resource; 4] = [
     Resource::Secret,
 ];
 
-pub(super) async fn after_scenario(session: &Session, scope: &Scope, keep: bool) -> Step {
+pub(crate) async fn after_scenario(session: &Session, scope: &Scope, keep: bool) -> Step {
     // Deleting a namespace costs more than most scenarios, so it is left to go with the cluster where it can.
     let environment = &session.environment;
     let leave_objects = environment.is_throwaway() || keep && environment.provider() != Provider::Existing;

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 pub(crate) use capture::{configure_insta, install_panic_hook};
-pub(crate) use cleanup::{Leftovers, sweep};
+pub(crate) use cleanup::{Leftovers, after_scenario, sweep};
 use clusters::{ClusterName, Feature, Profile};
 pub(crate) use execute::Rerun;
 use execute::{Execution, Trial};

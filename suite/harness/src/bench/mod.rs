@@ -1,0 +1,54 @@
+//! `batch-conformance bench`: what an implementation costs, measured from outside. `docs/performance.md` has the method.
+
+mod drain;
+mod figures;
+mod latency;
+mod meters;
+
+use clusters::{Feature, Profile};
+pub(crate) use figures::{Figure, Figures};
+
+use crate::{Definition, Kind, Scenario, Step};
+
+/// A controller that does not exist, so that the Job controller spends nothing on the benchmark's Jobs.
+const NOBODY: &str = "batch-conformance.x-k8s.io/nobody";
+
+/// What the benchmark may do, in the words of a scenario. It is never run as one.
+pub(crate) static PERMISSIONS: Definition = Definition {
+    module: "",
+    function: "bench",
+    file: file!(),
+    line: line!(),
+    proves: &[],
+    needs: &[Feature::MultiKueue],
+    alone: &[crate::Alone::Controller],
+    profile: Profile::Default,
+    waives: &[],
+    run: || Box::pin(async { Ok(()) }),
+};
+
+pub(crate) async fn measure(cx: &Scenario, size: usize) -> Step<Figures> {
+    let environment = &cx.manager.session.environment;
+    let mut figures = Figures::new(environment, size);
+    if environment.can_inject_faults() {
+        announce("time to ready");
+        latency::restart(cx, &mut figures).await?;
+    }
+    announce("latencies on an idle queue");
+    latency::idle_queue(cx, &mut figures).await?;
+    if cx.needs(Feature::MultiKueue).is_ok() && environment.can_reach_workers() {
+        announce("dispatch and collection");
+        latency::multikueue(cx, &mut figures).await?;
+    }
+    announce(&format!("the drain of {size} Jobs"));
+    drain::drain(cx, size, &mut figures).await?;
+    Ok(figures)
+}
+
+fn announce(what: &str) {
+    anstream::eprintln!("Measuring {what}");
+}
+
+fn idle_job(name: &str, queue: impl AsRef<str>) -> crate::Draft {
+    Kind::Job.build(name).queue(queue).managed_by(NOBODY)
+}

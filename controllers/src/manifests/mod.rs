@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use batch_api::jobset::JobSet;
 use batch_api::kueue;
+use batch_api::mpi::MpiJob;
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
@@ -26,17 +27,17 @@ pub struct WriteError {
 }
 
 pub fn write(folder: &Path) -> Result<(), WriteError> {
-    std::fs::create_dir_all(folder).map_err(|source| WriteError { path: folder.into(), source })?;
     for (name, objects) in files() {
         let path = folder.join(name);
-        let written = yaml(&objects).map_err(io::Error::other).and_then(|text| std::fs::write(&path, text));
+        let written = std::fs::create_dir_all(path.parent().unwrap_or(folder))
+            .and_then(|()| std::fs::write(&path, yaml(&objects).map_err(io::Error::other)?));
         written.map_err(|source| WriteError { path, source })?;
     }
     Ok(())
 }
 
 /// `kubectl apply` takes a folder in the order of its names, and this order suits it.
-fn files() -> [(&'static str, Vec<Value>); 4] {
+fn files() -> [(&'static str, Vec<Value>); 5] {
     let config = Config::default();
     let rules: Vec<_> = AREAS.iter().flat_map(|area| (area.rules)()).chain(process::rules(&config)).collect();
     let hooks: Vec<_> = AREAS.iter().flat_map(|area| (area.hooks)()).collect();
@@ -45,6 +46,8 @@ fn files() -> [(&'static str, Vec<Value>); 4] {
         ("deployment.yaml", deployment::objects(&config)),
         ("rbac.yaml", rbac::objects(&config, &rules)),
         ("webhooks.yaml", webhooks::objects(&config, &hooks)),
+        // Out of the way of `kubectl apply`, which would replace the MPI operator's own CRD with it.
+        ("stand-ins/mpijob-crd.yaml", vec![json!(MpiJob::crd())]),
     ]
 }
 

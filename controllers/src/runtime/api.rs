@@ -7,7 +7,7 @@ use kube::api::ListParams;
 use serde_json::{Value, json};
 
 use super::client::{Call, Verb, exchange};
-use super::patch::{self, Guard, Patch};
+use super::patch::{self, Patch};
 use super::store::Store;
 use super::{Error, Key, Object, Result};
 
@@ -68,24 +68,19 @@ impl<K: Object> Api<K> {
 
     /// Writes all but the status, unless the object has changed since `read`.
     pub async fn patch(&self, read: &K, edited: &K) -> Result<Arc<K>> {
-        self.patch_object(read, edited, Guard::SameVersion).await
-    }
-
-    /// Writes all but the status, even if the object has changed since `read`, but never to another of the
-    /// same name. Mind that a changed list is sent whole. An edit inside a list item is checked like `patch`.
-    pub async fn patch_unchecked(&self, read: &K, edited: &K) -> Result<Arc<K>> {
-        self.patch_object(read, edited, Guard::SameObject).await
+        match patch::for_object(form(read)?, form(edited)?) {
+            Some(Patch::Merge(body)) => self.write(Verb::MergePatch, read, &body).await,
+            Some(Patch::Json(body)) => self.write(Verb::JsonPatch, read, &body).await,
+            None => Ok(Arc::new(read.clone())),
+        }
     }
 
     /// Writes the status, unless the object has changed since `read`.
     pub async fn patch_status(&self, read: &K, edited: &K) -> Result<Arc<K>> {
-        self.patch_subresource(read, edited, Guard::SameVersion).await
-    }
-
-    /// Writes the status, even if the object has changed since `read`. For a custom resource the API server
-    /// does not check the uid of such a write, so it can reach another object of the same name.
-    pub async fn patch_status_unchecked(&self, read: &K, edited: &K) -> Result<Arc<K>> {
-        self.patch_subresource(read, edited, Guard::SameObject).await
+        match patch::for_status(&form(read)?, &form(edited)?) {
+            Some(body) => self.write(Verb::PatchStatus, read, &body).await,
+            None => Ok(Arc::new(read.clone())),
+        }
     }
 
     /// Deletes this very object. That it has gone already, or has a successor of the same name, is success.
@@ -105,21 +100,6 @@ impl<K: Object> Api<K> {
             }
             Err(error) if error.is_not_found() || error.is_conflict() => Ok(()),
             Err(error) => Err(error),
-        }
-    }
-
-    async fn patch_object(&self, read: &K, edited: &K, guard: Guard) -> Result<Arc<K>> {
-        match patch::for_object(form(read)?, form(edited)?, guard) {
-            Some(Patch::Merge(body)) => self.write(Verb::MergePatch, read, &body).await,
-            Some(Patch::Json(body)) => self.write(Verb::JsonPatch, read, &body).await,
-            None => Ok(Arc::new(read.clone())),
-        }
-    }
-
-    async fn patch_subresource(&self, read: &K, edited: &K, guard: Guard) -> Result<Arc<K>> {
-        match patch::for_status(&form(read)?, &form(edited)?, guard) {
-            Some(body) => self.write(Verb::PatchStatus, read, &body).await,
-            None => Ok(Arc::new(read.clone())),
         }
     }
 

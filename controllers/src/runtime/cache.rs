@@ -21,7 +21,8 @@ pub struct Cache<K> {
     api: Api<K>,
     store: Arc<Store<K>>,
     health: Receiver<Health>,
-    watch: Arc<AbortOnDropHandle<()>>,
+    /// Ends with the last clone.
+    _watch: Arc<AbortOnDropHandle<()>>,
 }
 
 /// Finds the objects of a cache by the terms that were derived from them.
@@ -46,7 +47,7 @@ impl<K: Object> Cache<K> {
             api: Api::cached(client, Arc::clone(&store)),
             store,
             health,
-            watch: Arc::new(AbortOnDropHandle::new(watch)),
+            _watch: Arc::new(AbortOnDropHandle::new(watch)),
         }
     }
 
@@ -95,12 +96,6 @@ impl<K: Object> Cache<K> {
     /// Waits until the cache is complete and its watch works.
     pub async fn synced(&self) {
         until_watching(self.health()).await;
-    }
-
-    /// Ends the watch and drops the subscribers. Dropping every clone does too, unless a subscriber holds one.
-    pub fn stop(&self) {
-        self.watch.abort();
-        self.store.unsubscribe_all();
     }
 }
 

@@ -9,15 +9,8 @@ pub(super) enum Patch {
     Json(Value),
 }
 
-/// What must still hold of the stored object for a write to go through.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Guard {
-    SameVersion,
-    SameObject,
-}
-
 /// The patch for everything but the status, or `None` if nothing differs.
-pub(super) fn for_object(mut before: Value, mut after: Value, guard: Guard) -> Option<Patch> {
+pub(super) fn for_object(mut before: Value, mut after: Value) -> Option<Patch> {
     for form in [&mut before, &mut after] {
         form.as_object_mut()?.remove("status");
     }
@@ -30,13 +23,13 @@ pub(super) fn for_object(mut before: Value, mut after: Value, guard: Guard) -> O
         json_steps("", &before, &after, &mut steps);
         return Some(Patch::Json(steps.into()));
     }
-    merge_difference(&before, &after).map(|patch| Patch::Merge(guarded(patch, &before, guard)))
+    merge_difference(&before, &after).map(|patch| Patch::Merge(guarded(patch, &before)))
 }
 
 /// The merge patch for the status, or `None` if it does not differ.
-pub(super) fn for_status(before: &Value, after: &Value, guard: Guard) -> Option<Value> {
+pub(super) fn for_status(before: &Value, after: &Value) -> Option<Value> {
     let status = merge_difference(&before["status"], &after["status"])?;
-    Some(guarded(json!({ "status": status }), before, guard))
+    Some(guarded(json!({ "status": status }), before))
 }
 
 /// Makes in `raw` the changes that lead from `before`, its typed form, to `after`.
@@ -65,12 +58,9 @@ pub(super) fn carry_over(raw: &mut Value, before: &Value, after: &Value) {
     }
 }
 
-fn guarded(mut patch: Value, before: &Value, guard: Guard) -> Value {
-    let field = match guard {
-        Guard::SameVersion => "resourceVersion",
-        Guard::SameObject => "uid",
-    };
-    patch["metadata"][field] = before["metadata"][field].clone();
+/// Makes the write fail if the object has changed since it was read.
+fn guarded(mut patch: Value, before: &Value) -> Value {
+    patch["metadata"]["resourceVersion"] = before["metadata"]["resourceVersion"].clone();
     patch
 }
 
@@ -151,7 +141,7 @@ mod tests {
         assert_eq!(mutated, expected);
 
         let mut patched = stored;
-        match for_object(before, after, Guard::SameVersion).unwrap() {
+        match for_object(before, after).unwrap() {
             Patch::Merge(patch) => json_patch::merge(&mut patched, &patch),
             Patch::Json(steps) => {
                 let steps: json_patch::Patch = serde_json::from_value(steps).unwrap();
@@ -161,12 +151,10 @@ mod tests {
         assert_eq!(patched, expected);
     }
 
-    #[rstest]
-    #[case::same_version(Guard::SameVersion, json!({ "resourceVersion": "7" }))]
-    #[case::same_object(Guard::SameObject, json!({ "uid": "u" }))]
-    fn a_patch_carries_its_guard(#[case] guard: Guard, #[case] metadata: Value) {
-        let patch = for_object(object(&json!(1)), object(&json!(2)), guard);
-        assert_eq!(patch, Some(Patch::Merge(json!({ "metadata": metadata, "spec": 2 }))));
+    #[test]
+    fn a_patch_names_the_version_that_was_read() {
+        let patch = for_object(object(&json!(1)), object(&json!(2)));
+        assert_eq!(patch, Some(Patch::Merge(json!({ "metadata": { "resourceVersion": "7" }, "spec": 2 }))));
     }
 
     #[test]
@@ -174,7 +162,7 @@ mod tests {
         let before = object(&json!(1));
         let mut with_status = before.clone();
         with_status["status"] = json!({ "ready": 1 });
-        assert_eq!(for_status(&before, &object(&json!(2)), Guard::SameVersion), None);
-        assert_eq!(for_object(before, with_status, Guard::SameVersion), None);
+        assert_eq!(for_status(&before, &object(&json!(2))), None);
+        assert_eq!(for_object(before, with_status), None);
     }
 }

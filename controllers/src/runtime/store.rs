@@ -103,10 +103,6 @@ impl<K: Object> Store<K> {
         feed.subscribers.push(subscriber);
     }
 
-    pub fn unsubscribe_all(&self) {
-        self.feed.lock().subscribers.clear();
-    }
-
     /// Taken before a write, and handed to [`Store::written`] with its reply.
     pub fn epoch(&self) -> u64 {
         self.feed.lock().epoch

@@ -10,7 +10,7 @@ use crate::yaml::YamlFile;
 static MANIFESTS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../manifests");
 
 pub(super) const DEFAULT_IMPLEMENTATION: &str = "implementations/batch-controllers.yaml";
-pub(super) const CRDS: &str = "crds.yaml";
+pub(super) const MPI_JOB_CRD: &str = "stand-ins/mpijob-crd.yaml";
 
 pub(super) fn read(path: &Path, limit: usize) -> Result<YamlFile> {
     let mut normal = PathBuf::new();

@@ -283,8 +283,8 @@ fn add_mpi_job_crd(controllers: &mut [Controller]) -> Result<()> {
     if !controllers.iter().flat_map(|controller| &controller.objects).any(is_it)
         && let Some(queueing) = controllers.iter_mut().find(|controller| controller.queueing)
     {
-        let ours = Object::all_in(&embedded::read(Path::new(embedded::CRDS), MANIFEST_SIZE_LIMIT)?)?;
-        queueing.objects.extend(ours.into_iter().filter(is_it));
+        let ours = Object::all_in(&embedded::read(Path::new(embedded::MPI_JOB_CRD), MANIFEST_SIZE_LIMIT)?)?;
+        queueing.objects.extend(ours);
     }
     Ok(())
 }

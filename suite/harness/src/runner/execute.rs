@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use clusters::Crash;
-use report::{LogLine, Outcome, ScenarioInfo, ScenarioResult};
+use report::{Outcome, ScenarioInfo, ScenarioResult};
 
 use super::capture::capture;
-use super::{Runner, cleanup, closing, select};
+use super::{Runner, cleanup, closing, diagnosis, log, select};
 use crate::history::timeline;
-use crate::scenario::{Scope, without_scope};
+use crate::scenario::Scope;
 use crate::{Definition, Error, Invariant, Result, Scenario, Stop, millis};
 
 pub(super) struct Trial {
@@ -54,8 +54,13 @@ impl Runner {
             let (seed, steps) = (self.session.options.seed, steps.collect::<Vec<_>>().join("\n"));
             failure.message = format!("Steps, with seed {seed}:\n{steps}\n\n{}", failure.message);
         }
+        if let Some(failure) = &mut result.failure
+            && let Some(finding) = diagnosis::missing_webhooks(&self.session, &scope).await
+        {
+            failure.message = format!("{finding}\n\n{}", failure.message);
+        }
         if !matches!(result.outcome, Outcome::Passed | Outcome::Skipped) {
-            result.log = self.log_of(&scope, began_at).await;
+            result.log = log::of(&self.session, &scope, began_at).await;
         }
         if let Err(stop) = cleanup::after_scenario(&self.session, &scope, self.keep).await {
             // What is left, such as a connection that keeps collecting, could falsify later scenarios.
@@ -122,33 +127,6 @@ impl Runner {
             log: Vec::new(),
         }
     }
-
-    async fn log_of(&self, scope: &Scope, since: SystemTime) -> Vec<LogLine> {
-        let lines = self.session.environment.logs(since, &scope.name).await.unwrap_or_default();
-        // Scope 1 must not claim the lines of scope 12.
-        let is_ours = |text: &str| {
-            text.split(&scope.name).skip(1).any(|rest| !rest.starts_with(|next: char| next.is_ascii_digit()))
-        };
-        let kubeconfigs: Vec<_> =
-            scope.state.lock().links.iter().map(|link| link.kubeconfig().to_owned()).collect();
-        let ours = lines.into_iter().filter(|line| is_ours(&line.text));
-        ours.map(|line| LogLine {
-            at_ms: millis(line.at.duration_since(since).unwrap_or_default()),
-            cluster: line.cluster.to_string(),
-            process: line.process,
-            text: without_credentials(without_scope(&line.text), &kubeconfigs),
-        })
-        .collect()
-    }
-}
-
-/// The only credentials that the suite hands to an implementation are those in the workers' kubeconfigs.
-fn without_credentials(line: String, kubeconfigs: &[String]) -> String {
-    let words =
-        kubeconfigs.iter().flat_map(|text| text.split(|c: char| c.is_whitespace() || "\"',:{}".contains(c)));
-    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
-    let secrets = words.windows(2).filter(|pair| ["token", "password", "client-key-data"].contains(&pair[0]));
-    secrets.fold(line, |line, pair| line.replace(pair[1], "[credential]"))
 }
 
 fn blame(crash: &Crash) -> Stop {
@@ -165,15 +143,6 @@ mod tests {
     use clusters::ClusterName;
 
     use super::*;
-
-    #[test]
-    fn a_logged_token_stays_out_of_reports() {
-        let kubeconfigs = ["user:\n  token: s3cret\n".to_owned(), r#"{"user":{"token":"other"}}"#.to_owned()];
-        assert_eq!(
-            without_credentials("s3cret, other".to_owned(), &kubeconfigs),
-            "[credential], [credential]"
-        );
-    }
 
     #[test]
     fn a_controllers_crash_is_a_failure_and_the_control_planes_is_not() {

@@ -3,8 +3,10 @@
 mod capture;
 mod cleanup;
 mod closing;
+mod diagnosis;
 mod execute;
 mod guard;
+mod log;
 mod schedule;
 mod select;
 

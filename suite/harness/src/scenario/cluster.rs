@@ -215,6 +215,9 @@ impl Cluster {
     async fn submit(&self, mut object: Value, persist: Persist) -> Step<(Resource, Value)> {
         let resource = Resource::named(object["kind"].as_str().unwrap_or_default())?;
         implied_features(resource, &object).into_iter().try_for_each(|feature| self.needs(feature))?;
+        if self.name == ClusterName::Manager && Resource::JOBS.contains(&resource) {
+            self.scope.state.lock().kinds_sent.insert(resource);
+        }
         object["metadata"]["labels"][OWNED_LABEL] = self.session.options.run_id.clone().into();
         if resource.is_namespaced() && object["metadata"]["namespace"].is_null() {
             object["metadata"]["namespace"] = self.namespace.clone().into();

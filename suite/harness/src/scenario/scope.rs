@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::Query;
 use crate::Definition;
-use crate::api::Target;
+use crate::api::{Resource, Target};
 use crate::history::Journal;
 
 const PREFIX: &str = "bc-";
@@ -28,6 +28,8 @@ pub(crate) struct Scope {
 pub(crate) struct State {
     /// Objects that do not go with the scenario's namespaces.
     pub(crate) outside: Vec<(ClusterName, Target)>,
+    /// The kinds of job that went to the manager, if only as a dry run.
+    pub(crate) kinds_sent: BTreeSet<Resource>,
     pub(crate) links: Vec<Arc<Link>>,
     /// A worker was out of reach at some time, so a job may have been left behind on it.
     pub(crate) lost_a_worker: bool,

@@ -1,0 +1,12 @@
+//! Both programs as their users meet them: as processes, on real control planes.
+#![expect(clippy::unwrap_used, reason = "clippy exempts tests, but not their helpers")]
+
+mod bad_input;
+mod broken_implementations;
+mod existing;
+mod failover;
+mod interruptions;
+mod machines;
+mod operations;
+mod support;
+mod up_and_down;

@@ -16,7 +16,7 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use super::{activity::Cluster, ledger::Totals};
+use super::{activity::Cluster, ledger::Book};
 
 type Labels = Vec<(&'static str, String)>;
 type Quantities = Family<Labels, Gauge<f64, AtomicU64>>;
@@ -111,7 +111,8 @@ impl Metrics {
         self.finished.get_or_create(&labels(queue, &[])).inc();
     }
 
-    pub(super) fn set_gauges(&self, queue: &str, cluster: &Cluster, totals: &Totals) {
+    pub(super) fn set_gauges(&self, queue: &str, cluster: &Cluster, book: &Book) {
+        let totals = &book.totals;
         let state = match cluster.activity.reason {
             Reason::Ready => "active",
             Reason::Terminating => "terminating",
@@ -120,9 +121,11 @@ impl Metrics {
         for status in QUEUE_STATES {
             self.state.get_or_create(&labels(queue, &[("status", status)])).set((status == state).into());
         }
-        let pending_state = if cluster.activity.is_active() { "active" } else { "inadmissible" };
-        for status in PENDING_STATES {
-            let count = if status == pending_state { totals.pending } else { 0 };
+        // As in Kueue, a Workload is inadmissible once it has been tried, until something changes.
+        let untried = book.lines.values().filter(|line| cluster.activity.is_active() && !line.parked);
+        let untried =
+            i32::try_from(untried.map(|line| line.members.len()).sum::<usize>()).unwrap_or(i32::MAX);
+        for (status, count) in PENDING_STATES.into_iter().zip([untried, totals.pending - untried]) {
             self.pending.get_or_create(&labels(queue, &[("status", status)])).set(count.into());
         }
         self.reserving_now.get_or_create(&labels(queue, &[])).set(totals.reserving.into());

@@ -12,7 +12,11 @@ use super::{
     Engine,
     writes::{Body, Edit, Kind, Part, Target},
 };
-use crate::queueing::{activity::Activity, ledger::Totals, usage::Usage};
+use crate::queueing::{
+    activity::Activity,
+    ledger::{Book, Totals},
+    usage::Usage,
+};
 
 /// How much a queue's status differs from the truth.
 #[derive(PartialEq)]
@@ -60,9 +64,9 @@ impl Engine {
     fn cluster_queue_edit(&self, name: &str, now: Timestamp) -> Option<(Body, Drift)> {
         let cluster = self.clusters.get(name)?;
         let read = &cluster.queue;
-        let nothing = Totals::default();
-        let totals = self.ledger.books.get(name).map_or(&nothing, |book| &book.totals);
-        self.metrics.set_gauges(name, cluster, totals);
+        let nothing = Book::default();
+        let book @ Book { totals, .. } = self.ledger.books.get(name).unwrap_or(&nothing);
+        self.metrics.set_gauges(name, cluster, book);
         if let Some(edit) = finalize(read, totals.reserving > 0) {
             return Some((Body::ClusterQueue(edit), Drift::Condition));
         }

@@ -17,6 +17,7 @@ mod ports;
 mod process;
 mod run_dir;
 mod supervisor;
+mod tail;
 mod types;
 mod yaml;
 

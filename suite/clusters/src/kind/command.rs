@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use crate::error::{Context, Error, Result};
 
 /// How many lines of a program's output explain its failure.
-pub(super) const LAST_LINES: usize = 20;
+const LAST_LINES: usize = 20;
 
 /// One call of a program, whose output is kept from the terminal.
 pub(super) struct Command {

@@ -7,8 +7,11 @@ use k8s_openapi::jiff::Timestamp;
 use kube::api::LogParams;
 use kube::{Api, ResourceExt};
 
-use super::command::LAST_LINES;
+use crate::tail::Tail;
 use crate::{ClusterName, Crash, LogLine};
+
+/// Enough to reach back to the start of a Go panic.
+const LINES_WITH_STACK_TRACES: i64 = 5000;
 
 /// The reasons for waiting that waiting longer does not mend.
 const HOPELESS: [&str; 3] = ["ErrImageNeverPull", "InvalidImageName", "CreateContainerError"];
@@ -109,8 +112,9 @@ impl Logs {
 
     /// The last lines of the running container if there is one, and otherwise of the one that ended.
     pub(super) async fn tail(&self, pod: &Pod, previous: bool) -> Vec<String> {
-        let params = LogParams { previous, tail_lines: LAST_LINES.try_into().ok(), ..LogParams::default() };
-        self.read(pod, params).await.lines().map(str::to_owned).collect()
+        let params =
+            LogParams { previous, tail_lines: Some(LINES_WITH_STACK_TRACES), ..LogParams::default() };
+        Tail::of(&self.read(pod, params).await)
     }
 
     pub(super) async fn crash(&self, pod: &Pod) -> Crash {

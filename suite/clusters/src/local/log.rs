@@ -1,6 +1,5 @@
 //! A process's output, kept in a file with the time of each line.
 
-use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::Path;
@@ -9,21 +8,20 @@ use std::time::SystemTime;
 use tokio::io::{AsyncBufReadExt, AsyncRead};
 
 use crate::error::{Context, Result};
+use crate::tail::Tail;
 
 pub(super) const FILE_NAME: &str = "output.log";
-const TAIL_LINES: usize = 20;
-const TAIL_WIDTH: usize = 600;
 
 pub(super) struct Recorder {
     file: BufWriter<File>,
     /// In memory, so that it can still explain a crash when the disk is full.
-    tail: VecDeque<Vec<u8>>,
+    tail: Tail,
 }
 
 impl Recorder {
     pub(super) fn append_to(path: &Path) -> io::Result<Self> {
         let file = File::options().create(true).append(true).open(path)?;
-        Ok(Self { file: BufWriter::new(file), tail: VecDeque::new() })
+        Ok(Self { file: BufWriter::new(file), tail: Tail::default() })
     }
 
     /// Records until the output ends. It reads on after a failed write, or the process would block.
@@ -37,16 +35,13 @@ impl Recorder {
             if output.buffer().is_empty() {
                 let _ = self.file.flush();
             }
-            if self.tail.len() == TAIL_LINES {
-                self.tail.pop_front();
-            }
-            self.tail.push_back(text[..text.len().min(TAIL_WIDTH)].to_vec());
+            self.tail.push(text);
             line.clear();
         }
     }
 
     pub(super) fn last_lines(&self) -> Vec<String> {
-        self.tail.iter().map(|line| String::from_utf8_lossy(line).into_owned()).collect()
+        self.tail.lines()
     }
 }
 

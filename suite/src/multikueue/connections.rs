@@ -124,7 +124,8 @@ async fn frozen_worker_turns_inactive_and_delays_no_other(cx: Scenario) -> Resul
     let stalled = cx.worker_with("stalled", frozen.kubeconfig()).await?;
 
     cx.connect(&cx.worker2).await?;
-    stalled.is(lacks(Active)).await?;
+    // It may have been inactive for another reason, if it was seen before its Secret.
+    stalled.never(false_because(Active, Reason::ClientConnectionFailed)).await?;
 
     frozen.cluster.eventually(false_because(Active, Reason::ClientConnectionFailed)).await?;
     frozen.heal().await?;

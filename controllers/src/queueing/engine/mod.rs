@@ -37,7 +37,7 @@ use super::{
 use crate::runtime::Key;
 
 /// How long changes to a queue's counts are gathered before they are written.
-const COUNTS_DELAY: SignedDuration = SignedDuration::from_millis(200);
+const COUNTS_DELAY: SignedDuration = SignedDuration::from_secs(1);
 
 /// A new version of an object, or with `None`, its deletion.
 pub enum Event {

@@ -25,11 +25,13 @@ fn conflict(a: &Definition, b: &Definition) -> bool {
     a.profile != b.profile || excludes(a, b) || excludes(b, a)
 }
 
-/// Those that wait in line for a worker, then those that wait out time-outs, start first: the rest fill the gaps.
-fn urgency(definition: &Definition) -> (Profile, bool, bool, bool) {
+/// Those that restart the controller come first, while the clusters hold little for it to read again.
+/// Then those that wait in line for a worker, and those that wait out time-outs: the rest fill the gaps.
+fn urgency(definition: &Definition) -> (bool, Profile, bool, bool) {
+    let restarts = definition.has_alone(Alone::Controller) || definition.profile != Profile::Default;
     (
+        !restarts,
         definition.profile,
-        definition.has_alone(Alone::Controller),
         workers_alone(definition).is_empty(),
         connectable_workers(definition).is_empty(),
     )
@@ -125,10 +127,10 @@ mod tests {
             scenario("second origin", &[], &[], Profile::CustomOrigin),
         ];
         let expected = [
-            vec!["cut 1", "cut 2", "plain"],
-            vec!["dispatch"],
             vec!["restart"],
             vec!["origin", "second origin"],
+            vec!["cut 1", "cut 2", "plain"],
+            vec!["dispatch"],
         ];
         assert_eq!(waves(8, &scenarios), expected);
     }

@@ -119,3 +119,5 @@ knownFailures:
     reason: A remote job that has no Workload on either side is never collected.
   - matches: STR-12
     reason: The Pods of a collected pod group stay Terminating, held by their finalizer.
+  - matches: STR-13
+    reason: A new job takes the outcome of the copy that a deleted job of the same name has left.

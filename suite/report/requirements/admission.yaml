@@ -190,7 +190,8 @@ requirements:
     title: A finished job gives its quota back for good.
     text: >-
       When a job completes or fails, its Workload gets `Finished` True with reason `Succeeded` or `Failed` and
-      loses its finalizer, and the quota is reused. Deleting that Workload does not create another.
+      loses its finalizer, even if that write is refused at first, and the quota is reused. Deleting that
+      Workload does not create another.
     level: core
     applies_to: [Job, JobSet, MPIJob]
 
@@ -206,12 +207,12 @@ requirements:
       - https://kueue.sigs.k8s.io/docs/concepts/workload/#dynamic-reclaim
 
   - id: ADM-18
-    title: Deleting a Job frees its quota, and deleting its Workload stops it.
+    title: Deleting a job frees its quota, and deleting its Workload stops it.
     text: >-
-      When a Job is deleted, its Workload disappears and the quota is reused. When the Workload of a running
-      Job is deleted, the Job is suspended until a new Workload is admitted.
+      When a job is deleted, its Workload disappears and the quota is reused. When the Workload of a running
+      job is deleted, the job is suspended until a new Workload is admitted.
     level: core
-    applies_to: [Job]
+    applies_to: [Job, JobSet, MPIJob]
 
   - id: ADM-19
     title: A change of parallelism must be admitted.

@@ -318,3 +318,12 @@ requirements:
       turns inactive within a stated time. The connection of no other worker is delayed.
     level: strict
     applies_to: [MultiKueueCluster]
+
+  - id: STR-13
+    title: A deleted job's copy is not taken for its successor's.
+    text: >-
+      When a job is deleted and another of the same name is submitted while the old copy is still on the
+      worker, the new job never shows the outcome of that copy. It gets a copy of its own once the old one has
+      gone.
+    level: strict
+    applies_to: [Job, JobSet, MPIJob]

@@ -95,7 +95,7 @@ requirements:
     text: >-
       When another MultiKueueCluster is unusable because its kubeconfig cannot be parsed, or one orphan is
       held by another's finalizer, the remaining orphans are still collected and the controller keeps running.
-      That finalizer is left in place.
+      That finalizer is left in place. A deletion that is refused is tried again.
     level: extended
     needs: tolerance of a faulty worker
     applies_to: [MultiKueueCluster]

@@ -38,17 +38,41 @@ async fn finished_job_frees_its_quota(cx: Scenario, #[case] kind: Kind, #[case] 
     Ok(())
 }
 
-/// A deleted Job's Workload disappears, and its quota goes to a new Job of the same name.
+/// The Workload of a finished job loses its finalizer even if that write is refused at first.
 #[rstest]
+#[case::job(Kind::Job)]
+#[case::job_set(Kind::JobSet)]
+#[case::mpi_job(Kind::MpiJob)]
+#[test_attr(scenario(proves = ["ADM-16"]))]
+async fn refused_release_is_tried_again(cx: Scenario, #[case] kind: Kind) -> Result {
+    let queue = cx.manager.queue().create().await?;
+    let job = cx.manager.start(kind.build("a").queue(&queue)).await?;
+    let held = has_finalizer(names::RESOURCE_IN_USE_FINALIZER);
+    let release =
+        cx.manager.block(Write::update(Resource::Workload).named(job.workload().pin().await?.name())).await?;
+
+    job.succeed().await?;
+    job.workload().eventually(is_true(ConditionType::Finished).and(held.clone())).await?;
+    release.release().await?;
+
+    job.workload().eventually(not(held)).await?;
+    Ok(())
+}
+
+/// A deleted job's Workload disappears, and its quota goes to a new job of the same name.
+#[rstest]
+#[case::job(Kind::Job)]
+#[case::job_set(Kind::JobSet)]
+#[case::mpi_job(Kind::MpiJob)]
 #[test_attr(scenario(proves = ["ADM-18"]))]
-async fn deleted_job_frees_its_quota(cx: Scenario) -> Result {
-    let queue = cx.manager.queue().millicpu(1).create().await?;
-    let job = cx.manager.start(Kind::Job.build("a").queue(&queue)).await?;
+async fn deleted_job_frees_its_quota(cx: Scenario, #[case] kind: Kind) -> Result {
+    let queue = cx.manager.queue().millicpu(if kind == Kind::MpiJob { 2 } else { 1 }).create().await?;
+    let job = cx.manager.start(kind.build("a").queue(&queue)).await?;
     let workload = job.workload().pin().await?;
 
     job.delete().await?;
     job.gone().await?;
-    let namesake = cx.manager.create(Kind::Job.build("a").queue(&queue)).await?;
+    let namesake = cx.manager.create(kind.build("a").queue(&queue)).await?;
 
     workload.gone().await?;
     namesake.workload().eventually(admitted()).await?;
@@ -56,11 +80,14 @@ async fn deleted_job_frees_its_quota(cx: Scenario) -> Result {
     Ok(())
 }
 
-/// The Workload of a deleted Job disappears too if it was still waiting.
+/// The Workload of a deleted job disappears too if it was still waiting.
 #[rstest]
+#[case::job(Kind::Job)]
+#[case::job_set(Kind::JobSet)]
+#[case::mpi_job(Kind::MpiJob)]
 #[test_attr(scenario(proves = ["ADM-18"]))]
-async fn deleted_waiting_job_leaves_no_workload(cx: Scenario) -> Result {
-    let job = cx.manager.create(Kind::Job.build("a").queue("nowhere")).await?;
+async fn deleted_waiting_job_leaves_no_workload(cx: Scenario, #[case] kind: Kind) -> Result {
+    let job = cx.manager.create(kind.build("a").queue("nowhere")).await?;
     job.workload().eventually(inadmissible()).await?;
 
     job.delete_in_foreground().await?;
@@ -70,12 +97,15 @@ async fn deleted_waiting_job_leaves_no_workload(cx: Scenario) -> Result {
     Ok(())
 }
 
-/// A running Job that loses its Workload is suspended until a new one is admitted.
+/// A running job that loses its Workload is suspended until a new one is admitted.
 #[rstest]
+#[case::job(Kind::Job)]
+#[case::job_set(Kind::JobSet)]
+#[case::mpi_job(Kind::MpiJob)]
 #[test_attr(scenario(proves = ["ADM-18"]))]
-async fn job_whose_workload_is_deleted_is_queued_anew(cx: Scenario) -> Result {
-    let queue = cx.manager.queue().millicpu(1).create().await?;
-    let job = cx.manager.start(Kind::Job.build("a").queue(&queue)).await?;
+async fn job_whose_workload_is_deleted_is_queued_anew(cx: Scenario, #[case] kind: Kind) -> Result {
+    let queue = cx.manager.queue().create().await?;
+    let job = cx.manager.start(kind.build("a").queue(&queue)).await?;
     let old = job.workload().pin().await?;
     stop_cluster_queue(&queue, StopPolicy::Hold).await?;
 

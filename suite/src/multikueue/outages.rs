@@ -92,6 +92,32 @@ async fn returning_worker_loses_its_stale_copy(cx: Scenario) -> Result {
     Ok(())
 }
 
+/// The copy that a deleted job has left on a worker decides nothing for a new job of the same name.
+#[rstest]
+#[case::job(Kind::Job)]
+#[case::job_set(Kind::JobSet)]
+#[case::mpi_job(Kind::MpiJob)]
+#[test_attr(scenario(proves = ["STR-13"], needs = [MultiKueue]))]
+async fn copy_of_a_deleted_job_is_not_its_successors(cx: Scenario, #[case] kind: Kind) -> Result {
+    let queue = cx.one_worker().await?;
+    let old = queue.dispatch(kind.build("train")).await?;
+    let removal = cx.worker1.block(Write::delete(kind.resource()).named("train").by_anyone()).await?;
+    old.job.delete().await?;
+    old.job.gone().await?;
+    old.remote_job.succeed().await?;
+
+    let job = queue.submit(kind.build("train")).await?.pin().await?;
+    job.workload().on(&cx.worker1).await?.first(admitted()).await?;
+    queue.await_dispatcher(0).await?;
+    job.never(succeeded()).await?;
+    removal.release().await?;
+
+    old.copies_go().await?;
+    queue.started_on(0, &job).await?.run().await?;
+    job.never(succeeded()).await?;
+    Ok(())
+}
+
 /// A job whose worker's MultiKueueCluster is deleted is requeued within the time-out.
 #[rstest]
 #[test_attr(scenario(proves = ["STR-06"], needs = [MultiKueue], waives = [OneWorkerAtATime: "nothing reaches the copy on the deleted worker"]))]

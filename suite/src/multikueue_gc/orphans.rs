@@ -96,6 +96,22 @@ async fn collection_gets_past_what_is_stuck(cx: Scenario) -> Result {
     Ok(())
 }
 
+/// An orphan whose deletion was refused is collected by a later sweep.
+#[rstest]
+#[test_attr(scenario(proves = ["GC-08"], needs = [MultiKueue]))]
+async fn refused_deletion_is_tried_again(cx: Scenario) -> Result {
+    let deletion = cx.worker1.block(Write::delete(Resource::Workload).named("stubborn").by_anyone()).await?;
+    cx.collect_on(&cx.worker1).await?;
+    let orphan = cx.worker1.plant("stubborn", cx.origin()).await?;
+    cx.await_collection(&cx.worker1).await?;
+    orphan.never_deleted().await?;
+
+    deletion.release().await?;
+
+    orphan.gone().await?;
+    Ok(())
+}
+
 /// Deleting a worker's last MultiKueueCluster ends collection there, and deletes nothing on it.
 #[rstest]
 #[test_attr(scenario(proves = ["GC-09"], needs = [MultiKueue], alone = [Worker1, Worker2]))]

@@ -55,6 +55,49 @@ async fn group_finishes_when_enough_pods_succeed(cx: Scenario) -> Result {
     Ok(())
 }
 
+/// A group that has finished and gone leaves nothing to a new group of the same name.
+#[rstest]
+#[test_attr(scenario(proves = ["RPL-06", "RPL-17"]))]
+async fn later_group_of_the_same_name_starts_from_nothing(cx: Scenario) -> Result {
+    let queue = cx.manager.queue().millicpu(2).create().await?;
+    for _round in 0..2 {
+        let group = cx.manager.pod_group("train", 2, &queue).start().await?;
+        let workload = group.workload().pin().await?;
+        group.pod(0).succeed().await?;
+        workload.eventually(reclaims_only(role_of(&group.pod(0).get().await?), 1)).await?;
+        workload.never(is_true(Finished)).await?;
+
+        group.pod(1).succeed().await?;
+        workload.eventually(true_because(Finished, Reason::Succeeded)).await?;
+        group.pod(0).delete().await?;
+        group.pod(1).delete().await?;
+        group.pods().eventually(count(0)).await?;
+        workload.gone().await?;
+    }
+    Ok(())
+}
+
+/// A restart forgets neither a group's successes nor its vacancies.
+#[rstest]
+#[test_attr(scenario(proves = ["RPL-10", "RPL-17"], alone = [Controller]))]
+async fn group_carries_on_after_a_restart(cx: Scenario) -> Result {
+    let queue = cx.manager.queue().millicpu(2).create().await?;
+    let group = cx.manager.pod_group("train", 2, &queue).start().await?;
+    group.pod(0).succeed().await?;
+    group.pod(1).fail().await?;
+    group.workload().eventually(awaits_replacements(Reason::PodsFailed)).await?;
+
+    cx.controller().restart().await?;
+
+    let replacement = group.add(2).await?;
+    replacement.eventually(ungated()).await?;
+    group.pod(1).eventually(released()).await?;
+    replacement.succeed().await?;
+    group.workload().eventually(true_because(Finished, Reason::Succeeded)).await?;
+    group.workload().never(is_true(ConditionType::Evicted)).await?;
+    Ok(())
+}
+
 /// Once the Workload is finished, a Pod is released even if the others have disappeared meanwhile.
 #[rstest]
 #[test_attr(scenario(proves = ["RPL-17"]))]

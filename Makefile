@@ -1,7 +1,7 @@
 # FILTER narrows a run, as in `make test-e2e FILTER=managed_by`.
 FILTER ?=
 
-.PHONY: help test test-e2e test-e2e-kind lint manifests verify dist
+.PHONY: help test test-e2e test-e2e-kind test-regressions bench lint manifests verify dist
 
 help: ## List these targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 18
@@ -14,6 +14,12 @@ test-e2e: ## The verdict on local control planes
 
 test-e2e-kind: ## The verdict on three kind clusters
 	ci/kind-e2e.sh $(FILTER)
+
+test-regressions: ## Put each known bug back, and require the suite to catch it
+	ci/regressions.sh $(FILTER)
+
+bench: ## Measure a release build of the controllers
+	cargo run --release --package suite -- bench
 
 lint: ## rustfmt, clippy and shellcheck
 	ci/lint.sh

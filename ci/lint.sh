@@ -6,4 +6,4 @@ cd "$(dirname "$0")/.."
 cargo fmt --all --check
 cargo clippy --locked --workspace --all-targets -- -D warnings
 cargo check --locked --workspace
-git grep -lzE '^#!.*\b(ba)?sh$' -- ':!*.rs' ':!*.md' ':!*.patch' | xargs -0 shellcheck
+git grep -lzE '^#!.*\b(ba)?sh$' -- ':!*.rs' ':!*.md' ':!*.patch' | xargs -0 shellcheck --external-sources

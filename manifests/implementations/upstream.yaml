@@ -121,3 +121,5 @@ knownFailures:
     reason: The Pods of a collected pod group stay Terminating, held by their finalizer.
   - matches: STR-13
     reason: A new job takes the outcome of the copy that a deleted job of the same name has left.
+  - matches: STR-14
+    reason: The scheduler's write removes Finished from the Workload of a job that was just deleted. It is a race.

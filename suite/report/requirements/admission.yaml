@@ -251,3 +251,11 @@ requirements:
     level: extended
     needs: a controller that can be restarted
     applies_to: [Job]
+
+  - id: STR-14
+    title: An admission under way does not undo the end of a Workload.
+    text: >-
+      When a job is deleted while its Workload is being admitted, the Workload never loses `Finished` True. It
+      disappears, and its quota is reused.
+    level: strict
+    applies_to: [Job]

@@ -97,6 +97,26 @@ async fn deleted_waiting_job_leaves_no_workload(cx: Scenario, #[case] kind: Kind
     Ok(())
 }
 
+/// Jobs that are deleted just as they are admitted leave no quota held, and no Workload comes back to life.
+#[rstest]
+#[test_attr(scenario(proves = ["STR-14"]))]
+async fn admission_does_not_undo_a_deletion(cx: Scenario) -> Result {
+    // No fault can delay a write, so many jobs give the race many chances.
+    const JOBS: u8 = 24;
+    let queue = cx.manager.queue().millicpu(0).create().await?;
+    let job =
+        |number| Kind::Job.build(&format!("job{number}")).managed_by("example.com/scenario").queue(&queue);
+    let jobs = cx.together((0..JOBS).map(|number| cx.manager.create(job(number)))).await?;
+    cx.manager.all::<Workload>().at_least(jobs.len(), waiting()).await?;
+
+    futures::try_join!(cx.together(jobs.iter().map(Handle::delete)), queue.set_millicpu(0, JOBS.into()))?;
+
+    cx.manager.all::<Workload>().eventually(count(0)).await?;
+    cx.check_invariants().await?;
+    cx.manager.start(Kind::Job.build("whole").millicpu(JOBS.into()).queue(&queue)).await?;
+    Ok(())
+}
+
 /// A running job that loses its Workload is suspended until a new one is admitted.
 #[rstest]
 #[case::job(Kind::Job)]

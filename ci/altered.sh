@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Sourced by the scripts that judge altered controllers. The checkout itself is never changed.
+
+# Builds the suite, and sets $suite to it and $work to an empty folder of this name in cargo's target folder.
+prepare() {
+    cargo build --quiet --locked --workspace --bins
+    target=$(cargo metadata --no-deps --format-version 1 | grep -o '"target_directory":"[^"]*' | cut -d '"' -f 4)
+    work=$target/$1
+    suite=$work/batch-conformance
+    rm -rf "$work"
+    mkdir -p "$work/copy"
+    cp "$target/debug/batch-conformance" "$suite"
+    # With their times kept, the unaltered crates need no second build.
+    cp -Rp Cargo.toml Cargo.lock controllers manifests suite workspace-features "$work/copy"
+    # Under its own name, an altered binary can never pass for the real one.
+    sed -i 's/^name = "batch-controllers"$/name = "altered-controllers"/' "$work/copy/controllers/Cargo.toml"
+}
+
+# Builds the controllers with a patch to controllers/src, as the file $2.
+build_altered() {
+    local sources=$work/copy/controllers/src
+    rm -rf "$sources"
+    cp -R controllers/src "$sources"
+    patch --quiet --force --fuzz=0 --no-backup-if-mismatch --strip=3 --directory="$sources" <"$1" >&2 &&
+        CARGO_INCREMENTAL=1 cargo build --quiet --locked --package controllers \
+            --manifest-path "$work/copy/Cargo.toml" --target-dir "$target" &&
+        cp "$target/debug/altered-controllers" "$2"
+}
+
+# A failing run mostly waits out a time-out, so a few run in the background while the next binary is built.
+await_room() {
+    while (($(jobs -pr | wc -l) >= 3)); do wait -n; done
+}

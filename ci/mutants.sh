@@ -1,0 +1,77 @@
+#!/usr/bin/env bash
+# Counts how many of cargo-mutants' changes to the controllers' decisions are caught by the scenarios alone.
+#
+#   ci/mutants.sh COUNT [SEED]    a larger COUNT with the same SEED starts with the same mutants
+set -euo pipefail
+cd "$(dirname "$0")/.."
+# shellcheck source=ci/altered.sh
+source ci/altered.sh
+
+count=${1:?usage: $0 COUNT [SEED]}
+seed=${2:-1}
+
+decisions=(
+    'queueing/{activity,assignment,constraints,demand,lifecycle,preemption,requests,scheduler,transitions}.rs'
+    'jobs/{decide/mod,directives/mod,rules,workload}.rs'
+    'pods/decision/{forming,group,lifecycle,mod,roster,single}.rs'
+    'jobset/{status,steps}.rs'
+    'multikueue/{collector,dispatch/plan}.rs'
+)
+
+# The areas that exercise a file. A mutant that only another area would catch counts as missed.
+areas_of() {
+    case $1 in
+    queueing/*) echo admission scheduling_directives RPL-16 RPL-17 ;;
+    jobs/*) echo admission scheduling_directives suspend MK-09 ;;
+    pods/*) echo replacement_pods ::pod MK-21 ;;
+    jobset/*) echo jobset managed_by ;;
+    multikueue/*) echo multikueue multikueue_gc MBY-10 ;;
+    esac
+}
+
+# Ends the run at its first failure, which is all that counts.
+judge() {
+    local mutant=$1 name areas output=$1.txt status=0
+    name=$(head -n 1 "$mutant.patch")
+    read -ra areas < <(areas_of "${name#controllers/src/}")
+    BATCH_CONTROLLERS_BIN=$mutant "$suite" run --strict "${areas[@]}" >"$output" 2>&1 &
+    local run=$!
+    if grep -q '^ *FAIL ' < <(tail --pid="$run" -n +1 -F "$output" 2>/dev/null); then
+        kill -TERM "$run" 2>/dev/null || true
+    fi
+    wait "$run" || status=$?
+    rm "$mutant"
+    if grep -q '^ *FAIL ' "$output"; then
+        echo "caught    $name"
+    elif ((status == 0)); then
+        echo "missed    $name"
+    else
+        echo "no verdict  $name: see $output"
+    fi
+}
+
+prepare mutants
+trap wait EXIT
+cargo mutants --list --diff --package controllers "${decisions[@]/#/--file=controllers/src/}" |
+    awk -v work="$work" -v seed="$seed" '
+        BEGIN { srand(seed) }
+        /^controllers\/src\/.*:[0-9]+:[0-9]+: / { close(file); file = sprintf("%s/%09d.patch", work, rand() * 1e9) }
+        /^--- controllers/ { path = $2; $2 = "a/" path }
+        /^\+\+\+ / { $0 = "+++ b/" path }
+        { print > file }'
+patches=("$work"/*.patch)
+echo "Trying $count of ${#patches[@]} mutants, with seed $seed"
+
+{
+    for patch in "${patches[@]:0:count}"; do
+        mutant=${patch%.patch}
+        if build_altered "$patch" "$mutant" 2>"$mutant.txt"; then
+            await_room
+            judge "$mutant" &
+        else
+            echo "unviable  $(head -n 1 "$patch")"
+        fi
+    done
+    wait
+} | tee "$work/outcomes"
+awk -F '  ' '{ print $1 }' "$work/outcomes" | sort | uniq -c

@@ -93,13 +93,18 @@ pub trait Should: Serialize + Sized + 'static {
         if expect.holds(self) {
             return Ok(());
         }
-        let json = json(self);
-        let subject = match (json["kind"].as_str(), json["metadata"]["name"].as_str()) {
-            (Some(kind), Some(name)) => without_scope(&format!("{kind} {name}")),
-            _ => "The value".to_owned(),
-        };
-        expect.check(&subject, self)
+        let subject = subject(&json(self)).unwrap_or_else(|| "The value".to_owned());
+        expect.check(&without_scope(&subject), self)
     }
+}
+
+/// Names an object, or each object of a list.
+fn subject(json: &serde_json::Value) -> Option<String> {
+    let Some(objects) = json.as_array() else {
+        return Some(format!("{} {}", json["kind"].as_str()?, json["metadata"]["name"].as_str()?));
+    };
+    let names = objects.iter().map(subject).collect::<Option<Vec<_>>>()?;
+    Some(format!("The list [{}]", names.join(", ")))
 }
 
 impl<K: Serialize + 'static> Should for K {}
@@ -112,21 +117,37 @@ where
     let (field, read) = (field.to_owned(), Rc::new(read));
     let shown = read.clone();
     Expect::new(
-        format!("{field}: {value:?}"),
+        format!("{field}: {}", as_field(&value)),
         move |object| read(object) == value,
-        move |object| format!("{field}: {:?}", shown(object)),
+        move |object| format!("{field}: {}", as_field(&shown(object))),
     )
+}
+
+/// A reader of a failure thinks of optional fields, not of Rust's `Option`.
+fn as_field(value: &impl Debug) -> String {
+    match format!("{value:?}").as_str() {
+        "None" => "unset".to_owned(),
+        text => text.strip_prefix("Some(").and_then(|rest| rest.strip_suffix(')')).unwrap_or(text).to_owned(),
+    }
 }
 
 /// For what [`has`] cannot say. A failure shows the object's status.
 pub fn satisfies<K: Serialize + 'static>(wanted: &str, holds: impl Fn(&K) -> bool + 'static) -> Expect<K> {
-    Expect::new(wanted, holds, |object| format!("not so; its status:\n{}", yaml(&json(object)["status"])))
+    let (holds, text) = (Rc::new(holds), wanted.to_owned());
+    let shown = holds.clone();
+    let actual = move |object: &K| {
+        if shown(object) {
+            return text.clone();
+        }
+        format!("not so; its status:\n{}", yaml(&json(object)["status"]))
+    };
+    Expect::new(wanted, move |object| holds(object), actual)
 }
 
 pub fn not<K: 'static>(expect: Expect<K>) -> Expect<K> {
     let shown = expect.clone();
-    let wanted = format!("not {}", expect.wanted.replace('\n', " with "));
-    Expect::new(wanted, move |object| !expect.holds(object), move |object| shown.actual_or_wanted(object))
+    let wanted = format!("not {}", expect.wanted.replace("\nor ", ", nor ").replace('\n', " with "));
+    Expect::new(wanted, move |object| !expect.holds(object), move |object| shown.actual(object))
 }
 
 pub fn exists<K: 'static>() -> Expect<K> {
@@ -149,6 +170,26 @@ mod tests {
         assert!(expect.holds(&(1, 2)) && !expect.holds(&(1, 3)));
         assert_eq!(expect.wanted(), "width: 1\nheight: 2");
         assert_eq!(expect.actual(&(1, 3)), "width: 1\nheight: 3");
+    }
+
+    #[test]
+    fn ruling_out_two_things_shows_both_as_they_are() {
+        let wide = satisfies("wide", |size: &(u8, u8)| size.0 > 1);
+        let expect = not(wide.or(has("height", |size: &(u8, u8)| size.1, 2)));
+        assert_eq!([expect.wanted(), expect.actual(&(2, 3))], ["not wide, nor height: 2", "wide\nheight: 3"]);
+    }
+
+    #[test]
+    fn an_optional_field_reads_as_its_value_or_as_unset() {
+        let expect = has("limit", |limit: &Option<u8>| *limit, Some(1));
+        assert_eq!([expect.wanted(), expect.actual(&None)], ["limit: 1", "limit: unset"]);
+    }
+
+    #[test]
+    fn a_list_is_named_by_its_objects() {
+        let job = |name| serde_json::json!({ "kind": "Job", "metadata": { "name": name } });
+        assert_eq!(subject(&json(&[job("a"), job("b")])).unwrap(), "The list [Job a, Job b]");
+        assert_eq!(subject(&json(&[1, 2])), None);
     }
 
     #[test]

@@ -273,8 +273,8 @@ webhooks:
       path: /validate-queued-job
   failurePolicy: Fail
   matchConditions:
-  - expression: request.operation == 'CREATE' || object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({}) || object.metadata.?annotations.orValue({}) != oldObject.metadata.?annotations.orValue({})
-    name: marks-change
+  - expression: 'request.operation == ''CREATE'' ? object.metadata.labels.exists(key, key.startsWith(''kueue.x-k8s.io/'') && (key != ''kueue.x-k8s.io/queue-name'' || !object.metadata.labels[key].matches(''^[a-z0-9]([-a-z0-9]*[a-z0-9])?$''))) || object.metadata.?annotations.orValue({}).exists(key, key.startsWith(''kueue.x-k8s.io/'')) : object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({}) || object.metadata.?annotations.orValue({}) != oldObject.metadata.?annotations.orValue({})'
+    name: marks-need-checking
   name: queued-job.batch-controllers.kueue.x-k8s.io
   namespaceSelector:
     matchExpressions:
@@ -307,8 +307,8 @@ webhooks:
       path: /validate-queued-jobset
   failurePolicy: Fail
   matchConditions:
-  - expression: request.operation == 'CREATE' || object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({}) || object.metadata.?annotations.orValue({}) != oldObject.metadata.?annotations.orValue({})
-    name: marks-change
+  - expression: 'request.operation == ''CREATE'' ? object.metadata.labels.exists(key, key.startsWith(''kueue.x-k8s.io/'') && (key != ''kueue.x-k8s.io/queue-name'' || !object.metadata.labels[key].matches(''^[a-z0-9]([-a-z0-9]*[a-z0-9])?$''))) || object.metadata.?annotations.orValue({}).exists(key, key.startsWith(''kueue.x-k8s.io/'')) : object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({}) || object.metadata.?annotations.orValue({}) != oldObject.metadata.?annotations.orValue({})'
+    name: marks-need-checking
   name: queued-jobset.batch-controllers.kueue.x-k8s.io
   namespaceSelector:
     matchExpressions:
@@ -341,8 +341,8 @@ webhooks:
       path: /validate-queued-mpijob
   failurePolicy: Fail
   matchConditions:
-  - expression: request.operation == 'CREATE' || object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({}) || object.metadata.?annotations.orValue({}) != oldObject.metadata.?annotations.orValue({})
-    name: marks-change
+  - expression: 'request.operation == ''CREATE'' ? object.metadata.labels.exists(key, key.startsWith(''kueue.x-k8s.io/'') && (key != ''kueue.x-k8s.io/queue-name'' || !object.metadata.labels[key].matches(''^[a-z0-9]([-a-z0-9]*[a-z0-9])?$''))) || object.metadata.?annotations.orValue({}).exists(key, key.startsWith(''kueue.x-k8s.io/'')) : object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({}) || object.metadata.?annotations.orValue({}) != oldObject.metadata.?annotations.orValue({})'
+    name: marks-need-checking
   name: queued-mpijob.batch-controllers.kueue.x-k8s.io
   namespaceSelector:
     matchExpressions:

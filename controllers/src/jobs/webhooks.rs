@@ -10,9 +10,13 @@ use super::standing::{Standing, apply_default_queue, has_default_queue};
 use crate::runtime::Operation::{self, Create};
 use crate::runtime::{Context, Hook, Key, Object, Refusal, Result, Review};
 
-/// Spares the API server a call for the writes that start and stop a job.
-const MARKS_CHANGE: &str = "request.operation == 'CREATE' \
-    || object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({}) \
+/// Spares the API server a call where [`validate`] has nothing to refuse: for the writes that start and stop a job,
+/// and for the creation of one whose only mark is a queue name without dots, underscores or capitals.
+const MARKS_NEED_CHECKING: &str = "request.operation == 'CREATE' \
+    ? object.metadata.labels.exists(key, key.startsWith('kueue.x-k8s.io/') && (key != 'kueue.x-k8s.io/queue-name' \
+        || !object.metadata.labels[key].matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'))) \
+        || object.metadata.?annotations.orValue({}).exists(key, key.startsWith('kueue.x-k8s.io/')) \
+    : object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({}) \
     || object.metadata.?annotations.orValue({}) != oldObject.metadata.?annotations.orValue({})";
 
 pub(super) fn hooks<K: Object + QueuedJob>(name: &'static str) -> [Hook; 2] {
@@ -21,7 +25,7 @@ pub(super) fn hooks<K: Object + QueuedJob>(name: &'static str) -> [Hook; 2] {
         Hook::mutating(name, &[Create], default::<K>),
         Hook::validating(name, &[Create, Operation::Update], validate::<K>)
             .selecting(is_queued.into())
-            .when("marks-change", MARKS_CHANGE),
+            .when("marks-need-checking", MARKS_NEED_CHECKING),
     ]
 }
 

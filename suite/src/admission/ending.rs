@@ -107,7 +107,7 @@ async fn admission_does_not_undo_a_deletion(cx: Scenario) -> Result {
     let job =
         |number| Kind::Job.build(&format!("job{number}")).managed_by("example.com/scenario").queue(&queue);
     let jobs = cx.together((0..JOBS).map(|number| cx.manager.create(job(number)))).await?;
-    cx.manager.all::<Workload>().at_least(jobs.len(), waiting()).await?;
+    cx.manager.all::<Workload>().at_least(jobs.len(), exists()).await?;
 
     futures::try_join!(cx.together(jobs.iter().map(Handle::delete)), queue.set_millicpu(0, JOBS.into()))?;
 

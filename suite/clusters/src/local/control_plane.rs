@@ -148,7 +148,7 @@ impl ControlPlane {
         let mut command = Command::new(program);
         // An empty environment keeps proxies and `ETCD_*` settings out. Collecting garbage less often trades
         // memory for CPU, which is what limits a run.
-        command.env_clear().env("GOGC", "400").env("GOMEMLIMIT", "1GiB");
+        command.env_clear().env("GOGC", "400").env("GOMEMLIMIT", "2GiB");
         command.current_dir(&self.home).args(fixed_flags).args(flags);
         let role = Role { cluster: self.cluster, name, control_plane: true, home: &home };
         self.processes.push(self.family.spawn(&role, command)?);

@@ -9,7 +9,7 @@ use futures::future::try_join_all;
 use super::{Figure, Figures, idle_job};
 use crate::{Kind, Scenario, Step, count, exists, pod_template, started};
 
-const DRY_RUNS: usize = 300;
+const DRY_RUNS: usize = 1000;
 const JOBS: usize = 20;
 const ORPHANS: usize = 40;
 

@@ -99,21 +99,27 @@ async fn deleted_waiting_job_leaves_no_workload(cx: Scenario, #[case] kind: Kind
 
 /// Jobs that are deleted just as they are admitted leave no quota held, and no Workload comes back to life.
 #[rstest]
-#[test_attr(scenario(proves = ["STR-14"]))]
+#[test_attr(scenario(proves = ["STR-14"], alone = [Controller]))]
 async fn admission_does_not_undo_a_deletion(cx: Scenario) -> Result {
-    // No fault can delay a write, so many jobs give the race many chances.
-    const JOBS: u8 = 24;
-    let queue = cx.manager.queue().millicpu(0).create().await?;
+    const JOBS: u8 = 16;
+    let queue = cx.manager.queue().millicpu(JOBS.into()).create().await?;
+    let admission = cx.manager.block(Write::update_status(Resource::Workload)).await?;
     let job =
         |number| Kind::Job.build(&format!("job{number}")).managed_by("example.com/scenario").queue(&queue);
     let jobs = cx.together((0..JOBS).map(|number| cx.manager.create(job(number)))).await?;
     cx.manager.all::<Workload>().at_least(jobs.len(), exists()).await?;
+    cx.together(jobs.iter().map(Handle::hold)).await?;
 
-    futures::try_join!(cx.together(jobs.iter().map(Handle::delete)), queue.set_millicpu(0, JOBS.into()))?;
+    // No fault can delay a write, so the controller starts with many Workloads both to admit and to end.
+    cx.controller().stop().await?;
+    cx.together(jobs.iter().map(Handle::delete)).await?;
+    admission.release().await?;
+    cx.controller().start().await?;
 
-    cx.manager.all::<Workload>().eventually(count(0)).await?;
-    cx.check_invariants().await?;
     cx.manager.start(Kind::Job.build("whole").millicpu(JOBS.into()).queue(&queue)).await?;
+    cx.check_invariants().await?;
+    cx.together(jobs.iter().map(Handle::release)).await?;
+    cx.manager.all::<Workload>().eventually(count(1)).await?;
     Ok(())
 }
 

@@ -8,26 +8,30 @@ prepare() {
     work=$target/$1
     suite=$work/batch-conformance
     rm -rf "$work"
-    mkdir -p "$work/copy"
+    mkdir -p "$work"
     cp "$target/debug/batch-conformance" "$suite"
+    # Not under $target: cargo would go on watching the files there, and take a later copy elsewhere for unchanged.
+    copy=$(mktemp -d)
+    trap 'wait; rm -rf "$copy"' EXIT
     # With their times kept, the unaltered crates need no second build.
-    cp -Rp Cargo.toml Cargo.lock controllers manifests suite workspace-features "$work/copy"
+    cp -Rp Cargo.toml Cargo.lock controllers manifests suite workspace-features "$copy"
     # Under its own name, an altered binary can never pass for the real one.
-    sed -i 's/^name = "batch-controllers"$/name = "altered-controllers"/' "$work/copy/controllers/Cargo.toml"
+    sed -i 's/^name = "batch-controllers"$/name = "altered-controllers"/' "$copy/controllers/Cargo.toml"
 }
 
 # Builds the controllers with a patch to controllers/src, as the file $2.
 build_altered() {
-    local sources=$work/copy/controllers/src
+    local sources=$copy/controllers/src
     rm -rf "$sources"
     cp -R controllers/src "$sources"
     patch --quiet --force --fuzz=0 --no-backup-if-mismatch --strip=3 --directory="$sources" <"$1" >&2 &&
         CARGO_INCREMENTAL=1 cargo build --quiet --locked --package controllers \
-            --manifest-path "$work/copy/Cargo.toml" --target-dir "$target" &&
+            --manifest-path "$copy/Cargo.toml" --target-dir "$target" &&
+        [[ $target/debug/altered-controllers -nt $sources/main.rs ]] &&
         cp "$target/debug/altered-controllers" "$2"
 }
 
-# A failing run mostly waits out a time-out, so a few run in the background while the next binary is built.
+# A failing run mostly waits out a time-out, so up to $1 run in the background while the next binary is built.
 await_room() {
-    while (($(jobs -pr | wc -l) >= 3)); do wait -n; done
+    while (($(jobs -pr | wc -l) >= $1)); do wait -n; done
 }

@@ -42,7 +42,7 @@ judge() {
     wait "$run" || status=$?
     rm "$mutant"
     if grep -q '^ *FAIL ' "$output"; then
-        echo "caught    $name"
+        echo "caught    $name  by $(awk '$1 == "FAIL" { print $3; exit }' "$output")"
     elif ((status == 0)); then
         echo "missed    $name"
     else
@@ -51,7 +51,6 @@ judge() {
 }
 
 prepare mutants
-trap wait EXIT
 cargo mutants --list --diff --package controllers "${decisions[@]/#/--file=controllers/src/}" |
     awk -v work="$work" -v seed="$seed" '
         BEGIN { srand(seed) }
@@ -66,7 +65,8 @@ echo "Trying $count of ${#patches[@]} mutants, with seed $seed"
     for patch in "${patches[@]:0:count}"; do
         mutant=${patch%.patch}
         if build_altered "$patch" "$mutant" 2>"$mutant.txt"; then
-            await_room
+            # More would starve each other, and a time-out from that would count as a catch.
+            await_room 2
             judge "$mutant" &
         else
             echo "unviable  $(head -n 1 "$patch")"

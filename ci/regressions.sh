@@ -38,7 +38,6 @@ judge() {
 }
 
 prepare regressions
-trap wait EXIT
 for patch in "${patches[@]}"; do
     id=$(basename "$patch" .patch)
     if [[ ! -f $patch || -z $(header Scenario "$patch") || -z $(header Failure "$patch") ]]; then
@@ -46,7 +45,7 @@ for patch in "${patches[@]}"; do
     elif ! build_altered "$patch" "$work/$id" 2>"$work/$id.txt"; then
         echo "ERROR   $id  the patch no longer applies or builds: see $work/$id.txt"
     else
-        await_room
+        await_room 3
         judge "$id" "$patch" &
     fi
 done

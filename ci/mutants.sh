@@ -22,7 +22,7 @@ decisions=(
 areas_of() {
     case $1 in
     queueing/*) echo admission scheduling_directives RPL-16 RPL-17 ;;
-    jobs/*) echo admission scheduling_directives suspend MK-09 ;;
+    jobs/*) echo admission scheduling_directives suspend MK-09 RPL-04 ;;
     pods/*) echo replacement_pods ::pod MK-21 ;;
     jobset/*) echo jobset managed_by ;;
     multikueue/*) echo multikueue multikueue_gc MBY-10 ;;

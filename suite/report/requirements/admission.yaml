@@ -252,6 +252,35 @@ requirements:
     needs: a controller that can be restarted
     applies_to: [Job]
 
+  - id: ADM-23
+    title: A policy can let an older job preempt its newer equals.
+    text: >-
+      When `preemption.withinClusterQueue` is `LowerOrNewerEqualPriority`, a waiting Job preempts those of lower
+      priority, and those of its own priority that were created after it. It preempts no older equal.
+    level: core
+    applies_to: [Job]
+    documented:
+      - https://kueue.sigs.k8s.io/docs/concepts/cluster_queue/#preemption
+
+  - id: ADM-24
+    title: An admission check can delay the next attempt.
+    text: >-
+      When a check turns `Retry` with `requeueAfterSeconds`, the Workload gives up its quota, and reserves
+      it anew no sooner than that long after the check's `lastTransitionTime`.
+    level: core
+    applies_to: [Job]
+
+  - id: ADM-25
+    title: A waiting job's priority follows its label.
+    text: >-
+      When the label `kueue.x-k8s.io/priority-class` is added to a waiting job, or changed, its Workload keeps
+      its uid and takes the priority of that class. Adding the label to a running job is refused, and so is
+      removing it from any.
+    level: core
+    applies_to: [Job, JobSet, MPIJob, Pod]
+    documented:
+      - https://kueue.sigs.k8s.io/docs/concepts/workload_priority_class/#mutability-of-priority-fields
+
   - id: STR-14
     title: An admission under way does not undo the end of a Workload.
     text: >-

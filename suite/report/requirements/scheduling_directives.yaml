@@ -177,7 +177,7 @@ requirements:
     text: >-
       No later than the write that removes the gate `kueue.x-k8s.io/admission`, the Pod's `nodeSelector` has
       the flavor's `nodeLabels`. Its own keys and node selector terms survive. A gate of another owner stays,
-      and the Pod can still be narrowed.
+      and the Pod can still be narrowed. The Workload keeps the selector that was submitted.
     level: core
     applies_to: [Pod]
     documented:

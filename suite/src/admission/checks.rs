@@ -1,6 +1,7 @@
 //! Admission checks. The scenario plays their controller.
 
-use batch_api::kueue::{AdmissionCheck, CheckState};
+use batch_api::kueue::{AdmissionCheck, CheckState, Conditioned};
+use k8s_openapi::jiff::Timestamp;
 
 use super::{evicted, reserved, without_quota};
 use crate::prelude::*;
@@ -113,6 +114,34 @@ async fn retry_starts_every_check_over(cx: Scenario) -> Result {
     again.should(checked.all_pending().and(not(admitted())))?;
     job.is(suspended()).await?;
     checked.pass(&job).await
+}
+
+/// A check that asks for a pause gets it, although the quota is free.
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-24"]))]
+async fn retry_can_ask_for_a_delay(cx: Scenario) -> Result {
+    const DELAY: i32 = 3;
+    let checked = Checked::new(&cx).await?;
+    let workload = checked.start(&cx, "a").await?.workload().from_here().await?;
+    let now = Timestamp::now();
+
+    let retry = |workload: &mut Workload| {
+        if let Some(entry) = workload.check_mut(checked.checks[0].name()) {
+            entry.set(CheckState::Retry, "set by the scenario", now);
+            entry.requeue_after_seconds = Some(DELAY);
+        }
+    };
+    workload.edit_status(retry).await?;
+
+    workload.first(without_quota()).await?;
+    let waited =
+        satisfies(&format!("reserved no sooner than {DELAY}s after {now:.0}"), move |it: &Workload| {
+            let since =
+                it.condition(ConditionType::QuotaReserved).map(|it| it.last_transition_time.0.as_second());
+            since >= Some(now.as_second() + i64::from(DELAY))
+        });
+    workload.eventually(reserved().and(is_false(ConditionType::Evicted))).await?.should(waited)?;
+    Ok(())
 }
 
 /// A preemption, too, leaves no answer of a check for the next admission.

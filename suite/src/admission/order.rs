@@ -74,6 +74,30 @@ async fn priority_comes_from_the_first_class_named(cx: Scenario) -> Result {
     Ok(())
 }
 
+/// A job's priority class can be set while it waits, and changed. It cannot be removed, or set on a running job.
+#[rstest]
+#[case::job(Kind::Job)]
+#[case::job_set(Kind::JobSet)]
+#[case::mpi_job(Kind::MpiJob)]
+#[case::pod(Kind::Pod)]
+#[test_attr(scenario(proves = ["ADM-25"]))]
+async fn priority_follows_the_label(cx: Scenario, #[case] kind: Kind) -> Result {
+    const LABEL: &str = names::PRIORITY_CLASS_LABEL;
+    let queue = cx.manager.queue().create().await?;
+    let running = cx.manager.start(kind.build("running").queue(&queue)).await?;
+    let waiting = cx.manager.create(kind.build("waiting").queue("nowhere")).await?;
+    let workload = waiting.workload().pin().await?;
+
+    for (name, value) in [("high", 5), ("low", 1)] {
+        let class = cx.manager.priority_class(name, value).await?;
+        running.dry_edit(|job| job.set_label(LABEL, Some(&class))).await.refused_for(LABEL)?;
+        waiting.set_label(LABEL, &class).await?;
+        workload.eventually(priority(value, Some(PriorityClassRef::workload_priority_class(class)))).await?;
+    }
+    waiting.dry_edit(|job| job.set_label(LABEL, None)).await.refused_for(LABEL)?;
+    Ok(())
+}
+
 /// With room for two of three, the highest priority is admitted, and then the older of the others.
 #[rstest]
 #[test_attr(scenario(proves = ["ADM-09"]))]

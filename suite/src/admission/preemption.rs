@@ -78,6 +78,31 @@ async fn nothing_is_preempted(
     Ok(())
 }
 
+/// A Job that was overtaken takes its place back from an equal that came later, and from a lower priority.
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-23"]))]
+async fn newer_equal_is_preempted_but_not_an_older_one(cx: Scenario) -> Result {
+    let policy = PreemptionPolicy::LowerOrNewerEqualPriority;
+    let queue = cx.manager.queue().millicpu(3);
+    queue.edit(move |spec| spec.preemption.within_cluster_queue = policy).create().await?;
+    let older = cx.manager.start(ranked(&cx, "older", 1, 2).await?).await?;
+    let lower = cx.manager.start(ranked(&cx, "lower", 1, 1).await?).await?;
+    cx.next_second().await;
+    let large = cx.manager.create(ranked(&cx, "large", 3, 2).await?).await?;
+    large.workload().eventually(waiting()).await?;
+    cx.next_second().await;
+    let newer = cx.manager.start(ranked(&cx, "newer", 1, 2).await?).await?;
+    older.workload().never(evicted()).await?;
+
+    older.delete().await?;
+
+    large.eventually(started()).await?;
+    for victim in [lower, newer] {
+        victim.workload().first(true_because(ConditionType::Evicted, Reason::Preempted)).await?;
+    }
+    Ok(())
+}
+
 /// Plays the Job's controller, which alone can keep `status.active` up for as long as we like.
 async fn report_active(job: &Handle<AnyJob>, pods: i32) -> Result {
     let report = |job: &mut Job| {

@@ -1,6 +1,8 @@
 //! How a job's own directives steer the choice of its flavor.
 
-use super::directives::{pod_spec, require, select, selects_only, term};
+use k8s_openapi::api::core::v1::{NodeSelectorRequirement, NodeSelectorTerm, Toleration};
+
+use super::directives::{pod_spec, require, requirement, select, selects_only, term};
 use crate::prelude::*;
 
 const OTHER_ZONE: NodeLabel = (ZONE.0, "b");
@@ -24,6 +26,46 @@ async fn incompatible_flavor_is_skipped(
     let queue = cx.manager.queue().flavor(unfit).flavor(Flavor::new("fit").node_label(ZONE)).create().await?;
 
     let job = cx.manager.create(direct(Kind::Job.build("choosy").node_selector(TIER).queue(&queue))).await?;
+
+    job.workload().first(admitted()).await?.should(on_flavor(queue.flavors[1].name()))?;
+    Ok(())
+}
+
+/// Each operator of a required term is read as the scheduler would read it.
+#[rstest]
+#[case::not_in("NotIn", "4")]
+#[case::greater("Gt", "5")]
+#[case::less("Lt", "3")]
+#[test_attr(scenario(proves = ["DIR-11"]))]
+async fn operator_rules_out_a_flavor(cx: Scenario, #[case] operator: &str, #[case] bound: &str) -> Result {
+    const SPEED: &str = "batch-conformance/speed";
+    let flavor = |name, speed| Flavor::new(name).node_label((SPEED, speed));
+    let (unfit, fit) = (flavor("unfit", "4"), flavor("fit", if operator == "Lt" { "2" } else { "6" }));
+    let queue = cx.manager.queue().flavor(unfit).flavor(fit).create().await?;
+    let rule = NodeSelectorRequirement { operator: operator.to_owned(), ..requirement(SPEED, &[bound]) };
+    let term = NodeSelectorTerm { match_expressions: Some(vec![rule]), match_fields: None };
+
+    let job = Kind::Job.build("choosy").pod_spec(|spec| require(spec, vec![term.clone()]));
+    let job = cx.manager.create(job.queue(&queue)).await?;
+
+    job.workload().first(admitted()).await?.should(on_flavor(queue.flavors[1].name()))?;
+    Ok(())
+}
+
+/// A toleration counts only if its key, its effect and its value all match the taint's.
+#[rstest]
+#[test_attr(scenario(proves = ["DIR-11"]))]
+async fn near_misses_tolerate_nothing(cx: Scenario) -> Result {
+    let (unfit, fit) = (Flavor::new("unfit").taint("reserved"), Flavor::new("fit").taint("open"));
+    let queue = cx.manager.queue().flavor(unfit).flavor(fit).create().await?;
+    let tolerations = vec![
+        toleration("open"),
+        Toleration { effect: Some("NoExecute".into()), ..toleration("reserved") },
+        Toleration { operator: Some("Equal".into()), value: Some("other".into()), ..toleration("reserved") },
+    ];
+
+    let job = Kind::Job.build("choosy").pod_spec(|spec| spec.tolerations = Some(tolerations.clone()));
+    let job = cx.manager.create(job.queue(&queue)).await?;
 
     job.workload().first(admitted()).await?.should(on_flavor(queue.flavors[1].name()))?;
     Ok(())

@@ -53,13 +53,17 @@ async fn job_starts_with_its_flavors_node_labels(cx: Scenario, #[case] kind: Kin
         carriers.extend(Directives::of_each(&job.pods().one(exists()).await?.cast().get().await?));
     }
     carriers.into_iter().for_each(assert_own_directives_and_pool);
+    job.workload().always(selects_as(job.reply())).await?;
+    Ok(())
+}
 
+/// Each pod set has the `nodeSelector` that was submitted, without the flavor's labels.
+fn selects_as(submitted: &AnyJob) -> Expect<Workload> {
     let selectors = |workload: &Workload| {
         workload.spec.pod_sets.iter().map(|set| Directives::of(&set.template).node_selector).collect()
     };
-    let submitted: Vec<_> = Directives::of_each(job.reply()).into_iter().map(|it| it.node_selector).collect();
-    job.workload().always(has("nodeSelectors", selectors, submitted)).await?;
-    Ok(())
+    let submitted: Vec<_> = Directives::of_each(submitted).into_iter().map(|it| it.node_selector).collect();
+    has("nodeSelectors", selectors, submitted)
 }
 
 /// A Pod is narrowed to its flavor as the admission gate goes. Another owner's gate is not ours to remove.
@@ -78,6 +82,8 @@ async fn pod_is_ungated_with_its_flavors_node_labels(cx: Scenario) -> Result {
     - batch-conformance.x-k8s.io/gate
     queue: main
     ");
+    cx.manager.await_job_controller(Kind::Pod).await?;
+    pod.workload().always(selects_as(pod.reply())).await?;
     pod.edit(pod_spec(|spec| select(spec, ZONE))).await?.should(selects_only(&[POOL, TIER, ZONE]))?;
     Ok(())
 }

@@ -84,7 +84,9 @@ async fn job_is_requeued_when_the_winner_loses_its_workload(cx: Scenario) -> Res
     let retried = check_is(queue.check.name(), CheckState::Retry);
     train.workload.history().await?.should(not(exactly(0, retried)))?;
     train.workload.first(requeued()).await?;
-    train.remote_job.gone().await?;
+    train.workload.eventually(admitted().and(is_false(Evicted))).await?;
+    // The old copy may have been replaced or kept, so the history must catch up to show which is to run.
+    cx.worker1.all::<Job>().history().await?;
     queue.started_on(0, &train.job).await?.run().await?;
     Ok(())
 }

@@ -15,7 +15,8 @@ use crate::scenario::{HOLD, Scope};
 use crate::session::Session;
 use crate::{Step, Stop};
 
-/// Kubernetes starts on a deleted namespace after five seconds, and waits out its Pods' grace periods.
+/// How long nothing may go. Kubernetes starts on a deleted namespace after five seconds, and waits out its Pods'
+/// grace periods.
 const SWEEP_LIMIT: Duration = Duration::from_mins(3);
 const SWEEP_PAUSE: Duration = Duration::from_millis(500);
 
@@ -80,7 +81,7 @@ pub(crate) async fn sweep(rest: &Rest, which: Leftovers<'_>, wait: bool) -> Step
         Leftovers::OfRun(id) => format!("labelSelector={OWNED_LABEL}%3D{id}"),
         Leftovers::OfAnyRun => format!("labelSelector={OWNED_LABEL}"),
     };
-    let deadline = Instant::now() + SWEEP_LIMIT;
+    let mut deadline = Instant::now() + SWEEP_LIMIT;
     let found = delete_labelled(rest, &selector).await?;
     let mut left = found.clone();
     while wait && !left.is_empty() {
@@ -98,7 +99,10 @@ pub(crate) async fn sweep(rest: &Rest, which: Leftovers<'_>, wait: bool) -> Step
             rest.remove_finalizers(target).await?;
         }
         tokio::time::sleep(SWEEP_PAUSE).await;
-        left = delete_labelled(rest, &selector).await?;
+        let before = std::mem::replace(&mut left, delete_labelled(rest, &selector).await?);
+        if left.len() < before.len() {
+            deadline = Instant::now() + SWEEP_LIMIT;
+        }
     }
     Ok(found)
 }

@@ -11,6 +11,9 @@ use super::{AnyJob, Cluster, Draft, Handle, Kind, Phase, Set, active, exists, fa
 use crate::Step;
 use crate::api::{Object, Resource};
 
+/// More than any scenario's job needs. It ends the steering of one that makes Pods for ever.
+const MAX_ROUNDS_OF_PODS: usize = 20;
+
 impl Cluster {
     /// The job of this kind and name, which need not exist yet.
     pub fn job(&self, kind: Kind, name: &str) -> Handle<AnyJob> {
@@ -67,10 +70,22 @@ impl Handle<AnyJob> {
         if let AnyJob::MpiJob(_) = job {
             return self.report_as_mpi_operator(MpiConditionType::Succeeded).await;
         }
-        tokio::select! {
-            outcome = since.first(succeeded()) => outcome.map(drop),
-            stop = self.keep_ending_pods() => stop,
+        let pods = self.pods();
+        // The job has a whole time-out after each round of Pods, so a slow node is not held against it.
+        for _ in 0..MAX_ROUNDS_OF_PODS {
+            let round = tokio::select! {
+                biased;
+                outcome = since.first(succeeded()) => return outcome.map(drop),
+                round = pods.at_least(1, active()) => round?,
+            };
+            let ending = futures::future::try_join_all(round.iter().map(|pod| pod.end(Phase::Succeeded)));
+            tokio::select! {
+                biased;
+                Ok(_) = since.first(succeeded()) => return Ok(()),
+                ended = ending => ended?,
+            };
         }
+        since.first(succeeded()).await.map(drop)
     }
 
     /// Waits until it has started, fails one of its Pods, and waits until its status says that it has failed.
@@ -82,14 +97,6 @@ impl Handle<AnyJob> {
         }
         self.pods().one(active()).await?.fail().await?;
         since.first(failed()).await.map(drop)
-    }
-
-    /// Returns only with an error: the job's status decides when enough Pods have succeeded.
-    async fn keep_ending_pods(&self) -> Step {
-        loop {
-            let pods = self.pods().at_least(1, active()).await?;
-            futures::future::try_join_all(pods.iter().map(|pod| pod.end(Phase::Succeeded))).await?;
-        }
     }
 
     async fn report_as_mpi_operator(&self, state: MpiConditionType) -> Step {

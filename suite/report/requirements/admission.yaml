@@ -287,5 +287,4 @@ requirements:
       When a job is deleted while its Workload is being admitted, the Workload never loses `Finished` True. It
       disappears, and its quota is reused.
     level: strict
-    needs: a controller that can be restarted
     applies_to: [Job]

@@ -70,6 +70,7 @@ async fn second_admission_has_only_the_new_flavor(cx: Scenario, #[case] kind: Ki
 
     job.workload().set_active(false).await?;
     job.eventually(suspended()).await?;
+    job.workload().eventually(is_false(ConditionType::QuotaReserved)).await?;
     // It fits only the first flavor, and fills it.
     cx.manager.start(Kind::Job.build("filler").millicpu(3).queue(&queue)).await?;
     job.workload().set_active(true).await?;

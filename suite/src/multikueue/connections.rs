@@ -92,6 +92,8 @@ async fn replaced_kubeconfig_takes_over(cx: Scenario) -> Result {
     let (connection, new_link) = (&queue.connections[0], cx.link(&cx.worker1).await?);
 
     connection.secret.store(KUBECONFIG_KEY, new_link.kubeconfig()).await?;
+    // A later Secret shows that this one has been seen. A cut before that would count as an outage.
+    cx.worker_with("sentinel", new_link.kubeconfig()).await?.eventually(is_true(Active)).await?;
     connection.cut().await?;
 
     train.run().await?;

@@ -102,9 +102,10 @@ async fn copy_of_a_deleted_job_is_not_its_successors(cx: Scenario, #[case] kind:
     let queue = cx.one_worker().await?;
     let old = queue.dispatch(kind.build("train")).await?;
     let removal = cx.worker1.block(Write::delete(kind.resource()).named("train").by_anyone()).await?;
+    // It ends first: once its Workload has gone, the worker would suspend it.
+    old.remote_job.succeed().await?;
     old.job.delete().await?;
     old.job.gone().await?;
-    old.remote_job.succeed().await?;
 
     let job = queue.submit(kind.build("train")).await?.pin().await?;
     job.workload().on(&cx.worker1).await?.first(admitted()).await?;

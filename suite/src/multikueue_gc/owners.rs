@@ -11,6 +11,8 @@ async fn orphan_of(cx: &Scenario, owner: OwnerReference) -> Step<Handle<Workload
     let original = cx.manager.bare_workload(&owner.name, "nowhere").await?;
     let copy = cx.worker1.plant(&owner.name, cx.origin()).await?;
     copy.edit(|workload| workload.metadata.owner_references = Some(vec![owner.clone()])).await?;
+    // A collection that is under way may have listed the Workload before it had its owner.
+    cx.await_collection(&cx.worker1).await?;
     original.delete().await?;
     Ok(copy)
 }

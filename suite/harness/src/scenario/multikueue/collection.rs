@@ -1,5 +1,6 @@
 //! Plants Workloads for the collector, and proves that it has run.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use batch_api::kueue::names::{MAIN_POD_SET, MULTIKUEUE_ORIGIN_LABEL};
@@ -8,6 +9,9 @@ use clusters::Profile;
 
 use crate::scenario::{Cluster, Handle, Scenario, pod_template};
 use crate::{Step, Stop};
+
+/// Numbers the sentinels, as one scenario may await several collections at once.
+static SENTINELS: AtomicUsize = AtomicUsize::new(0);
 
 impl Cluster {
     /// Creates a Workload that no job owns, in a queue that need not exist.
@@ -55,8 +59,8 @@ impl Scenario {
     pub async fn await_collection(&self, worker: &Cluster) -> Step {
         self.short_gc_interval()?;
         for _ in 0..2 {
-            let known = worker.all::<Workload>().ever_created().await?.len();
-            worker.plant(&format!("sentinel-{known}"), self.origin()).await?.gone().await?;
+            let number = SENTINELS.fetch_add(1, Ordering::Relaxed);
+            worker.plant(&format!("sentinel-{number}"), self.origin()).await?.gone().await?;
         }
         Ok(())
     }

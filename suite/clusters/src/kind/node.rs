@@ -9,7 +9,7 @@ use super::command::Command;
 use super::config::{LINK_SCRIPT, WATCH_SCRIPT};
 use super::docker::Docker;
 use crate::backend::LinkId;
-use crate::error::{Context, Result};
+use crate::error::{Context, Error, Result};
 use crate::{ClusterName, Crash, LinkState};
 
 const API_SERVER_PORT: u32 = 6443;
@@ -68,10 +68,13 @@ impl Node {
     /// Kills kube-controller-manager. The kubelet starts it again at once.
     pub(super) async fn restart_controller_manager(&self) -> Result<()> {
         let filter = r#"labels."io.kubernetes.container.name"==kube-controller-manager"#;
-        let id = self.ctr().args(["containers", "list", "--quiet", filter]).output().await?;
-        self.signal(&id, Signal::Kill)
-            .await
-            .context(|| format!("cannot restart {}'s controller manager", self.cluster))
+        let ids = self.ctr().args(["containers", "list", "--quiet", filter]).output().await?;
+        // One that has exited before is still listed, and cannot be killed.
+        let mut killed = Err(Error::new("it has no container"));
+        for id in ids.lines() {
+            killed = killed.or(self.signal(id, Signal::Kill).await);
+        }
+        killed.context(|| format!("cannot restart {}'s controller manager", self.cluster))
     }
 
     pub(super) async fn pull(&self, image: &str) -> Result<()> {

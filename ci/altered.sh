@@ -4,7 +4,7 @@
 # Builds the suite, and sets $suite to it and $work to an empty folder of this name in cargo's target folder.
 prepare() {
     cargo build --quiet --locked --workspace --bins
-    target=$(cargo metadata --no-deps --format-version 1 | grep -o '"target_directory":"[^"]*' | cut -d '"' -f 4)
+    target=$(ci/target-dir.sh)
     work=$target/$1
     suite=$work/batch-conformance
     rm -rf "$work"

@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 target=x86_64-unknown-linux-gnu
 # Without --target the flag would also reach procedural macros, which cannot be static.
 RUSTFLAGS="-C target-feature=+crt-static" cargo build --locked --release --target "$target" --workspace --bins
-built=$(cargo metadata --no-deps --format-version 1 | sed 's/.*"target_directory":"\([^"]*\)".*/\1/')/$target/release
+built=$(ci/target-dir.sh)/$target/release
 
 version=$("$built/batch-conformance" --version | cut -d' ' -f2)
 name=batch-conformance-$version-linux-x86_64

@@ -19,8 +19,7 @@ if [[ -z $binary ]]; then
     target=$(uname -m)-unknown-linux-gnu
     (cd "$project" && RUSTFLAGS="${RUSTFLAGS-} -C target-feature=+crt-static" \
         cargo build --locked --release --target "$target" --bin batch-controllers)
-    metadata=$(cd "$project" && cargo metadata --no-deps --format-version 1)
-    binary=$(grep -o '"target_directory":"[^"]*' <<<"$metadata" | cut -d '"' -f 4)/$target/release/batch-controllers
+    binary=$("$project/ci/target-dir.sh")/$target/release/batch-controllers
 fi
 
 context=$(mktemp -d)

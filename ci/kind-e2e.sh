@@ -18,7 +18,7 @@ if ((EUID == 0)) && ! command -v debootstrap >/dev/null && command -v apt-get >/
 fi
 
 cargo build --locked --workspace --bins
-built=$(cargo metadata --no-deps --format-version 1 | grep -o '"target_directory":"[^"]*' | cut -d '"' -f 4)/debug
+built=$(ci/target-dir.sh)/debug
 
 export CONTROLLERS_IMAGE=localhost/batch-controllers:e2e-$$
 ci/image.sh "$CONTROLLERS_IMAGE" "$built/batch-controllers" >/dev/null

@@ -9,7 +9,8 @@ use crate::{Invariant, Result};
 /// What a scenario cannot share with others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Alone {
-    /// It stops or reconfigures the manager's controller, so nothing runs beside it.
+    /// Nothing runs beside it. It stops or reconfigures the manager's controller, or must beat one of the
+    /// controller's time-outs, which the load of other scenarios would prevent.
     Controller,
     /// No other scenario is connected to this worker: every connection collects in all namespaces.
     Worker1,

@@ -1,9 +1,6 @@
 //! Jobs on a worker that the manager cannot reach.
 
-use std::time::Duration;
-
 use batch_api::kueue::ConditionType::{Evicted, Finished, QuotaReserved};
-use batch_api::kueue::Conditioned;
 use k8s_openapi::jiff::Timestamp;
 
 use crate::prelude::*;
@@ -15,19 +12,9 @@ enum Loss {
     DeletedSecret,
 }
 
-/// The Workload was evicted no sooner than `timeout` after `lost`, going by the API's whole seconds.
-fn evicted_after(lost: Timestamp, timeout: Duration) -> Expect<Workload> {
-    let earliest = (lost + timeout).as_second();
-    satisfies(&format!("evicted no sooner than {timeout:?} after {lost:.0}"), move |workload: &Workload| {
-        workload
-            .condition(Evicted)
-            .is_some_and(|evicted| evicted.last_transition_time.0.as_second() >= earliest)
-    })
-}
-
 /// A short outage changes no job, even one older than the time-out. What ends meanwhile is seen afterwards.
 #[rstest]
-#[test_attr(scenario(proves = ["MK-17"], needs = [MultiKueue]))]
+#[test_attr(scenario(proves = ["MK-17"], needs = [MultiKueue], alone = [Controller]))]
 async fn short_outage_changes_no_job(cx: Scenario) -> Result {
     let timeout = cx.short_lost_timeout()?;
     let queue = cx.one_worker().await?;
@@ -66,7 +53,7 @@ async fn job_of_a_lost_worker_moves_on(cx: Scenario, #[case] loss: Loss) -> Resu
     }
     cx.outlast(timeout).await;
 
-    train.workload.first(requeued()).await?.should(evicted_after(lost, timeout))?;
+    train.workload.first(requeued()).await?.should(changed_no_sooner_than(Evicted, lost + timeout))?;
     queue.started_on(1, &train.job).await?;
     Ok(())
 }

@@ -16,9 +16,13 @@ use crate::runner::{
 };
 use crate::session::{Options, Session};
 
-/// Scenarios mostly wait, so many more than the cores can run at once.
-const JOBS_PER_CORE: usize = 12;
-const MOST_JOBS: usize = 48;
+/// Scenarios mostly wait, so many more than the cores can run at once. Real Pods cost far more CPU, and a longer
+/// line at the kubelets would only bring each wait nearer to its time-out.
+fn usual_jobs(provider: Provider) -> usize {
+    const MOST: usize = 48;
+    let per_core = if provider == Provider::Kind { 6 } else { 12 };
+    (std::thread::available_parallelism().map_or(1, NonZeroUsize::get) * per_core).min(MOST)
+}
 
 pub(super) async fn run(suite: &Suite, args: &RunArgs, exact: bool, halt: &Halt) -> Outcome {
     let scenarios = commands::choose(&Selection { filters: &args.filters, skips: &args.skip, exact })?;
@@ -75,8 +79,7 @@ async fn conduct(suite: &Suite, args: &RunArgs, plan: Plan, halt: &Halt) -> Outc
             seed,
             started_at: humantime::format_rfc3339_seconds(started_at).to_string(),
         };
-        let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        let jobs = args.jobs.map_or((cores * JOBS_PER_CORE).min(MOST_JOBS), NonZeroUsize::get);
+        let jobs = args.jobs.map_or(usual_jobs(session.environment.provider()), NonZeroUsize::get);
         let runner = Runner { session, jobs, keep: args.session.keep, rerun, halt: halt.clone(), began };
         guard_workers(&runner, &chosen).await?;
 

@@ -1,6 +1,7 @@
 //! Expectations about `status.conditions`, for any kind.
 
-use batch_api::kueue::{CheckState, ConditionType, Reason, Workload};
+use batch_api::kueue::{CheckState, ConditionType, Conditioned, Reason, Workload};
+use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Expect, has, json};
@@ -61,6 +62,19 @@ pub fn false_because<K: Serialize + 'static>(type_: impl AsRef<str>, reason: imp
 /// The condition is neither True nor False.
 pub fn lacks<K: Serialize + 'static>(type_: impl AsRef<str>) -> Expect<K> {
     condition(type_.as_ref(), None, None)
+}
+
+/// The condition's last transition is no earlier than this, going by the API's whole seconds.
+pub fn changed_no_sooner_than(type_: ConditionType, earliest: Timestamp) -> Expect<Workload> {
+    let changed = move |workload: &Workload| workload.condition(type_).map(|it| it.last_transition_time.0);
+    Expect::new(
+        format!("{type_}: changed at {earliest:.0} or later"),
+        move |workload| changed(workload).is_some_and(|at| at.as_second() >= earliest.as_second()),
+        move |workload| match changed(workload) {
+            Some(at) => format!("{type_}: changed at {at:.0}"),
+            None => format!("{type_}: absent"),
+        },
+    )
 }
 
 pub fn admitted() -> Expect<Workload> {

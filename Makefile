@@ -1,10 +1,10 @@
 # FILTER narrows a run, as in `make test-e2e FILTER=managed_by`.
 FILTER ?=
 
-.PHONY: help test test-e2e test-e2e-kind test-regressions bench lint manifests verify dist
+.PHONY: help test test-e2e test-e2e-kind test-kind-cleanup test-regressions bench lint manifests verify dist
 
 help: ## List these targets
-	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 18
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 20
 
 test: ## Unit tests, command line tests, and every scenario on local control planes
 	ci/test.sh
@@ -14,6 +14,9 @@ test-e2e: ## The verdict on local control planes
 
 test-e2e-kind: ## The verdict on three kind clusters
 	ci/kind-e2e.sh $(FILTER)
+
+test-kind-cleanup: ## Interrupt and kill runs on kind, and require that nothing stays
+	ci/kind-cleanup.sh
 
 test-regressions: ## Put each known bug back, and require the suite to catch it
 	ci/regressions.sh $(FILTER)

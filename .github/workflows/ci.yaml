@@ -31,6 +31,7 @@ jobs:
       - run: ci/kind-e2e.sh
         env:
           CONFORMANCE_REPORT_DIR: ${{ runner.temp }}/reports/kind
+      - run: ci/kind-cleanup.sh
       - uses: actions/upload-artifact@v4
         if: always()
         with:

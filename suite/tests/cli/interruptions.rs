@@ -6,7 +6,7 @@ use rustix::process::Signal;
 use crate::support::{QUICK, Running, SLOW, Sandbox, until};
 
 #[derive(Clone, Copy)]
-enum Moment {
+pub enum Moment {
     SetUp,
     MidRun,
 }

@@ -6,6 +6,7 @@ mod broken_implementations;
 mod existing;
 mod failover;
 mod interruptions;
+mod interruptions_on_kind;
 mod machines;
 mod operations;
 mod support;

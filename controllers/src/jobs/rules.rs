@@ -144,6 +144,13 @@ mod tests {
         assert_eq!(refused_labels(&check_marks(&labelled(labels))), Vec::from_iter(refused));
     }
 
+    /// At creation, the webhook's match condition lets only keys with this prefix reach `check_marks`.
+    #[test]
+    fn every_checked_mark_is_one_of_kueues() {
+        let keys = [[QUEUE, PREBUILT].as_slice(), &UNIMPLEMENTED_LABELS, &UNIMPLEMENTED_ANNOTATIONS].concat();
+        assert_eq!(keys.iter().find(|key| !key.starts_with("kueue.x-k8s.io/")), None);
+    }
+
     #[rstest]
     #[case::moved_while_waiting(&[(QUEUE, "a")], &[(QUEUE, "b")], WAITING, None)]
     #[case::moved_while_running(&[(QUEUE, "a")], &[(QUEUE, "b")], RUNNING, Some(QUEUE))]

@@ -124,7 +124,8 @@ requirements:
       Workloads are preempted than needed. The lowest priority goes first, and among equals the most recently
       admitted. Each victim gets `Evicted` True with reason `Preempted` and `Preempted` True with reason
       `InClusterQueue`, and then `Requeued` True with reason `Preempted`. Nothing is preempted under the
-      default policy `Never`, at equal priority, or for a Job that could never fit.
+      default policy `Never`, at equal priority, for a Job that could never fit, or on a flavor that the Job
+      cannot use.
     level: core
     applies_to: [Job]
     documented:
@@ -178,7 +179,8 @@ requirements:
     title: An admission check can send a Workload back, or reject it.
     text: >-
       When a check turns `Retry`, the Workload gets `Evicted` True with reason `AdmissionCheck`, all its
-      checks return to `Pending`, and its quota is released and then reserved anew. When a check turns
+      checks return to `Pending`, and its quota is released and then reserved anew. That check's `retryCount`
+      rises by one. When a check turns
       `Rejected`, `spec.active` becomes false and the Workload gets `Evicted` True with reason
       `DeactivatedDueToAdmissionCheck`.
     level: core
@@ -209,18 +211,20 @@ requirements:
   - id: ADM-18
     title: Deleting a job frees its quota, and deleting its Workload stops it.
     text: >-
-      When a job is deleted, its Workload disappears and the quota is reused. When the Workload of a running
+      When a job is deleted, its Workload disappears and the quota is reused. If a Job's dependents are orphaned,
+      the Workload stays, with `Finished` True and reason `OwnerNotFound`. When the Workload of a running
       job is deleted, the job is suspended until a new Workload is admitted.
     level: core
     applies_to: [Job, JobSet, MPIJob]
 
   - id: ADM-19
-    title: A change of parallelism must be admitted.
+    title: A change of size must be admitted.
     text: >-
       When the parallelism of a waiting Job changes, the count in its Workload follows. When that of a running
-      Job changes, the Job is suspended until a Workload with the new count is admitted.
+      Job changes, the Job is suspended until a Workload with the new count is admitted. So is a running MPIJob
+      whose containers or init containers come to request more.
     level: core
-    applies_to: [Job]
+    applies_to: [Job, MPIJob]
 
   - id: ADM-20
     title: What quota was reserved for cannot be changed.
@@ -280,6 +284,57 @@ requirements:
     applies_to: [Job, JobSet, MPIJob, Pod]
     documented:
       - https://kueue.sigs.k8s.io/docs/concepts/workload_priority_class/#mutability-of-priority-fields
+
+  - id: ADM-26
+    title: Sidecars and the number of Pods count against quota.
+    text: >-
+      An init container with `restartPolicy: Always` adds its request to that of each later init container, and
+      to that of the main containers. When a ClusterQueue covers the resource `pods`, each Pod uses one of it.
+    level: core
+    applies_to: [Job]
+    documented:
+      - https://kueue.sigs.k8s.io/docs/concepts/workload/#reserved-resource-names
+
+  - id: ADM-27
+    title: A policy chooses between preempting and the next flavor.
+    text: >-
+      When a Job could preempt on one flavor and would fit a later one, it gets the later flavor if
+      `flavorFungibility.whenCanPreempt` is `TryNextFlavor`, and the earlier one if it is `MayStopSearch`.
+    level: core
+    applies_to: [Job]
+    documented:
+      - https://kueue.sigs.k8s.io/docs/concepts/cluster_queue/#flavorfungibility
+
+  - id: ADM-28
+    title: A Workload awaits only the checks that apply to it now.
+    text: >-
+      A check with `onFlavors` holds only the Workloads that get one of those flavors. When a check is removed
+      from the ClusterQueue, a Workload that has reserved quota no longer waits for it.
+    level: core
+    applies_to: [Job]
+    documented:
+      - https://kueue.sigs.k8s.io/docs/concepts/admission_check/#usage
+
+  - id: ADM-29
+    title: Holding a queue cancels reservations that are not yet admissions.
+    text: >-
+      When a ClusterQueue or LocalQueue gets `stopPolicy: Hold`, a Workload that still awaits its checks gets
+      `QuotaReserved` False with reason `Inadmissible`. It reserves anew once the policy is `None`.
+    level: core
+    applies_to: [Job]
+    documented:
+      - https://kueue.sigs.k8s.io/docs/concepts/cluster_queue/#stoppolicy
+
+  - id: ADM-30
+    title: A job can run on a Workload that was built for it.
+    text: >-
+      A job with the label `kueue.x-k8s.io/prebuilt-workload-name` gets no Workload of its own. It becomes the
+      owner of the one that it names, runs on its admission, and finishes it. If the job requests more than that
+      Workload, it never starts, and the Workload gets `Finished` True with reason `OutOfSync`.
+    level: core
+    applies_to: [Job, Pod]
+    documented:
+      - https://kueue.sigs.k8s.io/docs/reference/labels-and-annotations/
 
   - id: STR-14
     title: An admission under way does not undo the end of a Workload.

@@ -149,7 +149,8 @@ requirements:
     title: A JobSet restarts as a whole, up to its limit.
     text: >-
       When a child Job fails and `maxRestarts` allows a restart, `restarts` and `restartsCountTowardsMax` rise
-      by exactly one, and `RestartingJobSet` is True until all Jobs are ready. Every Job, even a completed
+      by exactly one, and `RestartingJobSet` is True until all Jobs are ready or complete, or the JobSet is
+      suspended. Every Job, even a completed
       one, is created again under its name, with `restart-attempt` equal to `restarts`. A failure after the
       last allowed restart makes `Failed` True with reason `ReachedMaxRestarts`.
     level: core

@@ -100,7 +100,8 @@ requirements:
     text: >-
       A Pod that joins a full role loses its finalizer and is deleted, and is never ungated. Succeeded Pods
       count toward a full role. The newcomer does not fill a vacancy in another role. A Pod of a role that the
-      Workload does not have is never ungated.
+      Workload does not have is never ungated. If a group has too many Pods before it has a Workload, the
+      youngest are deleted.
     level: core
     applies_to: [pod group]
     documented:

@@ -134,7 +134,7 @@ requirements:
     title: A flavor that the job cannot run on is skipped.
     text: >-
       A flavor is skipped if its `nodeLabels` contradict the Job's `nodeSelector` or its required node
-      affinity, or if the Job does not tolerate its `NoSchedule` `nodeTaints`. Keys that no flavor sets are
+      affinity, or if neither the Job nor the flavor itself tolerates its `NoSchedule` `nodeTaints`. Keys that no flavor sets are
       ignored. When no flavor is left, the Workload has `QuotaReserved` False with reason `Pending`. Adding
       the missing toleration to the suspended Job admits it.
     level: core

@@ -1,9 +1,9 @@
 //! Admission checks. The scenario plays their controller.
 
-use batch_api::kueue::{AdmissionCheck, CheckState, Conditioned};
-use k8s_openapi::jiff::Timestamp;
+use batch_api::kueue::{AdmissionCheck, AdmissionCheckRule, CheckState, ClusterQueue, ClusterQueueSpec};
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
-use super::{evicted, reserved, without_quota};
+use super::{admitted_on, evicted, reserved, without_quota};
 use crate::prelude::*;
 
 /// A queue with room for two Pods, which demands two checks and lets higher priorities preempt.
@@ -96,6 +96,47 @@ async fn queue_is_inactive_without_its_check(cx: Scenario) -> Result {
     Ok(())
 }
 
+/// A check that is limited to one flavor holds only the Workloads that get that flavor.
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-28"]))]
+async fn check_applies_only_on_its_flavors(cx: Scenario) -> Result {
+    let check = cx.manager.admission_check("check").await?;
+    let rule =
+        AdmissionCheckRule { name: check.name().to_owned(), on_flavors: vec![cx.manager.unique("spot")] };
+    let on_spot = |spec: &mut ClusterQueueSpec| {
+        spec.admission_checks_strategy.get_or_insert_default().admission_checks.push(rule)
+    };
+    let queue = cx.manager.queue().flavor(Flavor::new("spot").millicpu(1)).flavor(Flavor::new("plain"));
+    let queue = queue.edit(on_spot).create().await?;
+
+    let held = cx.manager.create(Kind::Job.build("held").queue(&queue)).await?.workload();
+    held.eventually(reserved().and(check_is(check.name(), CheckState::Pending))).await?;
+    let free = cx.manager.start(Kind::Job.build("free").queue(&queue)).await?.workload();
+
+    free.is(admitted_on(&queue.flavors[1])).await?;
+    held.never(admitted()).await?;
+    held.set_check(&check, CheckState::Ready).await?;
+    held.eventually(admitted_on(&queue.flavors[0])).await?;
+    Ok(())
+}
+
+/// A check that is taken off the ClusterQueue no longer holds a Workload that has its quota.
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-28"]))]
+async fn removed_check_is_no_longer_awaited(cx: Scenario) -> Result {
+    let checked = Checked::new(&cx).await?;
+    let job = cx.manager.create(Kind::Job.build("a").queue(&checked.queue)).await?;
+    job.workload().set_check(&checked.checks[0], CheckState::Ready).await?;
+
+    let keep_the_first = |queue: &mut ClusterQueue| {
+        queue.spec.admission_checks_strategy.get_or_insert_default().admission_checks.truncate(1)
+    };
+    checked.queue.cluster_queue.edit(keep_the_first).await?;
+
+    job.eventually(started()).await?;
+    Ok(())
+}
+
 /// `Retry` evicts. The Workload gives up its quota, reserves anew, and must pass every check again.
 #[rstest]
 #[test_attr(scenario(proves = ["ADM-15"]))]
@@ -112,6 +153,9 @@ async fn retry_starts_every_check_over(cx: Scenario) -> Result {
     workload.first(without_quota()).await?;
     let again = workload.eventually(reserved().and(is_false(ConditionType::Evicted))).await?;
     again.should(checked.all_pending().and(not(admitted())))?;
+    let retries =
+        |it: &Workload| it.status().admission_checks.iter().map(|it| it.retry_count.unwrap_or(0)).sum();
+    again.should(has("retryCount of all checks", retries, 1))?;
     job.is(suspended()).await?;
     checked.pass(&job).await
 }
@@ -134,13 +178,9 @@ async fn retry_can_ask_for_a_delay(cx: Scenario) -> Result {
     workload.edit_status(retry).await?;
 
     workload.first(without_quota()).await?;
-    let waited =
-        satisfies(&format!("reserved no sooner than {DELAY}s after {now:.0}"), move |it: &Workload| {
-            let since =
-                it.condition(ConditionType::QuotaReserved).map(|it| it.last_transition_time.0.as_second());
-            since >= Some(now.as_second() + i64::from(DELAY))
-        });
-    workload.eventually(reserved().and(is_false(ConditionType::Evicted))).await?.should(waited)?;
+    let again = workload.eventually(reserved().and(is_false(ConditionType::Evicted))).await?;
+    let due = now + SignedDuration::from_secs(DELAY.into());
+    again.should(changed_no_sooner_than(ConditionType::QuotaReserved, due))?;
     Ok(())
 }
 

@@ -80,6 +80,23 @@ async fn deleted_job_frees_its_quota(cx: Scenario, #[case] kind: Kind) -> Result
     Ok(())
 }
 
+/// A Workload that its deleted job has left as an orphan gives its quota back, and can be deleted.
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-18"]))]
+async fn orphaned_workload_frees_its_quota(cx: Scenario) -> Result {
+    let queue = cx.manager.queue().millicpu(1).create().await?;
+    let job = cx.manager.start(Kind::Job.build("a").queue(&queue)).await?;
+    let workload = job.workload().pin().await?;
+
+    job.delete_leaving_orphans().await?;
+
+    cx.manager.start(Kind::Job.build("next").queue(&queue)).await?;
+    workload.eventually(true_because(ConditionType::Finished, Reason::OwnerNotFound)).await?;
+    workload.delete().await?;
+    workload.gone().await?;
+    Ok(())
+}
+
 /// The Workload of a deleted job disappears too if it was still waiting.
 #[rstest]
 #[case::job(Kind::Job)]

@@ -1,8 +1,8 @@
 //! Stopping a queue, and deactivating a Workload.
 
-use batch_api::kueue::StopPolicy;
+use batch_api::kueue::{CheckState, StopPolicy};
 
-use super::{activity_under, evicted, reserved, stop_cluster_queue, without_quota};
+use super::{activity_under, evicted, inadmissible, reserved, stop_cluster_queue, without_quota};
 use crate::prelude::*;
 
 async fn stop_local_queue(queue: &Queue, policy: StopPolicy) -> Result {
@@ -39,6 +39,29 @@ async fn stopped_queue_holds_then_drains_then_resumes(
     running.workload().eventually(true_because(ConditionType::Requeued, restarted).and(admitted())).await?;
     running.eventually(started()).await?;
     held.eventually(started()).await?;
+    Ok(())
+}
+
+/// Even `Hold` takes back the quota of a Workload that still awaits its checks.
+#[rstest]
+#[case::cluster_queue(stop_cluster_queue)]
+#[case::local_queue(stop_local_queue)]
+#[test_attr(scenario(proves = ["ADM-29"]))]
+async fn held_queue_cancels_a_mere_reservation(
+    cx: Scenario,
+    #[case] stop: impl AsyncFn(&Queue, StopPolicy) -> Result,
+) -> Result {
+    let check = cx.manager.admission_check("check").await?;
+    let queue = cx.manager.queue().check(check.name()).create().await?;
+    let job = cx.manager.create(Kind::Job.build("a").queue(&queue)).await?;
+    job.workload().eventually(reserved().and(check_is(check.name(), CheckState::Pending))).await?;
+
+    stop(&queue, StopPolicy::Hold).await?;
+    job.workload().eventually(inadmissible().and(without_quota())).await?;
+
+    stop(&queue, StopPolicy::None).await?;
+    job.workload().set_check(&check, CheckState::Ready).await?;
+    job.eventually(started()).await?;
     Ok(())
 }
 

@@ -4,12 +4,15 @@ mod checks;
 mod ending;
 mod eviction;
 mod order;
+mod prebuilt;
 mod preemption;
 mod queues;
 mod quota;
 mod workloads;
 
-use batch_api::kueue::{ClusterQueue, QueueStatus, StopPolicy};
+use batch_api::kueue::{ClusterQueue, QueueStatus, ResourceFlavor, StopPolicy};
+use batch_api::quantity::Amount;
+use k8s_openapi::api::core::v1::{Container, PodSpec, ResourceRequirements};
 
 use crate::prelude::*;
 
@@ -21,8 +24,21 @@ fn pod_sets(wanted: &[(&str, i32)]) -> Expect<Workload> {
     has("podSets", read, wanted.iter().map(|&(name, count)| (name.to_owned(), count)).collect())
 }
 
+/// A container like the Pod's first, with this request.
+fn helper(pod: &PodSpec, name: &str, millicpu: i64) -> Container {
+    let requests = Some([("cpu".to_owned(), Amount::millis(millicpu).into())].into());
+    let resources = Some(ResourceRequirements { requests, ..ResourceRequirements::default() });
+    Container { name: name.to_owned(), resources, ..pod.containers[0].clone() }
+}
+
 fn reserved() -> Expect<Workload> {
     is_true(ConditionType::QuotaReserved)
+}
+
+/// The Job has its CPU from this flavor.
+fn admitted_on(flavor: &Handle<ResourceFlavor>) -> Expect<Workload> {
+    let read = |workload: &Workload| workload.assignment("main")?.flavors.get("cpu").cloned();
+    admitted().and(has("flavor", read, Some(flavor.name().to_owned())))
 }
 
 fn evicted() -> Expect<Workload> {

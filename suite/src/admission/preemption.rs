@@ -1,9 +1,9 @@
 //! Making room for a higher priority.
 
-use batch_api::kueue::{PreemptionPolicy, api_time};
+use batch_api::kueue::{FlavorSearch, PreemptionPolicy, api_time};
 use k8s_openapi::jiff::Timestamp;
 
-use super::{evicted, pending_workloads, reserved, without_quota};
+use super::{admitted_on, evicted, pending_workloads, reserved, without_quota};
 use crate::prelude::*;
 
 /// A Job of one Pod of this size. Its priority class is named after it.
@@ -100,6 +100,44 @@ async fn newer_equal_is_preempted_but_not_an_older_one(cx: Scenario) -> Result {
     for victim in [lower, newer] {
         victim.workload().first(true_because(ConditionType::Evicted, Reason::Preempted)).await?;
     }
+    Ok(())
+}
+
+/// With the first flavor full and the second free, the policy chooses between preempting and moving on.
+#[rstest]
+#[case::try_next_flavor(FlavorSearch::TryNextFlavor, 1)]
+#[case::may_stop_search(FlavorSearch::MayStopSearch, 0)]
+#[test_attr(scenario(proves = ["ADM-27"]))]
+async fn fungibility_chooses_the_preemptors_flavor(
+    cx: Scenario,
+    #[case] search: FlavorSearch,
+    #[case] chosen: usize,
+) -> Result {
+    let queue = cx.manager.queue().flavor(Flavor::new("first").millicpu(1)).flavor(Flavor::new("second"));
+    let queue = queue.preempting().edit(move |spec| spec.flavor_fungibility.when_can_preempt = search);
+    let queue = queue.create().await?;
+    cx.manager.start(ranked(&cx, "low", 1, 1).await?).await?;
+
+    let urgent = cx.manager.create(ranked(&cx, "urgent", 1, 2).await?).await?;
+
+    urgent.workload().first(admitted()).await?.should(admitted_on(&queue.flavors[chosen]))?;
+    Ok(())
+}
+
+/// A lower priority is spared if its quota is of a flavor that the preemptor cannot use.
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-10"]))]
+async fn holder_of_another_flavor_is_spared(cx: Scenario) -> Result {
+    let (tainted, open) =
+        (Flavor::new("tainted").taint("reserved").millicpu(1), Flavor::new("open").millicpu(1));
+    cx.manager.queue().flavor(tainted).flavor(open).preempting().create().await?;
+    let lowest = cx.manager.start(ranked(&cx, "lowest", 1, 1).await?.toleration("reserved")).await?;
+    let in_the_way = cx.manager.start(ranked(&cx, "in-the-way", 1, 2).await?).await?;
+
+    cx.manager.start(ranked(&cx, "urgent", 1, 3).await?).await?;
+
+    in_the_way.workload().is(true_because(ConditionType::Evicted, Reason::Preempted)).await?;
+    lowest.workload().never(evicted()).await?;
     Ok(())
 }
 

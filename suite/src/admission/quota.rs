@@ -2,18 +2,13 @@
 
 use batch_api::{
     jobset::marks::REPLICATED_JOB_NAME,
-    kueue::{CheckState, ClusterQueue, FlavorUsage, LocalQueue, QueueStatus, ResourceFlavor, ResourceQuota},
+    kueue::{CheckState, ClusterQueue, FlavorUsage, LocalQueue, QueueStatus, ResourceQuota},
     quantity::Amount,
 };
+use k8s_openapi::api::core::v1::Container;
 
-use super::{evicted, reserved, without_quota};
+use super::{admitted_on, evicted, helper, reserved, without_quota};
 use crate::prelude::*;
-
-/// The Job has its CPU from this flavor.
-fn admitted_on(flavor: &Handle<ResourceFlavor>) -> Expect<Workload> {
-    let read = |workload: &Workload| workload.assignment("main")?.flavors.get("cpu").cloned();
-    admitted().and(has("flavor", read, Some(flavor.name().to_owned())))
-}
 
 fn reclaimable(wanted: &[(&str, i32)]) -> Expect<Workload> {
     let read = |workload: &Workload| -> Vec<_> {
@@ -89,6 +84,45 @@ async fn first_flavor_with_room_is_chosen(cx: Scenario) -> Result {
     submit("unsplit", 2).await?.workload().eventually(waiting()).await?;
     submit("last", 1).await?.workload().eventually(admitted_on(small)).await?;
     Ok(())
+}
+
+/// Quota on `pods` limits the number of Pods, whatever they request.
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-26"]))]
+async fn quota_on_pods_counts_pods(cx: Scenario) -> Result {
+    let queue =
+        cx.manager.queue().flavor(Flavor::new("main").quota("pods", Amount::units(2))).create().await?;
+    let pair = cx.manager.start(Kind::Job.build("pair").pods(2).queue(&queue)).await?;
+
+    let third = cx.manager.create(Kind::Job.build("third").queue(&queue)).await?;
+
+    third.workload().eventually(waiting()).await?;
+    pair.workload().is(uses("pods", Amount::units(2))).await?;
+    Ok(())
+}
+
+/// A sidecar runs beside the later init containers and the main ones, so its request adds to theirs.
+#[rstest]
+#[case::to_a_later_init_container(4, 6)]
+#[case::to_the_main_container(0, 3)]
+#[test_attr(scenario(proves = ["ADM-26"]))]
+async fn sidecar_adds_its_request(cx: Scenario, #[case] init: i64, #[case] total: i64) -> Result {
+    let queue = cx.manager.queue().create().await?;
+    let job = Kind::Job.build("a").pod_spec(|pod| {
+        let sidecar = Container { restart_policy: Some("Always".into()), ..helper(pod, "sidecar", 2) };
+        pod.init_containers = Some(vec![sidecar, helper(pod, "init", init)]);
+    });
+
+    let job = cx.manager.create(job.queue(&queue)).await?;
+
+    job.workload().first(admitted()).await?.should(uses("cpu", Amount::millis(total)))?;
+    Ok(())
+}
+
+fn uses(resource: &'static str, amount: Amount) -> Expect<Workload> {
+    let read =
+        move |it: &Workload| it.assignment("main")?.resource_usage.get(resource).map(Amount::to_string);
+    has(&format!("usage of {resource}"), read, Some(amount.to_string()))
 }
 
 /// What a queue's status says, as a line of text.

@@ -1,9 +1,9 @@
 //! The Workload that a job gets, and what may change in it.
 
 use batch_api::quantity::Amount;
-use k8s_openapi::api::core::v1::{Container, ResourceRequirements};
+use k8s_openapi::api::core::v1::{Container, PodSpec, ResourceRequirements};
 
-use super::{pod_sets, without_quota};
+use super::{helper, pod_sets, without_quota};
 use crate::prelude::*;
 
 const MEBIBYTE: i64 = 1 << 20;
@@ -216,6 +216,28 @@ async fn running_job_that_grows_is_admitted_anew(cx: Scenario) -> Result {
     queue.set_millicpu(0, 2).await?;
 
     job.workload().eventually(pod_sets(&[("main", 2)]).and(admitted())).await?;
+    job.eventually(started()).await?;
+    Ok(())
+}
+
+/// A running MPIJob, whose templates may change, is suspended until there is quota for what they now request.
+#[rstest]
+#[case::larger_container(|pod: &mut PodSpec| pod.containers = vec![helper(pod, "main", 2)])]
+#[case::further_container(|pod: &mut PodSpec| pod.containers.push(helper(pod, "helper", 1)))]
+#[case::init_container(|pod: &mut PodSpec| pod.init_containers = Some(vec![helper(pod, "init", 2)]))]
+#[test_attr(scenario(proves = ["ADM-19"]))]
+async fn running_job_that_asks_for_more_is_admitted_anew(
+    cx: Scenario,
+    #[case] grow: fn(&mut PodSpec),
+) -> Result {
+    let queue = cx.manager.queue().millicpu(2).create().await?;
+    let job = cx.manager.start(Kind::MpiJob.build("a").queue(&queue)).await?;
+
+    job.edit(|job| job.edit_templates(|template| grow(template.spec.get_or_insert_default()))).await?;
+
+    job.workload().eventually(waiting()).await?;
+    job.is(suspended()).await?;
+    queue.set_millicpu(0, 4).await?;
     job.eventually(started()).await?;
     Ok(())
 }

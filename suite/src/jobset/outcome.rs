@@ -114,6 +114,24 @@ async fn job_set_restarts_up_to_its_limit(cx: Scenario) -> Result {
     Ok(())
 }
 
+/// A restart is also over when a Job has completed and the other is ready, or when the JobSet is suspended.
+#[rstest]
+#[test_attr(scenario(proves = ["JS-11"]))]
+async fn restart_ends_with_completions_or_a_suspension(cx: Scenario) -> Result {
+    let set = create(&cx, with_failure_policy(2, Vec::new())).await?;
+    child(&set, "worker-0", 0).await?.fail().await?;
+
+    child(&set, "leader-0", 1).await?.succeed().await?;
+    child(&set, "worker-0", 1).await?.run().await?;
+    set.eventually(false_because(ConditionType::RestartingJobSet, Reason::JobsReady)).await?;
+
+    child(&set, "worker-0", 1).await?.fail().await?;
+    set.eventually(is_true(ConditionType::RestartingJobSet)).await?;
+    set.edit(|set| set.spec.suspend = Some(true)).await?;
+    set.eventually(false_because(ConditionType::RestartingJobSet, Reason::JobSetSuspended)).await?;
+    Ok(())
+}
+
 /// The first rule whose targets and reasons both match a failure decides what follows.
 #[rstest]
 #[test_attr(scenario(proves = ["JS-12"], needs = [JobSetFailureRules]))]

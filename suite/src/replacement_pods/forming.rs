@@ -112,6 +112,25 @@ async fn disagreeing_group_has_no_workload(cx: Scenario, #[case] dissent: fn(Dra
     Ok(())
 }
 
+/// A group that has a Pod too many before it gets its Workload is admitted with its total count.
+#[rstest]
+#[test_attr(scenario(proves = ["RPL-08"]))]
+async fn youngest_pod_of_an_overfull_group_is_deleted(cx: Scenario) -> Result {
+    let queue = cx.manager.queue().create().await?;
+    let creation = cx.manager.block(Write::create(Resource::Workload)).await?;
+    let group = cx.manager.pod_group("train", 2, &queue).create().await?;
+    cx.next_second().await;
+    let youngest = group.add(2).await?;
+
+    creation.release().await?;
+
+    youngest.gone().await?;
+    youngest.always(gated()).await?;
+    group.pods().eventually(count(2).and(each(ungated()))).await?;
+    group.workload().is(has_members(&["train-0", "train-1"])).await?;
+    Ok(())
+}
+
 /// A complete group has one Workload, which all its Pods own, and they are ungated together.
 #[rstest]
 #[test_attr(scenario(proves = ["RPL-06"]))]

@@ -33,14 +33,19 @@ async fn incompatible_flavor_is_skipped(
 
 /// Each operator of a required term is read as the scheduler would read it.
 #[rstest]
-#[case::not_in("NotIn", "4")]
-#[case::greater("Gt", "5")]
-#[case::less("Lt", "3")]
+#[case::not_in("NotIn", "4", "6")]
+#[case::greater("Gt", "4", "6")]
+#[case::less("Lt", "4", "2")]
 #[test_attr(scenario(proves = ["DIR-11"]))]
-async fn operator_rules_out_a_flavor(cx: Scenario, #[case] operator: &str, #[case] bound: &str) -> Result {
+async fn operator_rules_out_a_flavor(
+    cx: Scenario,
+    #[case] operator: &str,
+    #[case] bound: &str,
+    #[case] fitting: &'static str,
+) -> Result {
     const SPEED: &str = "batch-conformance/speed";
     let flavor = |name, speed| Flavor::new(name).node_label((SPEED, speed));
-    let (unfit, fit) = (flavor("unfit", "4"), flavor("fit", if operator == "Lt" { "2" } else { "6" }));
+    let (unfit, fit) = (flavor("unfit", "4"), flavor("fit", fitting));
     let queue = cx.manager.queue().flavor(unfit).flavor(fit).create().await?;
     let rule = NodeSelectorRequirement { operator: operator.to_owned(), ..requirement(SPEED, &[bound]) };
     let term = NodeSelectorTerm { match_expressions: Some(vec![rule]), match_fields: None };
@@ -52,6 +57,25 @@ async fn operator_rules_out_a_flavor(cx: Scenario, #[case] operator: &str, #[cas
     Ok(())
 }
 
+/// A flavor is not passed over if one of the required terms allows it, or if it tolerates its own taint.
+#[rstest]
+#[case::one_of_two_terms(Flavor::new("fit").node_label(ZONE), vec![term(&[OTHER_ZONE]), term(&[ZONE])])]
+#[case::own_toleration(Flavor::new("fit").node_label(ZONE).taint("spot").toleration("spot"), vec![term(&[ZONE])])]
+#[test_attr(scenario(proves = ["DIR-11"]))]
+async fn compatible_flavor_is_taken(
+    cx: Scenario,
+    #[case] fit: Flavor,
+    #[case] terms: Vec<NodeSelectorTerm>,
+) -> Result {
+    let queue = cx.manager.queue().flavor(fit).flavor(Flavor::new("next").node_label(ZONE)).create().await?;
+
+    let job = Kind::Job.build("choosy").pod_spec(|spec| require(spec, terms.clone()));
+    let job = cx.manager.create(job.queue(&queue)).await?;
+
+    job.workload().first(admitted()).await?.should(on_flavor(queue.flavors[0].name()))?;
+    Ok(())
+}
+
 /// A toleration counts only if its key, its effect and its value all match the taint's.
 #[rstest]
 #[test_attr(scenario(proves = ["DIR-11"]))]
@@ -59,7 +83,7 @@ async fn near_misses_tolerate_nothing(cx: Scenario) -> Result {
     let (unfit, fit) = (Flavor::new("unfit").taint("reserved"), Flavor::new("fit").taint("open"));
     let queue = cx.manager.queue().flavor(unfit).flavor(fit).create().await?;
     let tolerations = vec![
-        toleration("open"),
+        Toleration { operator: Some("Equal".into()), effect: None, ..toleration("open") },
         Toleration { effect: Some("NoExecute".into()), ..toleration("reserved") },
         Toleration { operator: Some("Equal".into()), value: Some("other".into()), ..toleration("reserved") },
     ];

@@ -143,9 +143,10 @@ async fn split_queue(cx: &Scenario) -> Step<Queue> {
 #[rstest]
 #[case::job_set(Kind::JobSet.build("train").replicated_jobs(&[("leader", 1, 1), ("workers", 1, 2)]))]
 #[case::mpi_job(Kind::MpiJob.build("train").pods(2))]
+#[case::first_fills_the_flavor(Kind::MpiJob.build("train"))]
 #[test_attr(scenario(proves = ["DIR-14"]))]
-async fn each_pod_set_gets_its_own_flavor(cx: Scenario, #[case] one_then_two_pods: Draft) -> Result {
-    let job = cx.manager.create(one_then_two_pods.queue(split_queue(&cx).await?)).await?;
+async fn each_pod_set_gets_its_own_flavor(cx: Scenario, #[case] two_pod_sets: Draft) -> Result {
+    let job = cx.manager.create(two_pod_sets.queue(split_queue(&cx).await?)).await?;
 
     let directives = Directives::of_each(&job.first(started()).await?);
 

@@ -87,6 +87,11 @@ async fn orphaned_workload_frees_its_quota(cx: Scenario) -> Result {
     let queue = cx.manager.queue().millicpu(1).create().await?;
     let job = cx.manager.start(Kind::Job.build("a").queue(&queue)).await?;
     let workload = job.workload().pin().await?;
+    // Kubernetes orphans only the dependents that its garbage collector has seen.
+    let sentinel = cx.manager.create(Kind::Job.build("sentinel").queue("nowhere")).await?;
+    let later = sentinel.workload().pin().await?;
+    sentinel.delete().await?;
+    later.gone().await?;
 
     job.delete_leaving_orphans().await?;
 

@@ -5,13 +5,16 @@ use batch_api::kueue::{PodSet, WorkloadSpec};
 
 use crate::prelude::*;
 
-/// A Workload named `prebuilt`, for one Pod that is like this job's.
+/// An admitted Workload named `prebuilt`, for one Pod that is like this job's.
 async fn prebuild(cx: &Scenario, job: Draft, queue: &Queue) -> Result<Handle<Workload>> {
     let mut template = cx.manager.dry_run(job).await?.templates().swap_remove(0);
     template.metadata = None;
     let (pod_sets, queue_name) = (vec![PodSet::new(MAIN_POD_SET, 1, template)], queue.as_ref().to_owned());
     let spec = WorkloadSpec { pod_sets, queue_name, ..WorkloadSpec::default() };
-    Ok(cx.manager.create(Workload::new("prebuilt", spec)).await?)
+    let workload = cx.manager.create(Workload::new("prebuilt", spec)).await?;
+    // What becomes of a job that the controller sees before its Workload is undefined.
+    workload.eventually(admitted()).await?;
+    Ok(workload)
 }
 
 /// A job that names a Workload gets no other. It takes that one over, and ends it.

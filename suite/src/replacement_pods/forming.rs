@@ -127,7 +127,7 @@ async fn youngest_pod_of_an_overfull_group_is_deleted(cx: Scenario) -> Result {
     youngest.gone().await?;
     youngest.always(gated()).await?;
     group.pods().eventually(count(2).and(each(ungated()))).await?;
-    group.workload().is(has_members(&["train-0", "train-1"])).await?;
+    group.workload().first(exists()).await?.should(has_members(&["train-0", "train-1"]))?;
     Ok(())
 }
 

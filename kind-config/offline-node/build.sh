@@ -85,7 +85,9 @@ busybox_image() {
     archive "$1" offline "$2"
 }
 
-debootstrap --variant=minbase --include="$packages" bookworm "$root" ${DEBIAN_MIRROR:+"$DEBIAN_MIRROR"} >&2
+# debootstrap fails in a path with spaces, so it gets one through /proc.
+exec {folder}<"$work"
+debootstrap --variant=minbase --include="$packages" bookworm "/proc/$$/fd/$folder/root" ${DEBIAN_MIRROR:+"$DEBIAN_MIRROR"} >&2
 # Docker copies the image's /var into each node's volume.
 rm -rf "$root"/var/{cache/apt,lib/apt/lists}/* "$root"/usr/share/{doc,info,locale,man}
 

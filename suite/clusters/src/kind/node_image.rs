@@ -1,6 +1,7 @@
 //! Chooses the image that the nodes run, and builds the offline one.
 
 use std::fs::File;
+use std::path::PathBuf;
 
 use futures::future::try_join_all;
 use serde::{Deserialize, Serialize};
@@ -114,12 +115,15 @@ async fn build_offline(kubernetes: KubernetesVersion) -> Result<NodeImage> {
             .with_help(format!("load a node image into Docker, and set {VARIABLE} to its name")));
     }
     let binaries = try_join_all(OFFLINE_TOOLS.map(|tool| fetch(tool, kubernetes))).await?;
-    let scripts = tempfile::tempdir().context(|| "cannot create a temporary folder")?;
-    config::extract(scripts.path())?;
-    let script = scripts.path().join(config::BUILD_SCRIPT);
+    let folder = cache_dir()?.join("kind");
+    let _one_at_a_time = build_lock(folder.clone()).await?;
+    // Not a temporary folder, which a killed run would leave behind. Files of another version would change the hash.
+    let scripts = folder.join("node-image");
+    std::fs::remove_dir_all(&scripts).ok();
+    config::extract(&scripts)?;
+    let script = scripts.join(config::BUILD_SCRIPT);
     let build = || Command::new("bash".as_ref(), &[]).arg(&script);
 
-    let _one_at_a_time = build_lock().await?;
     let name = if let Ok(name) = build().arg("--existing").args(&binaries).output().await {
         name
     } else {
@@ -133,8 +137,7 @@ async fn build_offline(kubernetes: KubernetesVersion) -> Result<NodeImage> {
     Ok(NodeImage { name, offline: true })
 }
 
-async fn build_lock() -> Result<File> {
-    let folder = cache_dir()?.join("kind");
+async fn build_lock(folder: PathBuf) -> Result<File> {
     let lock = tokio::task::spawn_blocking(move || {
         std::fs::create_dir_all(&folder)?;
         let file = File::create(folder.join("node-image.lock"))?;

@@ -4,12 +4,20 @@ use clusters::{ClusterName, Feature, Profile};
 
 use crate::{Alone, Definition};
 
+/// How many scenarios may be connected to workers at once. Each connection watches and sweeps the objects of all the
+/// others, so their cost grows with the square, until a busy machine needs seconds for each write.
+const MOST_CONNECTED: usize = 8;
+
 /// The workers that the scenario may connect to: those that it has alone, or else both if it needs MultiKueue.
 pub(crate) fn connectable_workers(definition: &Definition) -> Vec<ClusterName> {
     let alone = workers_alone(definition);
     let needs_multikueue =
         definition.needs.iter().any(|it| matches!(it, Feature::MultiKueue | Feature::MultiKueuePods));
     if alone.is_empty() && needs_multikueue { ClusterName::WORKERS.to_vec() } else { alone }
+}
+
+fn connects(definition: &Definition) -> bool {
+    !connectable_workers(definition).is_empty()
 }
 
 fn workers_alone(definition: &Definition) -> Vec<ClusterName> {
@@ -29,12 +37,7 @@ fn conflict(a: &Definition, b: &Definition) -> bool {
 /// Then those that wait in line for a worker, and those that wait out time-outs: the rest fill the gaps.
 fn urgency(definition: &Definition) -> (bool, Profile, bool, bool) {
     let restarts = definition.has_alone(Alone::Controller) || definition.profile != Profile::Default;
-    (
-        !restarts,
-        definition.profile,
-        workers_alone(definition).is_empty(),
-        connectable_workers(definition).is_empty(),
-    )
+    (!restarts, definition.profile, workers_alone(definition).is_empty(), !connects(definition))
 }
 
 pub(super) struct Schedule<T> {
@@ -58,7 +61,11 @@ impl<T> Schedule<T> {
         if self.running.len() >= self.width {
             return None;
         }
-        let is_free = |definition| self.running.iter().all(|other| !conflict(definition, other));
+        let may_connect = self.running.iter().filter(|it| connects(it)).count() < MOST_CONNECTED;
+        let is_free = |definition| {
+            (may_connect || !connects(definition))
+                && self.running.iter().all(|other| !conflict(definition, other))
+        };
         let (definition, item) = self.waiting.remove(self.waiting.iter().position(|(it, _)| is_free(it))?);
         self.running.push(definition);
         Some(item)
@@ -133,6 +140,16 @@ mod tests {
             vec!["dispatch"],
         ];
         assert_eq!(waves(8, &scenarios), expected);
+    }
+
+    #[test]
+    fn others_fill_the_places_that_connected_scenarios_may_not_take() {
+        let dispatch = || scenario("dispatch", &[Feature::MultiKueue], &[], Profile::Default);
+        let mut scenarios: Vec<_> = std::iter::repeat_with(dispatch).take(MOST_CONNECTED + 1).collect();
+        scenarios.push(scenario("plain", &[], &[], Profile::Default));
+
+        let first = [vec!["dispatch"; MOST_CONNECTED], vec!["plain"]].concat();
+        assert_eq!(waves(24, &scenarios), [first, vec!["dispatch"]]);
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use clusters::{Feature, Profile};
 use futures::future::LocalBoxFuture;
-use report::ScenarioInfo;
+use report::{Area, ScenarioInfo};
 
 use crate::{Invariant, Result};
 
@@ -73,11 +73,14 @@ impl Definition {
         scenario_id(self.module, self.function)
     }
 
+    pub(crate) fn area(&self) -> Option<Area> {
+        self.module.split("::").nth(1)?.parse().ok()
+    }
+
     pub(crate) fn info(&self) -> std::result::Result<ScenarioInfo, String> {
         let id = self.id();
-        let area = id.split("::").next().and_then(|area| area.parse().ok());
         Ok(ScenarioInfo {
-            area: area.ok_or_else(|| format!("the scenario {id} is in no area's module"))?,
+            area: self.area().ok_or_else(|| format!("the scenario {id} is in no area's module"))?,
             id,
             requirements: self.proves.iter().map(|&id| id.to_owned()).collect(),
             source: format!("{}:{}", self.file, self.line),

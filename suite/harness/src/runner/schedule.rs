@@ -1,12 +1,28 @@
 //! Decides which scenario may start next.
 
 use clusters::{ClusterName, Feature, Profile};
+use report::Area;
 
 use crate::{Alone, Definition};
 
-/// How many scenarios may be connected to workers at once. Each connection watches and sweeps the objects of all the
-/// others, so their cost grows with the square, until a busy machine needs seconds for each write.
-const MOST_CONNECTED: usize = 8;
+/// How many scenarios may share a [`Bottleneck`]. With three times as many, waits ran out on a busy machine.
+const MOST_AT_A_BOTTLENECK: usize = 8;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Bottleneck {
+    /// Each connection watches and sweeps the objects of all the others, so their cost grows with the square.
+    Workers,
+    /// Upstream's reconciles one JobSet at a time.
+    JobSetController,
+}
+
+fn bottleneck(definition: &Definition) -> Option<Bottleneck> {
+    if connects(definition) {
+        Some(Bottleneck::Workers)
+    } else {
+        (definition.area() == Some(Area::Jobset)).then_some(Bottleneck::JobSetController)
+    }
+}
 
 /// The workers that the scenario may connect to: those that it has alone, or else both if it needs MultiKueue.
 pub(crate) fn connectable_workers(definition: &Definition) -> Vec<ClusterName> {
@@ -61,9 +77,10 @@ impl<T> Schedule<T> {
         if self.running.len() >= self.width {
             return None;
         }
-        let may_connect = self.running.iter().filter(|it| connects(it)).count() < MOST_CONNECTED;
+        let has_room =
+            |at| self.running.iter().filter(|it| bottleneck(it) == Some(at)).count() < MOST_AT_A_BOTTLENECK;
         let is_free = |definition| {
-            (may_connect || !connects(definition))
+            bottleneck(definition).is_none_or(has_room)
                 && self.running.iter().all(|other| !conflict(definition, other))
         };
         let (definition, item) = self.waiting.remove(self.waiting.iter().position(|(it, _)| is_free(it))?);
@@ -82,6 +99,8 @@ impl<T> Schedule<T> {
 
 #[cfg(test)]
 mod tests {
+    use rstest::rstest;
+
     use super::*;
 
     fn scenario(
@@ -142,14 +161,21 @@ mod tests {
         assert_eq!(waves(8, &scenarios), expected);
     }
 
-    #[test]
-    fn others_fill_the_places_that_connected_scenarios_may_not_take() {
-        let dispatch = || scenario("dispatch", &[Feature::MultiKueue], &[], Profile::Default);
-        let mut scenarios: Vec<_> = std::iter::repeat_with(dispatch).take(MOST_CONNECTED + 1).collect();
+    #[rstest]
+    #[case::workers("suite::multikueue", &[Feature::MultiKueue])]
+    #[case::job_set_controller("suite::jobset::outcome", &[])]
+    fn others_pass_those_that_wait_at_a_bottleneck(
+        #[case] module: &'static str,
+        #[case] needs: &'static [Feature],
+    ) {
+        let narrow = || -> &'static Definition {
+            Box::leak(Box::new(Definition { module, ..*scenario("narrow", needs, &[], Profile::Default) }))
+        };
+        let mut scenarios: Vec<_> = std::iter::repeat_with(narrow).take(MOST_AT_A_BOTTLENECK + 1).collect();
         scenarios.push(scenario("plain", &[], &[], Profile::Default));
 
-        let first = [vec!["dispatch"; MOST_CONNECTED], vec!["plain"]].concat();
-        assert_eq!(waves(24, &scenarios), [first, vec!["dispatch"]]);
+        let first = [vec!["narrow"; MOST_AT_A_BOTTLENECK], vec!["plain"]].concat();
+        assert_eq!(waves(24, &scenarios), [first, vec!["narrow"]]);
     }
 
     #[test]

@@ -124,7 +124,7 @@ impl Runner {
     pub(crate) fn obstacle(&self, definition: &Definition) -> Option<String> {
         let environment = &self.session.environment;
         let implementation = environment.implementation();
-        let connects = !connectable_workers(definition).is_empty();
+        let connects = schedule::connects(definition);
         let mut needs = definition.needs.iter().copied().chain(connects.then_some(Feature::MultiKueue));
         if let Some(feature) = needs.find(|feature| !implementation.features.contains(feature)) {
             Some(format!("{feature} is not claimed or not installed"))

@@ -32,7 +32,7 @@ pub(crate) fn connectable_workers(definition: &Definition) -> Vec<ClusterName> {
     if alone.is_empty() && needs_multikueue { ClusterName::WORKERS.to_vec() } else { alone }
 }
 
-fn connects(definition: &Definition) -> bool {
+pub(super) fn connects(definition: &Definition) -> bool {
     !connectable_workers(definition).is_empty()
 }
 

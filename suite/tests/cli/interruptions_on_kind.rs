@@ -26,11 +26,11 @@ impl DockerObjects {
     }
 
     fn list(&self, verb: &[&str]) -> Vec<String> {
-        let filter = format!("name=^{}", self.prefix);
-        let listed =
-            Command::new("docker").args(verb).args(["--quiet", "--filter", &filter]).output().unwrap();
-        assert!(listed.status.success(), "{}", String::from_utf8_lossy(&listed.stderr));
-        String::from_utf8(listed.stdout).unwrap().lines().map(str::to_owned).collect()
+        docker(&[verb, &["--quiet", "--filter", &format!("name=^{}", self.prefix)]].concat())
+    }
+
+    fn manager_node(&self) -> String {
+        format!("{}-manager-control-plane", self.prefix)
     }
 
     fn containers(&self) -> Vec<String> {
@@ -42,15 +42,25 @@ impl DockerObjects {
     }
 }
 
-async fn run_until(sandbox: &Sandbox, moment: Moment) -> (Running, DockerObjects) {
+fn docker(arguments: &[&str]) -> Vec<String> {
+    let output = Command::new("docker").args(arguments).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap().lines().map(str::to_owned).collect()
+}
+
+async fn start_run(sandbox: &Sandbox) -> (Running, DockerObjects) {
     static NODE_IMAGE: Once = Once::new();
     // The first run on a machine pulls or builds the image, which no time limit of a test should have to cover.
     NODE_IMAGE.call_once(|| {
         let first = sandbox.command(&format!("run --provider kind {QUICK}")).output().unwrap();
         assert!(first.status.success(), "{}", String::from_utf8_lossy(&first.stderr));
     });
-    let mut run = sandbox.start(&format!("run --provider kind {QUICK} {SLOW}"));
-    let objects = DockerObjects::of_run_in(sandbox).await;
+    let run = sandbox.start(&format!("run --provider kind {QUICK} {SLOW}"));
+    (run, DockerObjects::of_run_in(sandbox).await)
+}
+
+async fn run_until(sandbox: &Sandbox, moment: Moment) -> (Running, DockerObjects) {
+    let (mut run, objects) = start_run(sandbox).await;
     until("a node exists", async || objects.containers().pop()).await;
     if let Moment::MidRun = moment {
         run.prints("PASS").await;
@@ -70,6 +80,25 @@ async fn an_interrupted_run_cleans_up_first(#[case] signal: Signal, #[case] mome
     run.signal(signal);
 
     run.finish().await.exits(2).says("interrupted");
+    assert_eq!(objects.all(), [""; 0]);
+    sandbox.is_clean();
+}
+
+#[tokio::test]
+#[ignore = "needs Docker"]
+async fn a_node_that_docker_is_still_creating_is_removed_too() {
+    let sandbox = Sandbox::new();
+    let (mut run, objects) = start_run(&sandbox).await;
+    sandbox.process(&["docker run", &objects.manager_node()]).await;
+
+    run.signal(Signal::INT);
+
+    run.finish().await.exits(2).says("interrupted");
+    // An empty list proves nothing here: Docker lists a container only when it has finished creating it.
+    let node = format!("container={}", objects.manager_node());
+    // Docker rounds these down to whole seconds, so the period ends a second from now.
+    let events = docker(&["events", "--since=10m", "--until=-1s", "--filter", &node, "--format={{.Action}}"]);
+    assert!(events.iter().any(|action| action == "destroy"), "{events:?}");
     assert_eq!(objects.all(), [""; 0]);
     sandbox.is_clean();
 }

@@ -7,6 +7,7 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::creators::Creators;
 use crate::download::cache_dir;
 use crate::error::{Context, Result};
 
@@ -43,11 +44,18 @@ impl Claims {
         entries.filter_map(|entry| take_over(&entry.path())).collect()
     }
 
+    pub(super) fn creators(&self, id: &str) -> Creators {
+        Creators(self.folder.join(format!("{id}.creators")))
+    }
+
     pub(super) fn forget(&self, id: &str) -> Result<()> {
-        match std::fs::remove_file(self.folder.join(id)) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-            outcome => outcome.context(|| format!("cannot remove {id} from {}", self.folder.display())),
+        for file in [self.creators(id).0, self.folder.join(id)] {
+            match std::fs::remove_file(&file) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                outcome => outcome.context(|| format!("cannot remove {}", file.display()))?,
+            }
         }
+        Ok(())
     }
 }
 
@@ -67,7 +75,7 @@ mod tests {
         let folder = tempfile::tempdir()?;
         let claims = Claims { folder: folder.path().to_owned() };
         let _live = claims.add("live")?;
-        for name in ["killed", "removed", ".half-made"] {
+        for name in ["killed", "killed.creators", "removed", ".half-made"] {
             File::create(folder.path().join(name))?;
         }
         claims.forget("removed")?;

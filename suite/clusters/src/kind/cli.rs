@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::command::Command;
+use super::creators::Creators;
 use super::{Tools, config};
 use crate::ClusterName;
 use crate::error::{Context, Help, Result};
@@ -19,6 +20,7 @@ pub(super) struct KindCli<'a> {
     pub id: &'a str,
     /// Holds a copy of `kind-config/`.
     pub folder: &'a Path,
+    pub creators: &'a Creators,
 }
 
 impl KindCli<'_> {
@@ -60,6 +62,7 @@ impl KindCli<'_> {
             .option("--config", config_file)
             .option("--image", &self.tools.node_image.name)
             .option("--kubeconfig", &kubeconfig)
+            .uninterrupted(self.creators.join()?)
             .run()
             .await
             .context(|| format!("cannot create the kind cluster {name}"))

@@ -1,6 +1,7 @@
 //! Runs the programs that the provider is built on.
 
 use std::ffi::OsStr;
+use std::fs::File;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Stdio;
@@ -17,6 +18,7 @@ pub(super) struct Command {
     inner: std::process::Command,
     /// The program's name and its verb, such as `docker network create`.
     title: String,
+    interruptible: bool,
 }
 
 impl Command {
@@ -24,7 +26,7 @@ impl Command {
         let mut inner = std::process::Command::new(program);
         inner.args(verb).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
         let name = program.file_name().unwrap_or_default().to_string_lossy();
-        Self { inner, title: [&[&*name], verb].concat().join(" ") }
+        Self { inner, title: [&[&*name], verb].concat().join(" "), interruptible: true }
     }
 
     pub(super) fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
@@ -46,12 +48,21 @@ impl Command {
         self
     }
 
-    /// Returns what the program printed. Dropping the future ends the program and its children.
+    /// Lets the program run on if the future is dropped. It holds `lock` for as long as it lives, even past this
+    /// process, because the file is its standard input.
+    pub(super) fn uninterrupted(mut self, lock: File) -> Self {
+        self.inner.stdin(lock);
+        self.interruptible = false;
+        self
+    }
+
+    /// Returns what the program printed. Dropping the future ends an interruptible program and its children.
     pub(super) async fn output(self) -> Result<String> {
-        let Self { inner, title } = self;
+        let Self { inner, title, interruptible } = self;
         let child =
             tokio::process::Command::from(inner).spawn().context(|| format!("cannot run `{title}`"))?;
-        let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.cast_signed())));
+        let leader = child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
+        let mut group = Group(leader.filter(|_| interruptible));
         let output = child.wait_with_output().await.context(|| format!("cannot wait for `{title}`"))?;
         group.0 = None;
         if !output.status.success() {

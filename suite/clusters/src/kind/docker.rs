@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::command::Command;
+use super::creators::Creators;
 use crate::error::{Context, Help, Result};
 
 /// A Docker client whose daemon has answered.
@@ -53,8 +54,8 @@ impl Docker {
         self.command(&["save"]).option("--output", archive).args(["--", image]).run().await
     }
 
-    pub(super) async fn create_network(&self, name: &str) -> Result<()> {
-        self.command(&["network", "create"]).arg(name).run().await
+    pub(super) async fn create_network(&self, name: &str, creators: &Creators) -> Result<()> {
+        self.command(&["network", "create"]).arg(name).uninterrupted(creators.join()?).run().await
     }
 
     pub(super) async fn remove_network(&self, name: &str) -> Result<()> {

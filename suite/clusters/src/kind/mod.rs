@@ -6,6 +6,7 @@ mod cluster;
 mod command;
 mod config;
 mod controller;
+mod creators;
 mod deployment;
 mod docker;
 mod images;
@@ -16,7 +17,7 @@ mod pod;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared, join_all, select_all, try_join_all};
@@ -35,11 +36,13 @@ use crate::backend::{Backend, LinkId, Plan, Progress, Stop};
 use crate::download::{KubernetesVersion, Tool, fetch};
 use crate::error::{Error, Result};
 use crate::implementation::Program;
+use crate::install::until;
 use crate::{Check, ClusterName, Crash, LinkState, LogLine, Profile};
 
 const WORKLOAD_IMAGE: &str = "busybox:1.37.0";
 /// Part of the offline node image.
 const OFFLINE_WORKLOAD_IMAGE: &str = "localhost/busybox:offline";
+const CREATORS_TIMEOUT: Duration = Duration::from_mins(2);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Tools {
@@ -102,15 +105,21 @@ pub(crate) async fn clean() -> Result<Vec<String>> {
 
 async fn remove_run(id: &str, docker: &Docker) -> Result<()> {
     let prefix = cli::prefix(id);
-    let remove = async || {
+    let claims = Claims::of_this_user()?;
+    let creators = claims.creators(id);
+    let creators_end = async || {
+        if creators.have_ended()? {
+            return Ok(());
+        }
+        // kind gives up once its node is gone.
         docker.remove_containers(&prefix).await?;
-        docker.remove_network(&prefix).await
+        Err(Error::new("kind or Docker is still creating a node"))
     };
-    // The daemon goes on creating a node whose `docker run` was ended, so the first round can miss one or be
-    // refused the network. Without the network, no node can start.
-    remove().await.ok();
-    remove().await?;
-    Claims::of_this_user()?.forget(id)
+    let ended = until("an unfinished set-up to end", CREATORS_TIMEOUT, creators_end).await;
+    docker.remove_containers(&prefix).await?;
+    docker.remove_network(&prefix).await?;
+    // While one may still appear, the claim stays, so that `clean` looks again.
+    ended.and_then(|()| claims.forget(id))
 }
 
 pub(crate) struct Kind {
@@ -137,13 +146,14 @@ impl Backend for Kind {
     type Tools = Tools;
 
     async fn start(plan: Arc<Plan>, tools: Tools, progress: Progress) -> Result<Self> {
-        let claim = Claims::of_this_user()?.add(&plan.id)?;
+        let claims = Claims::of_this_user()?;
+        let (claim, creators) = (claims.add(&plan.id)?, claims.creators(&plan.id));
         let folder = plan.dir.state().join("kind");
         config::extract(&folder)?;
-        let kind = KindCli { tools: &tools, id: &plan.id, folder: &folder };
+        let kind = KindCli { tools: &tools, id: &plan.id, folder: &folder, creators: &creators };
 
         progress("creating three kind clusters");
-        tools.docker.create_network(&cli::prefix(&plan.id)).await?;
+        tools.docker.create_network(&cli::prefix(&plan.id), &creators).await?;
         let clusters = try_join_all(ClusterName::ALL.map(|name| Cluster::create(name, &kind, &plan.dir)));
         let images = tools.controller_images.iter().chain(&tools.workload_image).enumerate();
         let images = try_join_all(images.map(async |(number, image)| {

@@ -5,6 +5,7 @@ mod journal;
 mod recorder;
 mod timeline;
 mod version;
+mod writer;
 
 pub(crate) use journal::{Journal, latest};
 pub(crate) use recorder::{Sighting, record};

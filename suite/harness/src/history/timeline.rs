@@ -8,6 +8,7 @@ use report::Change;
 use serde_json::Value;
 
 use super::Version;
+use super::writer::writer;
 use crate::scenario::without_scope;
 
 const MOST_FIELDS: usize = 6;
@@ -54,7 +55,7 @@ pub(crate) fn timeline(versions: &[Arc<Version>], began: Instant) -> Vec<Change>
                 cluster: version.cluster.to_string(),
                 kind: version.resource.to_string(),
                 name: without_scope(version.name()),
-                writer: writer.unwrap_or("-").to_owned(),
+                writer: writer.unwrap_or_else(|| "-".to_owned()),
                 summary: without_scope(&summary),
             });
         }
@@ -139,27 +140,6 @@ fn collect(value: &Value, path: &str, fields: &mut Fields) {
     }
 }
 
-/// Who made this version, as far as `managedFields` tell: they hold whole seconds and no removals.
-fn writer<'a>(before: Option<&Version>, after: &'a Version) -> Option<&'a str> {
-    let entries = after.managed_fields.as_array()?;
-    let earlier = before.and_then(|before| before.managed_fields.as_array());
-    let wrote_status = before.is_some_and(|before| before.json["status"] != after.json["status"]);
-    let likeliest = entries
-        .iter()
-        .filter(|entry| (entry["subresource"] == "status") == wrote_status)
-        .max_by_key(|entry| {
-            let changed = earlier.is_none_or(|earlier| !earlier.contains(entry));
-            (entry["time"].as_str(), changed)
-        })?;
-    let lost_fields_only = earlier.is_some_and(|earlier| {
-        let size = |entries: &[Value]| {
-            entries.iter().map(|entry| entry["fieldsV1"].to_string().len()).sum::<usize>()
-        };
-        size(entries) < size(earlier) && earlier.iter().any(|entry| entry["time"] == likeliest["time"])
-    });
-    if lost_fields_only { None } else { likeliest["manager"].as_str() }
-}
-
 #[cfg(test)]
 mod tests {
     use clusters::ClusterName;
@@ -176,16 +156,16 @@ mod tests {
 
     #[test]
     fn each_change_names_its_fields_and_its_writer() {
-        let suite = json!({"manager": "suite", "time": "1"});
-        let queueing = json!({"manager": "queueing", "time": "2"});
-        let controller = json!({"manager": "job-controller", "time": "2", "subresource": "status"});
+        let suite = json!({"manager": "suite", "fieldsV1": {"f:spec": {"f:suspend": {}}}});
+        let queueing = json!({"manager": "queueing", "fieldsV1": {"f:spec": {"f:suspend": {}}}});
+        let controller = json!({"manager": "job-controller", "fieldsV1": {"f:status": {"f:conditions": {}}}});
         let (suspended, running) = (json!({"suspend": true}), json!({"suspend": false}));
         let complete = json!({"conditions": [{"type": "Complete", "status": "True", "reason": "Done"}]});
         let versions = [
             job(&suspended, &json!({}), &json!([suite]), false),
-            job(&running, &json!({}), &json!([suite, queueing]), false),
-            job(&running, &json!({"observedGeneration": 2}), &json!([suite, queueing]), false),
-            job(&running, &complete, &json!([suite, queueing, controller]), false),
+            job(&running, &json!({}), &json!([queueing]), false),
+            job(&running, &json!({"observedGeneration": 2}), &json!([queueing]), false),
+            job(&running, &complete, &json!([queueing, controller]), false),
             job(&running, &complete, &json!([]), true),
         ];
         let lines: Vec<_> = timeline(&versions, Instant::now())

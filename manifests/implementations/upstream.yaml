@@ -123,3 +123,5 @@ knownFailures:
     reason: A new job takes the outcome of the copy that a deleted job of the same name has left.
   - matches: STR-14
     reason: The scheduler's write removes Finished from the Workload of a job that was just deleted. It is a race.
+  - matches: STR-15
+    reason: A replacement that contradicts an admission check finishes the Workload of a group that still runs.

@@ -56,8 +56,8 @@ requirements:
     title: A job that does not fit waits.
     text: >-
       A Job waits, and its Workload has no `status.admission`, when it exceeds the free quota or requests a
-      resource that the ClusterQueue does not cover. Freeing or raising the quota admits it. Lowering the
-      quota evicts nothing.
+      resource that the ClusterQueue does not cover. Its `QuotaReserved` condition has a message. Freeing or
+      raising the quota admits it. Lowering the quota evicts nothing.
     level: core
     applies_to: [Job]
     documented:
@@ -145,7 +145,7 @@ requirements:
     text: >-
       With `stopPolicy: Hold`, a ClusterQueue has `Active` False with reason `Stopped`, admits nothing new and
       evicts nothing. With `HoldAndDrain`, its Workloads get `Evicted` True with reason `ClusterQueueStopped`.
-      Back at `None`, they get `Requeued` True with reason `ClusterQueueRestarted` and are admitted again. A
+      Only back at `None` do they get `Requeued` True, with reason `ClusterQueueRestarted`, and run again. A
       LocalQueue does the same, with the reasons `LocalQueueStopped` and `LocalQueueRestarted`.
     level: core
     applies_to: [Job]

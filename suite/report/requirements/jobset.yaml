@@ -27,8 +27,8 @@ introduction:
         `JobSetFailed`, `JobSetCompleted` or `JobSetSuspended`.
   not_covered: >-
     the startup order `InOrder`, `dependsOn`, `coordinator`, exclusive placement, `volumeClaimPolicies`,
-    restart strategies other than `Recreate`, the `RestartJob` actions, `onJobFailureMessagePatterns`, elastic
-    scaling, and `ttlSecondsAfterFinished` beyond MBY-04.
+    restart strategies other than `Recreate`, the `RestartJob` actions, `onJobFailureMessagePatterns`, and
+    elastic scaling.
 
 requirements:
   - id: JS-01
@@ -139,7 +139,7 @@ requirements:
     text: >-
       When a JobSet has no `failurePolicy` and one child Job fails, `Failed` is True with reason `FailedJobs`,
       `terminalState` is `Failed` and `restarts` stays 0. Unfinished Jobs are deleted, and the failed one
-      stays.
+      stays. The failure also counts if that Job has been marked for deletion since.
     level: core
     applies_to: [JobSet]
     documented:
@@ -191,6 +191,16 @@ requirements:
     applies_to: [JobSet]
     documented:
       - https://kueue.sigs.k8s.io/docs/tasks/run/jobsets/
+
+  - id: JS-15
+    title: A finished JobSet is deleted after its time to live.
+    text: >-
+      A JobSet with `ttlSecondsAfterFinished` is deleted once that time has passed since it finished, and no
+      sooner.
+    level: core
+    applies_to: [JobSet]
+    documented:
+      - https://jobset.sigs.k8s.io/docs/reference/jobset.v1alpha2/#jobset-x-k8s-io-v1alpha2-JobSetSpec
 
   - id: STR-01
     title: A JobSet's children keep nothing of an earlier flavor.

@@ -103,7 +103,8 @@ requirements:
       Each connected worker gets a Workload with the same namespace, name and spec, with the origin label and
       without an owner. The manager's `nominatedClusterNames` lists those workers. Until one of the copies is
       `Admitted`, all of them stay, the check is `Pending` and no job is copied. `QuotaReserved` on a worker
-      is not enough.
+      is not enough. A waiting copy follows a change of the Workload's priority, and one that is left of an
+      earlier Workload of the same name is replaced.
     level: core
     applies_to: [Workload]
     documented:
@@ -324,6 +325,6 @@ requirements:
     text: >-
       When a job is deleted and another of the same name is submitted while the old copy is still on the
       worker, the new job never shows the outcome of that copy. It gets a copy of its own once the old one has
-      gone.
+      gone. The same holds for a replacement Pod that takes the name of a failed one.
     level: strict
-    applies_to: [Job, JobSet, MPIJob]
+    applies_to: [Job, JobSet, MPIJob, pod group]

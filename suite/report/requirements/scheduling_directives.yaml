@@ -253,6 +253,15 @@ requirements:
     title: An edit to a waiting Job's node selector counts.
     text: >-
       When the `nodeSelector` of a waiting Job is edited, the flavor is chosen by the new value, and the edit
-      survives an eviction.
+      survives an eviction. A Pod that is narrowed while it waits also gets its flavor by the new value.
     level: strict
-    applies_to: [Job]
+    applies_to: [Job, Pod]
+
+  - id: STR-15
+    title: A replacement that cannot start does not end its group.
+    text: >-
+      When a replacement Pod contradicts the `podSetUpdates` of a check while other Pods of its group run, it
+      stays gated, and the Workload does not finish, so the running Pods keep their quota. The replacement
+      starts once it is corrected.
+    level: strict
+    applies_to: [pod group]

@@ -129,7 +129,7 @@ requirements:
     title: A child Job cannot run ahead of its owner's admission.
     text: >-
       When an unsuspended child Job exists while the Workload of its queued controller owner is not admitted,
-      the child is suspended after its creation. It still gets no Workload.
+      the child is suspended after its creation. It still gets no Workload. A finished child is left alone.
     level: core
     applies_to: [Job]
 

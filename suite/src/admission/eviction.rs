@@ -33,7 +33,14 @@ async fn stopped_queue_holds_then_drains_then_resumes(
     stop(&queue, StopPolicy::HoldAndDrain).await?;
     running.workload().eventually(true_because(ConditionType::Evicted, stopped).and(without_quota())).await?;
     running.is(suspended()).await?;
+    cx.manager
+        .create(Kind::Job.build("later").queue(&queue))
+        .await?
+        .workload()
+        .eventually(without_quota())
+        .await?;
     held.workload().never(reserved()).await?;
+    running.workload().never(is_true(ConditionType::Requeued)).await?;
 
     stop(&queue, StopPolicy::None).await?;
     running.workload().eventually(true_because(ConditionType::Requeued, restarted).and(admitted())).await?;

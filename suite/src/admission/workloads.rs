@@ -1,5 +1,6 @@
 //! The Workload that a job gets, and what may change in it.
 
+use batch_api::kueue::Conditioned;
 use batch_api::quantity::Amount;
 use k8s_openapi::api::core::v1::{Container, PodSpec, ResourceRequirements};
 
@@ -30,12 +31,27 @@ async fn queued_job_gets_exactly_one_workload(cx: Scenario, #[case] kind: Kind) 
     workload.should(has_finalizer(names::RESOURCE_IN_USE_FINALIZER))?;
     workload.should(has("queueName", |it: &Workload| it.spec.queue_name.clone(), "main".to_owned()))?;
     workload.should(has("active", |it: &Workload| it.spec.active, true))?;
+    let says_why =
+        |it: &Workload| it.condition(ConditionType::QuotaReserved).is_some_and(|it| !it.message.is_empty());
+    workload.should(satisfies("QuotaReserved has a message", says_why))?;
     job.always(suspended()).await?;
 
     queue.set_millicpu(0, 2).await?;
 
     job.eventually(started()).await?;
     cx.manager.all::<Workload>().ever_created().await?.should(count(1))?;
+    Ok(())
+}
+
+/// A name that leaves no room for a prefix or a hash is no obstacle to a Workload.
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-01"]))]
+async fn pod_with_the_longest_name_gets_a_workload(cx: Scenario) -> Result {
+    let queue = cx.manager.queue().create().await?;
+
+    let pod = cx.manager.create(Kind::Pod.build(&"a".repeat(253)).queue(&queue)).await?;
+
+    pod.workload().eventually(admitted()).await?;
     Ok(())
 }
 

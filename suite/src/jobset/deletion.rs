@@ -82,3 +82,28 @@ async fn job_of_a_namesake_does_not_count(cx: Scenario) -> Result {
     set.eventually(counts("workers", "active=1").and(lacks(ConditionType::Completed))).await?;
     Ok(())
 }
+
+/// A finished JobSet is deleted once its time to live has passed, and no sooner.
+#[rstest]
+#[test_attr(scenario(proves = ["JS-15"]))]
+async fn finished_job_set_goes_after_its_time_to_live(cx: Scenario) -> Result {
+    const SECONDS: i32 = 3;
+    let draft =
+        train(&[("workers", 1, 1)]).job_set_spec(|spec| spec.ttl_seconds_after_finished = Some(SECONDS));
+    let set = create(&cx, draft).await?;
+    set.hold().await?;
+
+    succeed(&set, &["workers-0"]).await?;
+
+    let lifetime = |set: &JobSet| {
+        let (end, deletion) =
+            (set.outcome()?.last_transition_time.0, set.metadata.deletion_timestamp.as_ref()?.0);
+        Some(deletion.as_second() - end.as_second())
+    };
+    // The two timestamps are whole seconds of two clocks.
+    let lived_its_time = move |set: &JobSet| lifetime(set) >= Some(i64::from(SECONDS) - 1);
+    set.first(terminating()).await?.should(satisfies("deleted after its time to live", lived_its_time))?;
+    set.release().await?;
+    set.gone().await?;
+    Ok(())
+}

@@ -80,6 +80,25 @@ async fn one_failed_job_fails_the_job_set(cx: Scenario) -> Result {
     Ok(())
 }
 
+/// Deleting a Job after it has failed does not take the failure back.
+#[rstest]
+#[test_attr(scenario(proves = ["JS-10"]))]
+async fn failure_counts_while_its_job_is_being_deleted(cx: Scenario) -> Result {
+    let set = create(&cx, train(&[("workers", 1, 1)])).await?;
+    let job = child(&set, "workers-0", 0).await?;
+    job.hold().await?;
+    let verdict = cx.manager.block(Write::update_status(Resource::JobSet).by_anyone()).await?;
+    job.fail().await?;
+    cx.next_second().await;
+
+    job.delete().await?;
+    verdict.release().await?;
+
+    set.eventually(true_because(ConditionType::Failed, Reason::FailedJobs)).await?;
+    job.release().await?;
+    Ok(())
+}
+
 /// A failure restarts every Job, completed ones too, until the restarts are used up.
 #[rstest]
 #[test_attr(scenario(proves = ["JS-11"]))]

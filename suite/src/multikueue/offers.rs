@@ -74,6 +74,23 @@ async fn every_worker_keeps_its_offer_until_one_admits(cx: Scenario) -> Result {
     Ok(())
 }
 
+/// An offer that waits on a worker follows a change of the Workload's priority.
+#[rstest]
+#[test_attr(scenario(proves = ["MK-07"], needs = [MultiKueue]))]
+async fn waiting_offer_follows_its_workload(cx: Scenario) -> Result {
+    let queue = cx.federation().worker(cx.worker1.queue().millicpu(0)).create().await?;
+    let job = queue.submit(Kind::Job.build("train")).await?;
+    let offer = job.workload().on(&cx.worker1).await?;
+    offer.eventually(waiting()).await?;
+
+    job.workload().edit(|workload| workload.spec.priority = Some(7)).await?;
+
+    offer.eventually(has("priority", Workload::priority, 7)).await?;
+    queue.make_room(0).await?;
+    queue.started_on(0, &job).await?;
+    Ok(())
+}
+
 /// The worker that admits the Workload gets the job, and the others lose their offers.
 #[rstest]
 #[test_attr(scenario(proves = ["MK-08"], needs = [MultiKueue]))]

@@ -1,6 +1,6 @@
 //! Plain Pods and pod groups, which stay gated on the manager.
 
-use batch_api::kueue::ConditionType::Finished;
+use batch_api::kueue::ConditionType::{Finished, QuotaReserved};
 use batch_api::kueue::names::MANAGED_FINALIZER;
 use k8s_openapi::api::core::v1::PodCondition;
 
@@ -74,6 +74,54 @@ async fn replacement_pod_follows_its_group(cx: Scenario) -> Result {
     copy.pod(2).run().await?;
     replacement.eventually(in_phase(Phase::Running).and(gated())).await?;
     copy.pod(0).never_deleted().await?;
+    Ok(())
+}
+
+/// The offer that a deleted group has left on a worker does not stand for a bigger group of the same name.
+#[rstest]
+#[test_attr(scenario(proves = ["MK-07"], needs = [MultiKueue, MultiKueuePods]))]
+async fn offer_of_a_deleted_group_is_replaced(cx: Scenario) -> Result {
+    let queue = cx.federation().worker(cx.worker1.queue().millicpu(0)).create().await?;
+    let old = cx.manager.pod_group("train", 1, &queue).create().await?;
+    let offer = old.on(&cx.worker1).workload();
+    offer.eventually(waiting()).await?;
+    let removal = cx.worker1.block(Write::delete(Resource::Workload).by_anyone()).await?;
+    old.workload().delete().await?;
+    old.workload().gone().await?;
+    old.pod(0).gone().await?;
+
+    let group = cx.manager.pod_group("train", 2, &queue).create().await?;
+    group.workload().eventually(is_true(QuotaReserved)).await?;
+    removal.release().await?;
+
+    let pods = |workload: &Workload| workload.spec.pod_sets.iter().map(|role| role.count).sum();
+    offer.eventually(has("Pods", pods, 2)).await?;
+    Ok(())
+}
+
+/// A replacement that takes the name of a failed Pod does not inherit the failure of that Pod's copy.
+#[rstest]
+#[test_attr(scenario(proves = ["STR-13"], needs = [MultiKueue, MultiKueuePods]))]
+async fn copy_of_a_failed_pod_is_not_its_namesakes(cx: Scenario) -> Result {
+    let queue = cx.one_worker().await?;
+    let group = cx.manager.pod_group("train", 2, &queue).create().await?;
+    let old_copy = group.on(&cx.worker1).pod(1).pin().await?;
+    old_copy.fail().await?;
+    let old = group.pod(1).pin().await?;
+    old.eventually(in_phase(Phase::Failed)).await?;
+    let removal = cx.worker1.block(Write::delete(Resource::Pod).by_anyone()).await?;
+    old.edit(|pod| pod.metadata.finalizers = None).await?;
+    old.delete().await?;
+    old.gone().await?;
+
+    let replacement = group.add(1).await?.pin().await?;
+
+    queue.await_dispatcher(0).await?;
+    replacement.never(in_phase(Phase::Failed)).await?;
+    removal.release().await?;
+    old_copy.gone().await?;
+    group.on(&cx.worker1).pod(1).run().await?;
+    replacement.eventually(in_phase(Phase::Running)).await?;
     Ok(())
 }
 

@@ -102,3 +102,35 @@ async fn contradicting_check_fails_the_start(cx: Scenario, #[case] kind: Kind) -
     }
     Ok(())
 }
+
+/// A replacement that contradicts a check cannot start, but that does not end the group that runs.
+#[rstest]
+#[test_attr(scenario(proves = ["STR-15"]))]
+async fn contradicting_replacement_does_not_end_its_group(cx: Scenario) -> Result {
+    let (queue, [first, second]) = checked_queue(&cx).await?;
+    let group = cx.manager.pod_group("train", 3, &queue).create().await?;
+    let workload = group.workload().pin().await?;
+    let updates: Vec<_> =
+        workload.get().await?.spec.pod_sets.iter().map(|role| full_update(&role.name)).collect();
+    workload.set_check_with(&first, Ready, &updates).await?;
+    workload.set_check(&second, Ready).await?;
+    group.pods().at_least(3, ungated()).await?;
+    group.pod(0).fail().await?;
+    workload.eventually(is_true(ConditionType::WaitingForReplacementPods)).await?;
+
+    let contradicting = cx.manager.create(group.draft(3).label("checked", "other")).await?;
+
+    let finished = is_true(ConditionType::Finished);
+    workload.eventually(is_false(ConditionType::WaitingForReplacementPods).or(finished.clone())).await?;
+    cx.manager.await_job_controller(Kind::Pod).await?;
+    // A later change of the group shows that the attempt to start the replacement is over.
+    group.pod(1).succeed().await?;
+    let counted = has("reclaimable roles", |it: &Workload| it.status().reclaimable_pods.len(), 1);
+    workload.eventually(counted.or(finished.clone())).await?;
+    workload.never(finished).await?;
+    contradicting.always(suspended()).await?;
+
+    contradicting.set_label("checked", "label").await?;
+    contradicting.eventually(started()).await?;
+    Ok(())
+}

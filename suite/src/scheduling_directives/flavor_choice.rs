@@ -2,7 +2,7 @@
 
 use k8s_openapi::api::core::v1::{NodeSelectorRequirement, NodeSelectorTerm, Toleration};
 
-use super::directives::{pod_spec, require, requirement, select, selects_only, term};
+use super::directives::{pod_spec, require, requirement, select, selects_only, strings, term};
 use crate::prelude::*;
 
 const OTHER_ZONE: NodeLabel = (ZONE.0, "b");
@@ -129,5 +129,31 @@ async fn edited_selector_of_a_waiting_job_counts(cx: Scenario) -> Result {
 
     job.workload().set_active(false).await?;
     job.eventually(suspended().and(selects_only(&[ZONE]))).await?;
+    Ok(())
+}
+
+/// A Pod that is narrowed while it waits is not given a flavor that it has ruled out since.
+#[rstest]
+#[test_attr(scenario(proves = ["STR-02"]))]
+async fn narrowed_selector_of_a_waiting_pod_counts(cx: Scenario) -> Result {
+    let unfit = Flavor::new("unfit").node_label(OTHER_ZONE).millicpu(0);
+    let queue = cx
+        .manager
+        .queue()
+        .flavor(unfit)
+        .flavor(Flavor::new("fit").node_label(ZONE).millicpu(0))
+        .create()
+        .await?;
+    let pod = cx.manager.create(Kind::Pod.build("mover").queue(&queue)).await?;
+    pod.workload().eventually(waiting()).await?;
+
+    pod.edit(pod_spec(|spec| select(spec, ZONE))).await?;
+
+    let selector = |workload: &Workload| workload.pod_set("main")?.template.spec.clone()?.node_selector;
+    pod.workload().eventually(has("nodeSelector", selector, Some(strings(&[ZONE])))).await?;
+    queue.set_millicpu(0, 1).await?;
+    queue.set_millicpu(1, 1).await?;
+    pod.workload().eventually(on_flavor(queue.flavors[1].name())).await?;
+    pod.eventually(started().and(selects_only(&[ZONE]))).await?;
     Ok(())
 }

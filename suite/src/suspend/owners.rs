@@ -56,20 +56,25 @@ async fn child_of_a_waiting_job_is_suspended(cx: Scenario, #[case] of: Kind) -> 
     Ok(())
 }
 
-/// A child Job stops when its owner loses its admission, with no event of its own.
+/// A child Job stops when its owner loses its admission, with no event of its own. A finished one is left alone.
 #[rstest]
 #[test_attr(scenario(proves = ["SUS-12"]))]
 async fn child_of_an_evicted_job_is_suspended(cx: Scenario) -> Result {
     let queue = cx.manager.queue().create().await?;
     let owner = cx.manager.start(parent(Kind::MpiJob).queue(&queue)).await?;
-    let child =
-        cx.manager.create(Kind::Job.build("child").owner(owner.controller_reference().await?)).await?;
+    let reference = owner.controller_reference().await?;
+    let finished = cx.manager.create(Kind::Job.build("finished").owner(reference.clone())).await?;
+    let child = cx.manager.create(Kind::Job.build("child").owner(reference)).await?;
     child.pods().one(active()).await?;
+    finished.succeed().await?;
+    cx.manager.await_job_controller(Kind::Job).await?;
 
     owner.workload().set_active(false).await?;
 
     child.eventually(suspended()).await?;
+    cx.manager.await_job_controller(Kind::Job).await?;
     child.workload().never_exists().await?;
+    finished.always(started()).await?;
     Ok(())
 }
 

@@ -180,7 +180,8 @@ requirements:
       While an evicted Workload has `WaitingForReplacementPods` True, it reserves nothing, even if quota is
       free, and the replacements that have arrived stay gated. With the last replacement the condition turns
       False with reason `PodsReady`. Then the same Workload is admitted and the replacements are ungated.
-      Succeeded Pods need neither a replacement nor quota.
+      Succeeded Pods need neither a replacement nor quota. `Requeued` stays True from the end of the eviction's
+      cause.
     level: core
     applies_to: [pod group]
 

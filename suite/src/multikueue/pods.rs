@@ -58,6 +58,23 @@ async fn pod_group_runs_on_one_worker(cx: Scenario) -> Result {
     Ok(())
 }
 
+/// A Pod that has yet to arrive on the worker is not a lost one.
+#[rstest]
+#[test_attr(scenario(proves = ["MK-21"], needs = [MultiKueue, MultiKueuePods]))]
+async fn arriving_group_awaits_no_replacement(cx: Scenario) -> Result {
+    let queue = cx.one_worker().await?;
+    let arrival = cx.worker1.block(Write::create(Resource::Pod).named("train-1").by_anyone()).await?;
+    let copy = cx.manager.pod_group("train", 2, &queue).create().await?.on(&cx.worker1);
+    copy.pod(0).eventually(exists()).await?;
+    cx.worker1.await_job_controller(Kind::Pod).await?;
+
+    arrival.release().await?;
+
+    copy.pods().at_least(2, ungated()).await?;
+    copy.workload().always(lacks(ConditionType::WaitingForReplacementPods)).await?;
+    Ok(())
+}
+
 /// A Pod of a group that fails on the worker is replaced through the manager.
 #[rstest]
 #[test_attr(scenario(proves = ["MK-21"], needs = [MultiKueue, MultiKueuePods]))]

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use batch_api::kueue::ConditionType::{Evicted, QuotaReserved, WaitingForReplacementPods};
+use batch_api::kueue::ConditionType::{Evicted, QuotaReserved, Requeued, WaitingForReplacementPods};
 
 use super::{Eviction, awaits_replacements, deleted_or_marked, group_contract, is_complete_again};
 use crate::prelude::*;
@@ -92,12 +92,15 @@ async fn evicted_group_returns_once_it_is_complete(cx: Scenario, #[case] evictio
     group.workload().eventually(awaits_replacements(eviction.reason()).and(is_false(QuotaReserved))).await?;
     let workload = group.workload().from_here().await?;
     eviction.end(&queue, &workload).await?;
+    workload.eventually(is_true(Requeued)).await?;
+    let requeued = workload.from_here().await?;
 
     let first = group.add(3).await?;
     // The barrier, which also leaves room for no more than the two replacements.
     cx.manager.start(Kind::Pod.build("later").queue(&queue).millicpu(Eviction::MILLICPU - 2)).await?;
     workload.never(is_true(QuotaReserved).or(is_false(WaitingForReplacementPods))).await?;
     first.always(gated()).await?;
+    requeued.always(is_true(Requeued)).await?;
 
     group.add(4).await?.eventually(ungated()).await?;
     first.eventually(ungated()).await?;

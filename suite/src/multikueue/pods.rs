@@ -103,6 +103,7 @@ async fn offer_of_a_deleted_group_is_replaced(cx: Scenario) -> Result {
     let offer = old.on(&cx.worker1).workload();
     offer.eventually(waiting()).await?;
     let removal = cx.worker1.block(Write::delete(Resource::Workload).by_anyone()).await?;
+    cx.manager.protect_namesake("train-0").await?;
     old.workload().delete().await?;
     old.workload().gone().await?;
     old.pod(0).gone().await?;
@@ -127,6 +128,7 @@ async fn copy_of_a_failed_pod_is_not_its_namesakes(cx: Scenario) -> Result {
     let old = group.pod(1).pin().await?;
     old.eventually(in_phase(Phase::Failed)).await?;
     let removal = cx.worker1.block(Write::delete(Resource::Pod).by_anyone()).await?;
+    cx.manager.protect_namesake("train-1").await?;
     old.edit(|pod| pod.metadata.finalizers = None).await?;
     old.delete().await?;
     old.gone().await?;

@@ -13,6 +13,9 @@ use crate::api::Resource;
 use crate::{Refusal, Step, Stop};
 
 const REFUSAL: &str = "held back by the conformance suite";
+/// The user of Kubernetes' Pod collector on `local`, and on `kind`.
+const POD_COLLECTORS: [&str; 2] =
+    ["system:kube-controller-manager", "system:serviceaccount:kube-system:pod-garbage-collector"];
 
 /// Writes in the scenario's namespace by the queueing controller.
 #[derive(Clone, Debug)]
@@ -80,6 +83,17 @@ impl Cluster {
         let block = Block { binding };
         block.await_effect(true).await?;
         Ok(block)
+    }
+
+    /// Comes before a Pod that never had a node is deleted and its name used again.
+    ///
+    /// Kubernetes' Pod collector takes such Pods from a cached list and deletes them by name, with no uid as
+    /// a precondition, so it can hit the successor.
+    pub async fn protect_namesake(&self, pod: &str) -> Step {
+        let by_collector = format!("request.userInfo.username in {}", Value::from(POD_COLLECTORS));
+        let is_live = "!has(oldObject.metadata.deletionTimestamp)";
+        let write = Write::delete(Resource::Pod).named(pod).by_anyone().when(&by_collector).when(is_live);
+        self.block(write).await.map(drop)
     }
 
     /// The policy also refuses a ConfigMap of its own name, so that a dry run shows when it is in force.

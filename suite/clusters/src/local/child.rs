@@ -26,6 +26,8 @@ use crate::{ClusterName, Crash};
 const GRACE_PERIOD: Duration = Duration::from_secs(10);
 /// How long output may go on after an exit, if a descendant has left the process group with it.
 const OUTPUT_PATIENCE: Duration = Duration::from_secs(1);
+/// How long after its connections broke a process may take to be reaped, and its output read.
+const EXIT_PATIENCE: Duration = Duration::from_secs(2);
 
 /// Starts processes, and collects the exits that nobody asked for.
 #[derive(Clone)]
@@ -72,6 +74,11 @@ impl Family {
             // Cannot fail while `self` holds the sender.
             let _ = crashes.changed().await;
         }
+    }
+
+    /// The exit behind a request that has just failed, if there is one. The request's error comes first.
+    pub(super) async fn cause_of_failed_request(&self) -> Option<Crash> {
+        timeout(EXIT_PATIENCE, self.control_plane_failure()).await.ok()
     }
 
     /// A controller's exit counts as a crash only after [`Child::mark_ready`].
@@ -204,6 +211,19 @@ mod tests {
         assert_eq!(exit.status, "exit status: 3");
         assert_eq!(exit.last_lines, ["starting", "broken"]);
         assert_eq!(family.crashes(), [exit]);
+    }
+
+    #[tokio::test]
+    async fn a_failed_request_is_put_down_to_an_exit_that_is_yet_to_be_seen() {
+        let (family, home) = (Family::new(), tempfile::tempdir().unwrap());
+        assert_eq!(family.cause_of_failed_request().await, None);
+        let mut command = Command::new("sh");
+        command.args(["-c", "echo fatal; exit 2"]);
+        let role =
+            Role { cluster: ClusterName::Worker1, name: "etcd", control_plane: true, home: home.path() };
+        let _child = family.spawn(&role, command).unwrap();
+
+        assert_eq!(family.cause_of_failed_request().await.unwrap().last_lines, ["fatal"]);
     }
 
     #[tokio::test]

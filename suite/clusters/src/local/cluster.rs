@@ -8,7 +8,7 @@ use rustix::process::Pid;
 
 use super::Tools;
 use super::child::Family;
-use super::control_plane::ControlPlane;
+use super::control_plane::{ControlPlane, failed_to_start};
 use super::controller::{Host, await_webhooks};
 use crate::backend::{Plan, Stop};
 use crate::error::Result;
@@ -59,7 +59,9 @@ impl Cluster {
             objects.extend(host.objects(controller));
             hosts.push(host);
         }
-        install::apply(&client, &objects).await?;
+        if let Err(error) = install::apply(&client, &objects).await {
+            return Err(family.cause_of_failed_request().await.as_ref().map_or(error, failed_to_start));
+        }
         control_plane.start_controller_manager(tools)?;
         let starts = hosts
             .iter()

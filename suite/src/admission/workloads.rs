@@ -203,12 +203,15 @@ async fn set_parallelism(job: &Handle<AnyJob>, parallelism: i32) -> Result {
 #[rstest]
 #[test_attr(scenario(proves = ["ADM-19"]))]
 async fn waiting_workload_follows_parallelism(cx: Scenario) -> Result {
-    let queue = cx.manager.queue().millicpu(1).create().await?;
-    let job = cx.manager.create(Kind::Job.build("a").pods(3).queue(&queue)).await?;
+    let queue = cx.manager.queue().millicpu(0).create().await?;
+    let job = cx.manager.create(Kind::Job.build("a").pods(3).millicpu(2).queue(&queue)).await?;
     job.workload().eventually(waiting()).await?;
 
     set_parallelism(&job, 2).await?;
     job.workload().eventually(pod_sets(&[("main", 2)]).and(waiting())).await?;
+    // The small job leaves room for one of the two Pods.
+    cx.open_queue(&queue, 3, Kind::Job.build("small")).await?;
+    job.workload().never(admitted()).await?;
 
     set_parallelism(&job, 1).await?;
     job.workload().eventually(pod_sets(&[("main", 1)]).and(admitted())).await?;

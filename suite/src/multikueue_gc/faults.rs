@@ -13,6 +13,8 @@ async fn copies_of_jobs_deleted_in_an_outage_are_collected(cx: Scenario) -> Resu
     let drafts = cx.dispatched_kinds().into_iter().map(|kind| kind.build(&kind.to_string().to_lowercase()));
     let jobs = cx.together(drafts.map(|job| queue.dispatch(job))).await?;
     let connection = &queue.connections[0];
+    // A sweep that listed the copies before they had owners could outlast the cut, and would then miss their jobs.
+    cx.await_collection(&cx.worker1).await?;
 
     connection.interrupt().await?;
     cx.together(jobs.iter().map(async |it| {

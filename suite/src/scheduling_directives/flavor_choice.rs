@@ -102,9 +102,12 @@ async fn near_misses_tolerate_nothing(cx: Scenario) -> Result {
 #[case::mpi_job(Kind::MpiJob)]
 #[test_attr(scenario(proves = ["DIR-11"]))]
 async fn added_toleration_admits_a_waiting_job(cx: Scenario, #[case] kind: Kind) -> Result {
-    let queue = cx.manager.queue().flavor(Flavor::new("tainted").taint("reserved")).create().await?;
+    let tainted = Flavor::new("tainted").taint("reserved").millicpu(0);
+    let queue = cx.manager.queue().flavor(tainted).create().await?;
     let job = cx.manager.create(kind.build("picky").queue(&queue)).await?;
     job.workload().eventually(waiting()).await?;
+    cx.open_queue(&queue, 10, Kind::Job.build("tolerant").toleration("reserved")).await?;
+    job.workload().never(admitted()).await?;
 
     job.edit(pod_spec(|spec| spec.tolerations = Some(vec![toleration("reserved")]))).await?;
 

@@ -11,7 +11,7 @@ use batch_api::quantity::Amount;
 use k8s_openapi::api::core::v1::Taint;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
-use super::{Cluster, Handle, NodeLabel, is_true, toleration};
+use super::{Cluster, Draft, Handle, NodeLabel, Scenario, admitted, is_true, toleration, waiting};
 use crate::Step;
 
 /// More than any scenario asks for.
@@ -108,6 +108,20 @@ impl Cluster {
     pub async fn priority_class(&self, name: &str, value: i32) -> Step<String> {
         let spec = WorkloadPriorityClassSpec { value, description: String::new() };
         Ok(self.create(WorkloadPriorityClass::new(&self.unique(name), spec)).await?.name().to_owned())
+    }
+}
+
+impl Scenario {
+    /// Gives a queue without CPU this much, and waits until `sentinel` is admitted on it, behind the jobs that wait.
+    ///
+    /// The barrier before an edit that must admit a waiting job: the scheduler has no retry left to make. Upstream
+    /// retries a second after a queue has changed, and loses an edit that arrives during the attempt.
+    pub async fn open_queue(&self, queue: &Queue, millicpu: i64, sentinel: Draft) -> Step {
+        self.next_second().await;
+        let sentinel = queue.local_queue.cluster().create(sentinel.queue(queue)).await?.workload();
+        sentinel.eventually(waiting()).await?;
+        queue.set_millicpu(0, millicpu).await?;
+        sentinel.eventually(admitted()).await.map(drop)
     }
 }
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Counts how many of cargo-mutants' changes to the controllers' decisions are caught by the scenarios alone.
+# Counts how many of cargo-mutants' changes to the controllers' plans are caught by the scenarios alone.
 #
 #   ci/mutants.sh COUNT [SEED]    a larger COUNT with the same SEED starts with the same mutants
 set -euo pipefail
@@ -10,11 +10,11 @@ source ci/altered.sh
 count=${1:?usage: $0 COUNT [SEED]}
 seed=${2:-1}
 
-decisions=(
+plans=(
     'queueing/{activity,assignment,constraints,demand,lifecycle,preemption,requests,scheduler,transitions}.rs'
-    'jobs/{decide/mod,directives/mod,rules,workload}.rs'
-    'pods/decision/{forming,group,lifecycle,mod,roster,single}.rs'
-    'jobset/{status,steps}.rs'
+    'jobs/{plan/mod,directives/mod,metadata,workload}.rs'
+    'pods/plan/{construct,group,lifecycle,membership,mod,single}.rs'
+    'jobset/plan/{jobs,mod,status}.rs'
     'multikueue/{collector,dispatch/plan}.rs'
 )
 
@@ -51,7 +51,7 @@ judge() {
 }
 
 prepare mutants
-cargo mutants --list --diff --package controllers "${decisions[@]/#/--file=controllers/src/}" |
+cargo mutants --list --diff --package controllers "${plans[@]/#/--file=controllers/src/}" |
     awk -v work="$work" -v seed="$seed" '
         BEGIN { srand(seed) }
         /^controllers\/src\/.*:[0-9]+:[0-9]+: / { close(file); file = sprintf("%s/%09d.patch", work, rand() * 1e9) }

@@ -2,14 +2,14 @@
 //!
 //! The public modules hold what queued Pods have in common with these kinds.
 
-mod decide;
 pub(crate) mod directives;
 mod kinds;
+pub(crate) mod management;
+pub(crate) mod metadata;
+mod plan;
 pub(crate) mod priority;
 mod reconcile;
-pub(crate) mod rules;
-pub(crate) mod standing;
-mod wake;
+mod watches;
 mod webhooks;
 pub(crate) mod workload;
 
@@ -26,10 +26,11 @@ use k8s_openapi::api::core::v1::Namespace;
 use k8s_openapi::api::scheduling::v1::PriorityClass;
 
 use self::kinds::JobKind;
+use crate::config::Config;
 use crate::runtime::Verb::{Create, Delete, Patch};
 use crate::runtime::{Context, Hook, Rule};
 
-pub fn rules() -> Vec<Rule> {
+pub fn rules(_: &Config) -> Vec<Rule> {
     vec![
         Rule::watch::<Job>().and(&[Patch]),
         Rule::status::<Job>(),
@@ -50,7 +51,7 @@ pub fn rules() -> Vec<Rule> {
     ]
 }
 
-pub fn hooks() -> Vec<Hook> {
+pub fn hooks(_: &Config) -> Vec<Hook> {
     let each = [
         webhooks::hooks::<Job>("queued-job"),
         webhooks::hooks::<JobSet>("queued-jobset"),
@@ -64,7 +65,7 @@ pub fn start(context: &Context) {
     context.cache::<WorkloadPriorityClass>();
     context.cache::<PriorityClass>();
 
-    let by_owner = context.cache::<Workload>().index(wake::owner_terms);
+    let by_owner = context.cache::<Workload>().index(watches::owner_terms);
     reconcile::start::<Job>(context, JobKind::Job, "job", &by_owner);
     reconcile::start::<JobSet>(context, JobKind::JobSet, "queued-jobset", &by_owner);
     reconcile::start::<MpiJob>(context, JobKind::MpiJob, "mpijob", &by_owner);

@@ -8,7 +8,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::ResourceExt;
 
 use super::kinds::QueuedJob;
-use super::rules::label;
+use super::metadata::label;
 use crate::runtime::{Context, Error, Key, Result};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -24,8 +24,7 @@ pub(crate) async fn resolve(
     owner: &ObjectMeta,
     of_pods: Option<&str>,
 ) -> Result<Priority> {
-    let missing =
-        |kind, name| Error::other(format!("{kind} {name} does not exist; create it, or name another"));
+    let missing = |kind, name: &str| Error::Missing { kind, name: name.to_owned() };
     if let Some(name) = label(owner, names::PRIORITY_CLASS_LABEL) {
         let class = context.cache::<WorkloadPriorityClass>().get_or_fetch(&Key::cluster(name)).await?;
         let value = class.ok_or_else(|| missing("WorkloadPriorityClass", name))?.spec.value;
@@ -52,8 +51,9 @@ fn global_default(classes: Vec<Arc<PriorityClass>>) -> Option<Arc<PriorityClass>
 
 /// The PriorityClass of a job's Pods: the first that it names.
 pub(super) fn pod_class(job: &dyn QueuedJob) -> Option<&str> {
-    let roles = job.roles().into_iter();
-    let of_roles = roles.filter_map(|role| role.template.spec.as_ref()?.priority_class_name.as_deref());
+    let pod_sets = job.pod_sets().into_iter();
+    let of_roles =
+        pod_sets.filter_map(|pod_set| pod_set.template.spec.as_ref()?.priority_class_name.as_deref());
     job.priority_class().into_iter().chain(of_roles).find(|name| !name.is_empty())
 }
 

@@ -5,8 +5,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::core::{Expression, Selector};
 
 use super::kinds::QueuedJob;
-use super::rules::{Update, check_change, check_marks, queue_name};
-use super::standing::{Standing, apply_default_queue, has_default_queue};
+use super::management::{Management, apply_default_queue, has_default_queue};
+use super::metadata::{Update, queue_name, validate_metadata, validate_metadata_update};
 use crate::runtime::Operation::{self, Create};
 use crate::runtime::{Context, Hook, Key, Object, Refusal, Result, Review};
 
@@ -39,7 +39,7 @@ async fn default<K: Object + QueuedJob>(context: Context, review: Review<K>) -> 
 }
 
 async fn hold(context: &Context, job: &mut dyn QueuedJob) -> Result<()> {
-    if !Standing::of(context, job.object_meta()).await?.must_wait() {
+    if !Management::of(context, job.object_meta()).await?.should_suspend() {
         return Ok(());
     }
     job.set_suspended(true);
@@ -52,7 +52,9 @@ async fn hold(context: &Context, job: &mut dyn QueuedJob) -> Result<()> {
 
 /// `managedBy` can never be set later, so an object that a cache lacks is asked for before giving up.
 async fn is_for_multikueue(context: &Context, meta: &ObjectMeta) -> Result<bool> {
-    let Some(name) = queue_name(meta).filter(|_| check_marks(meta).is_empty()) else { return Ok(false) };
+    let Some(name) = queue_name(meta).filter(|_| validate_metadata(meta).is_empty()) else {
+        return Ok(false);
+    };
     let key = Key::new(Key::from_meta(meta).namespace, name);
     let Some(local) = context.cache::<LocalQueue>().get_or_fetch(&key).await? else { return Ok(false) };
     let key = Key::cluster(&local.spec.cluster_queue);
@@ -71,10 +73,10 @@ async fn validate<K: Object + QueuedJob>(context: Context, review: Review<K>) ->
     if !context.config().integrates(job.job_kind().framework()) {
         return Ok(());
     }
-    let mut refusals = check_marks(job.meta());
+    let mut refusals = validate_metadata(job.meta());
     if let Some(old) = old {
         let has_default_queue = has_default_queue(&context, job.meta()).await;
-        refusals.extend(check_change(
+        refusals.extend(validate_metadata_update(
             old.meta(),
             job.meta(),
             Update { is_waiting: job.suspended(), has_default_queue },

@@ -8,9 +8,9 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference}
 use sha1::{Digest, Sha1};
 
 use super::directives::Directives;
-use super::kinds::{QueuedJob, Role};
+use super::kinds::{PodSetView, QueuedJob};
+use super::metadata::queue_name;
 use super::priority::Priority;
-use super::rules::queue_name;
 
 const MAX_NAME: usize = 253;
 const HASH_DIGITS: usize = 5;
@@ -81,7 +81,7 @@ fn drop_shadowed_variables(container: &mut Container) {
 }
 
 pub(super) fn pod_sets_of(job: &dyn QueuedJob) -> Vec<PodSet> {
-    job.roles().iter().map(|role| pod_set(role.name, role.count, role.template)).collect()
+    job.pod_sets().iter().map(|it| pod_set(it.name, it.count, it.template)).collect()
 }
 
 /// How far a job has moved from what its Workload records, from least to most.
@@ -92,28 +92,29 @@ pub(super) enum Drift {
     Marks,
     /// Where the Pods may run, which decides the flavor.
     Placement,
-    /// The roles, their counts or their containers, which decide the quota.
+    /// The pod_sets, their counts or their containers, which plan the quota.
     Size,
 }
 
 pub(super) fn drift(job: &dyn QueuedJob, workload: &Workload) -> Drift {
-    let roles = job.roles();
-    if roles.len() != workload.spec.pod_sets.len() {
+    let pod_sets = job.pod_sets();
+    if pod_sets.len() != workload.spec.pod_sets.len() {
         return Drift::Size;
     }
-    let each =
-        roles.iter().map(|role| workload.pod_set(role.name).map_or(Drift::Size, |set| role_drift(role, set)));
+    let each = pod_sets
+        .iter()
+        .map(|pod_set| workload.pod_set(pod_set.name).map_or(Drift::Size, |set| pod_set_drift(pod_set, set)));
     each.max().unwrap_or(Drift::None)
 }
 
 /// Compares chosen fields only: the two CRDs may default or prune the rest differently.
-fn role_drift(role: &Role, recorded: &PodSet) -> Drift {
+fn pod_set_drift(pod_set: &PodSetView, recorded: &PodSet) -> Drift {
     let empty = PodSpec::default();
-    let [ours, theirs] = [role.template, &recorded.template].map(|it| it.spec.as_ref().unwrap_or(&empty));
-    if role.count != recorded.count || !same_size(ours, theirs) {
+    let [ours, theirs] = [pod_set.template, &recorded.template].map(|it| it.spec.as_ref().unwrap_or(&empty));
+    if pod_set.count != recorded.count || !same_size(ours, theirs) {
         return Drift::Size;
     }
-    let (wanted, recorded) = (Directives::of(role.template), Directives::of(&recorded.template));
+    let (wanted, recorded) = (Directives::of(pod_set.template), Directives::of(&recorded.template));
     if wanted.are_injected() {
         return Drift::None;
     }
@@ -170,7 +171,7 @@ mod tests {
     #[case::cut_at_a_dot(format!("{}.tail", "a".repeat(242)))]
     fn long_names_stay_legal(#[case] name: String) {
         let name = workload_name("Job", &owner(&name, "1"));
-        assert!(crate::jobs::rules::is_dns_subdomain(&name), "{name}");
+        assert!(crate::jobs::metadata::is_dns_subdomain(&name), "{name}");
     }
 
     #[test]

@@ -1,25 +1,25 @@
 //! The JobSet controller and its webhooks.
 
 mod child;
-mod controller;
 mod defaults;
 mod directives;
 #[cfg(test)]
 mod fixtures;
 mod immutability;
-mod status;
-mod steps;
+mod plan;
+mod reconcile;
 mod validation;
 
 use batch_api::jobset::JobSet;
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::Service;
 
-pub use controller::start;
+pub use reconcile::start;
 
+use crate::config::Config;
 use crate::runtime::{Hook, Operation, Refusal, Review, Rule, Verb};
 
-pub fn rules() -> Vec<Rule> {
+pub fn rules(_: &Config) -> Vec<Rule> {
     vec![
         Rule::watch::<JobSet>().and(&[Verb::Delete]),
         Rule::status::<JobSet>(),
@@ -30,7 +30,7 @@ pub fn rules() -> Vec<Rule> {
     ]
 }
 
-pub fn hooks() -> Vec<Hook> {
+pub fn hooks(_: &Config) -> Vec<Hook> {
     const WRITES: &[Operation] = &[Operation::Create, Operation::Update];
     vec![
         Hook::mutating("jobset", WRITES, |_, review: Review<JobSet>| async {

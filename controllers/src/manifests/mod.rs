@@ -39,8 +39,9 @@ pub fn write(folder: &Path) -> Result<(), WriteError> {
 /// `kubectl apply` takes a folder in the order of its names, and this order suits it.
 fn files() -> [(&'static str, Vec<Value>); 5] {
     let config = Config::default();
-    let rules: Vec<_> = AREAS.iter().flat_map(|area| (area.rules)()).chain(process::rules(&config)).collect();
-    let hooks: Vec<_> = AREAS.iter().flat_map(|area| (area.hooks)()).collect();
+    let rules: Vec<_> =
+        AREAS.iter().flat_map(|area| (area.rules)(&config)).chain(process::rules(&config)).collect();
+    let hooks: Vec<_> = AREAS.iter().flat_map(|area| (area.hooks)(&config)).collect();
     [
         ("crds.yaml", kueue::crds().into_iter().chain([JobSet::crd()]).map(|crd| json!(crd)).collect()),
         ("deployment.yaml", deployment::objects(&config)),
@@ -87,7 +88,7 @@ mod tests {
     #[test]
     fn every_hook_has_a_path_of_its_own() {
         let mut paths = HashSet::new();
-        for hook in AREAS.iter().flat_map(|area| (area.hooks)()) {
+        for hook in AREAS.iter().flat_map(|area| (area.hooks)(&Config::default())) {
             assert!(paths.insert(hook.path()), "two hooks share {}", hook.path());
         }
     }

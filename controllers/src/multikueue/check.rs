@@ -34,7 +34,7 @@ impl Checks {
         this.on_definition(move |check| on_definition.add(check));
         queue.follow(&this.clusters, move |cluster| on_worker.using(&cluster.name_any()));
         let reconciler = this.clone();
-        context.run(&queue, 4, move |name| reconciler.clone().reconcile(name));
+        context.run(queue, 4, move |name| reconciler.clone().reconcile(name));
         this
     }
 

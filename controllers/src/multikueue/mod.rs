@@ -19,9 +19,10 @@ use batch_api::mpi::MpiJob;
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::{Pod, Secret};
 
+use crate::config::Config;
 use crate::runtime::{Context, Hook, Object, Rule};
 
-pub fn rules() -> Vec<Rule> {
+pub fn rules(_: &Config) -> Vec<Rule> {
     fn report_on<K: Object>() -> [Rule; 2] {
         [Rule::watch::<K>(), Rule::status::<K>()]
     }
@@ -38,13 +39,10 @@ pub fn rules() -> Vec<Rule> {
     reported.into_iter().flatten().chain(read).collect()
 }
 
-pub fn hooks() -> Vec<Hook> {
+pub fn hooks(_: &Config) -> Vec<Hook> {
     Vec::new()
 }
 
 pub fn start(context: &Context) {
-    if !(context.serves::<MultiKueueCluster>() && context.serves::<MultiKueueConfig>()) {
-        return;
-    }
     dispatch::start(context, check::Checks::start(context));
 }

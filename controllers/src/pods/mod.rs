@@ -3,10 +3,10 @@
 //! A Pod cannot be suspended again, so stopping one deletes it. The finalizer keeps a Pod until its end
 //! is on record in the Workload or, in a group, until another has taken its place.
 
-mod decision;
-mod facts;
+mod ext;
 #[cfg(test)]
 mod fixtures;
+mod plan;
 mod reconcile;
 mod role;
 mod webhooks;
@@ -14,11 +14,11 @@ mod webhooks;
 use batch_api::kueue::{AdmissionCheck, ResourceFlavor, Workload};
 use k8s_openapi::api::core::v1::Pod;
 
-use crate::config::Framework;
+use crate::config::{Config, Framework};
 use crate::runtime::Verb::{Create, Delete, Patch};
 use crate::runtime::{Context, Hook, Rule};
 
-pub fn rules() -> Vec<Rule> {
+pub fn rules(_: &Config) -> Vec<Rule> {
     vec![
         Rule::watch::<Pod>().and(&[Patch, Delete]),
         Rule::status::<Pod>(),
@@ -30,7 +30,7 @@ pub fn rules() -> Vec<Rule> {
     ]
 }
 
-pub fn hooks() -> Vec<Hook> {
+pub fn hooks(_: &Config) -> Vec<Hook> {
     webhooks::hooks()
 }
 

@@ -1,4 +1,4 @@
-//! Watches Pods and Workloads, and makes the writes that the decision asks for.
+//! Watches Pods and Workloads, and makes the writes that the plan asks for.
 
 use std::sync::Arc;
 
@@ -8,8 +8,8 @@ use k8s_openapi::api::core::v1::{Pod, PodCondition};
 use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 
-use super::decision::{Cause, Plan, PodWrite, Seen, WorkloadWrite, decide, is_owned_by_pods};
-use super::facts::PodFacts;
+use super::ext::PodExt;
+use super::plan::{Cause, Plan, PodAction, Snapshot, WorkloadAction, is_owned_by_pods, plan};
 use crate::jobs::priority;
 use crate::runtime::{Cache, Context, Error, Index, Key, Next, Propagation, Queue, Result};
 
@@ -42,7 +42,7 @@ pub(super) fn start(context: &Context) {
     let (flavors, checks) = (context.cache(), context.cache());
     let reconciler =
         Arc::new(Reconciler { context: context.clone(), pods, by_workload, workloads, flavors, checks });
-    context.run(&queue, WORKERS, move |key| Arc::clone(&reconciler).reconcile(key));
+    context.run(queue, WORKERS, move |key| Arc::clone(&reconciler).reconcile(key));
 }
 
 fn workload_key(pod: &Pod) -> Key {
@@ -56,11 +56,12 @@ impl Reconciler {
         let workload = self.workloads.get(&key);
         let now = Timestamp::now();
         let plan = self.plan(&pods, workload.as_deref(), now);
-        announce(&key, &plan);
+        log(&key, &plan);
 
-        let writes: Vec<_> = plan.pods.iter().map(|(pod, write)| self.write_pod(pod, write, now)).collect();
+        let writes: Vec<_> =
+            plan.pods.iter().map(|(pod, write)| self.apply_to_pod(pod, write, now)).collect();
         let (of_workload, of_pods) = tokio::join!(
-            self.write_workload(workload.as_deref(), plan.workload.as_ref()),
+            self.apply_to_workload(workload.as_deref(), plan.workload.as_ref()),
             stream::iter(writes).buffer_unordered(CONCURRENT_WRITES).collect::<Vec<_>>(),
         );
         // A real failure is reported ahead of a mere conflict.
@@ -68,7 +69,7 @@ impl Reconciler {
         if let Some(error) = errors.min_by_key(Error::is_stale) {
             return Err(error);
         }
-        Ok(plan.expires.map_or(Next::Done, |time| Next::After(time.duration_since(now).unsigned_abs())))
+        Ok(plan.requeue_at.map_or(Next::Done, |time| Next::After(time.duration_since(now).unsigned_abs())))
     }
 
     fn plan<'a>(&self, pods: &[&'a Pod], workload: Option<&Workload>, now: Timestamp) -> Plan<'a> {
@@ -78,19 +79,23 @@ impl Reconciler {
                 status.admission_checks.iter().filter_map(|it| self.checks.get(&Key::cluster(&it.name)));
             status.cluster_name.is_some() || checks.any(|check| check.is_multikueue())
         });
-        decide(&Seen { flavors: &flavors, runs_elsewhere, now }, pods, workload)
+        plan(&Snapshot { pods, workload, flavors: &flavors, runs_elsewhere, now })
     }
 
-    async fn write_workload(&self, read: Option<&Workload>, write: Option<&WorkloadWrite<'_>>) -> Result<()> {
+    async fn apply_to_workload(
+        &self,
+        read: Option<&Workload>,
+        write: Option<&WorkloadAction<'_>>,
+    ) -> Result<()> {
         match (read, write) {
-            (_, Some(WorkloadWrite::Create(workload, pod))) => {
+            (_, Some(WorkloadAction::Create(workload, pod))) => {
                 self.workloads.create(&self.prioritized(workload, pod).await?).await?
             }
-            (Some(read), Some(WorkloadWrite::Prioritize(pod))) => {
+            (Some(read), Some(WorkloadAction::Prioritize(pod))) => {
                 self.workloads.patch(read, &self.prioritized(read, pod).await?).await?
             }
-            (Some(read), Some(WorkloadWrite::Edit(edited))) => self.workloads.patch(read, edited).await?,
-            (Some(read), Some(WorkloadWrite::Status(edited))) => {
+            (Some(read), Some(WorkloadAction::Edit(edited))) => self.workloads.patch(read, edited).await?,
+            (Some(read), Some(WorkloadAction::Status(edited))) => {
                 self.workloads.patch_status(read, edited).await?
             }
             _ => return Ok(()),
@@ -106,15 +111,15 @@ impl Reconciler {
         Ok(workload)
     }
 
-    async fn write_pod(&self, pod: &Pod, write: &PodWrite, now: Timestamp) -> Result<()> {
+    async fn apply_to_pod(&self, pod: &Pod, write: &PodAction, now: Timestamp) -> Result<()> {
         match write {
-            PodWrite::Start(ungated) => self.pods.patch(pod, ungated).await.map(drop),
-            PodWrite::Stop(cause) => {
+            PodAction::Start(ungated) => self.pods.patch(pod, ungated).await.map(drop),
+            PodAction::Stop(cause) => {
                 self.pods.patch_status(pod, &marked(pod, cause, now)).await?;
                 self.pods.delete(pod, Propagation::Background).await
             }
-            PodWrite::Dismiss => self.pods.delete(pod, Propagation::Background).await,
-            PodWrite::Release => {
+            PodAction::DeleteExcess => self.pods.delete(pod, Propagation::Background).await,
+            PodAction::RemoveFinalizer => {
                 let mut released = pod.clone();
                 released.finalizers_mut().retain(|finalizer| finalizer != names::MANAGED_FINALIZER);
                 self.pods.patch(pod, &released).await.map(drop)
@@ -141,17 +146,17 @@ fn marked(pod: &Pod, cause: &Cause, now: Timestamp) -> Pod {
 }
 
 /// Logs what users come to ask about: why a Pod was deleted, and why one does not start.
-fn announce(workload: &Key, plan: &Plan) {
+fn log(workload: &Key, plan: &Plan) {
     let Key { namespace, name: workload } = workload;
     for (pod, write) in &plan.pods {
         let name = pod.metadata.name.as_deref();
         match write {
-            PodWrite::Stop(Cause { reason, .. }) => {
+            PodAction::Stop(Cause { reason, .. }) => {
                 tracing::info!(namespace, name, workload, reason, "stopping Pod");
             }
-            PodWrite::Dismiss => tracing::info!(namespace, name, workload, "deleting excess Pod"),
-            PodWrite::Start(_) => tracing::debug!(namespace, name, workload, "ungating Pod"),
-            PodWrite::Release => tracing::debug!(namespace, name, workload, "releasing Pod"),
+            PodAction::DeleteExcess => tracing::info!(namespace, name, workload, "deleting excess Pod"),
+            PodAction::Start(_) => tracing::debug!(namespace, name, workload, "ungating Pod"),
+            PodAction::RemoveFinalizer => tracing::debug!(namespace, name, workload, "releasing Pod"),
         }
     }
     if let Some(obstacle) = &plan.obstacle {
@@ -164,8 +169,8 @@ mod tests {
     use tracing_test::traced_test;
 
     use super::*;
-    use crate::pods::decision::Obstacle;
     use crate::pods::fixtures::{NOW, member};
+    use crate::pods::plan::Obstacle;
 
     fn cause(reason: &str) -> Cause {
         Cause { reason: reason.to_owned(), message: String::new() }
@@ -176,12 +181,15 @@ mod tests {
     fn deletions_and_obstacles_are_logged_with_their_cause() {
         let [evicted, late] = ["a", "b"].map(|name| member(name, "gated"));
         let plan = Plan {
-            pods: vec![(&evicted, PodWrite::Stop(cause("WorkloadDeleted"))), (&late, PodWrite::Dismiss)],
+            pods: vec![
+                (&evicted, PodAction::Stop(cause("WorkloadDeleted"))),
+                (&late, PodAction::DeleteExcess),
+            ],
             obstacle: Some(Obstacle::NameTaken),
             ..Plan::default()
         };
 
-        announce(&Key::new("team", "train"), &plan);
+        log(&Key::new("team", "train"), &plan);
 
         assert!(logs_contain(
             r#"stopping Pod namespace="team" name="a" workload="train" reason="WorkloadDeleted""#

@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 
 const HASH_BYTES: usize = 4;
 
-/// A hash of the fields that decide what a Pod costs and where it fits.
+/// A hash of the fields that plan what a Pod costs and where it fits.
 pub(super) fn role_hash(spec: &PodSpec) -> String {
     let shape = json!([
         container_shapes(&spec.containers),

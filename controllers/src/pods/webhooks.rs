@@ -8,14 +8,14 @@ use batch_api::kueue::names::{
 use k8s_openapi::api::core::v1::{Pod, PodSchedulingGate};
 use kube::ResourceExt;
 
-use super::facts::PodFacts;
+use super::ext::PodExt;
 use super::role::role_hash;
 use crate::config::Framework;
-use crate::jobs::rules::{
-    NAME_RULE, Update, annotation_path, check_change, check_marks, is_dns_subdomain, label_path,
-    prebuilt_workload_name,
+use crate::jobs::management::{Management, apply_default_queue, has_default_queue};
+use crate::jobs::metadata::{
+    NAME_RULE, Update, annotation_path, is_dns_subdomain, label_path, prebuilt_workload_name,
+    validate_metadata, validate_metadata_update,
 };
-use crate::jobs::standing::{Standing, apply_default_queue, has_default_queue};
 use crate::runtime::{Context, Hook, Operation, Refusal, Review};
 
 const GUARDED_LABELS: [&str; 5] =
@@ -35,12 +35,12 @@ pub(super) fn hooks() -> Vec<Hook> {
     vec![
         Hook::mutating("pod", &[Operation::Create], default),
         Hook::validating("pod", &[Operation::Create, Operation::Update], validate)
-            .when("marks-change", guarded_marks_change()),
+            .when("marks-change", guarded_metadata_changes()),
     ]
 }
 
 /// A CEL condition that spares all other Pods the call, and lets a finalizer be removed while we are down.
-fn guarded_marks_change() -> String {
+fn guarded_metadata_changes() -> String {
     let any_differs = |field: &str, keys: &[&str]| {
         let [new, old] = ["object", "oldObject"].map(|side| format!("{side}.metadata.?{field}[?key]"));
         format!("{keys:?}.exists(key, oldObject == null ? {new}.hasValue() : {new} != {old})")
@@ -56,17 +56,17 @@ async fn default(context: Context, review: Review<Pod>) -> Result<Pod, Refusal> 
     let mut pod = review.object;
     if context.config().integrates(Framework::Pod) {
         apply_default_queue(&context, &mut pod.metadata).await?;
-        if Standing::of(&context, &pod.metadata).await?.must_wait() {
-            hold(&mut pod);
+        if Management::of(&context, &pod.metadata).await?.should_suspend() {
+            gate(&mut pod);
         }
     }
     Ok(pod)
 }
 
 /// A Pod that has these already, like the copy on a MultiKueue worker, is left as it is.
-fn hold(pod: &mut Pod) {
+fn gate(pod: &mut Pod) {
     pod.labels_mut().insert(MANAGED_LABEL.to_owned(), "true".to_owned());
-    if !pod.is_held() {
+    if !pod.has_finalizer() {
         pod.finalizers_mut().push(MANAGED_FINALIZER.to_owned());
     }
     if !pod.is_gated() {
@@ -82,12 +82,12 @@ async fn validate(context: Context, review: Review<Pod>) -> Result<(), Refusal> 
     if !context.config().integrates(Framework::Pod) {
         return Ok(());
     }
-    let mut refusals = check_marks(&pod.metadata);
+    let mut refusals = validate_metadata(&pod.metadata);
     refusals.extend(check_pod(&pod));
     if let Some(old) = old {
         let has_default_queue = has_default_queue(&context, &pod.metadata).await;
         let update = Update { is_waiting: pod.is_gated() || pod.has_ended(), has_default_queue };
-        refusals.extend(check_change(&old.metadata, &pod.metadata, update));
+        refusals.extend(validate_metadata_update(&old.metadata, &pod.metadata, update));
         refusals.extend(check_pod_change(&old, &pod));
     }
     Refusal::all(refusals)
@@ -136,7 +136,7 @@ fn check_member(pod: &Pod, group: &str, count: Option<&str>) -> Vec<Refusal> {
         refusals.push(Refusal::invalid(label_path(POD_GROUP_NAME_LABEL), why));
     }
     let role = pod.role().to_ascii_lowercase();
-    if pod.is_held() && !(is_dns_subdomain(&role) && role.len() <= 63 && !role.contains('.')) {
+    if pod.has_finalizer() && !(is_dns_subdomain(&role) && role.len() <= 63 && !role.contains('.')) {
         let why = format!("{:?}: names a pod set, so it must be a DNS label", pod.role());
         refusals.push(Refusal::invalid(annotation_path(ROLE_HASH_ANNOTATION), why));
     }
@@ -153,7 +153,7 @@ fn check_pod_change(old: &Pod, new: &Pod) -> Vec<Refusal> {
         refusals.push(Refusal::forbidden(annotation_path(RETRIABLE_IN_GROUP_ANNOTATION), why));
     }
     // Only Pods with this label are watched, so without it nothing would ever remove the finalizer.
-    if new.is_held() && old.label(MANAGED_LABEL).is_some() && new.label(MANAGED_LABEL).is_none() {
+    if new.has_finalizer() && old.label(MANAGED_LABEL).is_some() && new.label(MANAGED_LABEL).is_none() {
         let why = format!("cannot be removed while the Pod has the finalizer {MANAGED_FINALIZER}");
         refusals.push(Refusal::forbidden(label_path(MANAGED_LABEL), why));
     }
@@ -195,13 +195,13 @@ mod tests {
     #[test]
     fn holding_gates_a_pod_and_a_second_time_changes_nothing() {
         let mut pod = Pod::default();
-        hold(&mut pod);
-        assert!(pod.is_gated() && pod.is_held() && pod.label(MANAGED_LABEL) == Some("true"));
+        gate(&mut pod);
+        assert!(pod.is_gated() && pod.has_finalizer() && pod.label(MANAGED_LABEL) == Some("true"));
         assert_eq!(pod.role().len(), 8);
 
         let copy = with(pod, &Annotation(ROLE_HASH_ANNOTATION, Some("given")));
         let mut again = copy.clone();
-        hold(&mut again);
+        gate(&mut again);
         assert_eq!(again, copy);
     }
 

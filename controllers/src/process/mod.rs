@@ -128,13 +128,17 @@ async fn connect(config: Config) -> Result<Context, Error> {
         kube::Config::incluster().map_err(|error| with_causes(&error))
     };
     let client = cluster.and_then(|cluster| client::connect(cluster).map_err(|error| with_causes(&error)));
-    let context = Context::discover(client.map_err(Error::NoCluster)?, config).await?;
-    if context.serves::<Workload>() { Ok(context) } else { Err(Error::NoCrds) }
+    let client = client.map_err(Error::NoCluster)?;
+    if client::serves::<Workload>(&client).await? {
+        Ok(Context::new(client, config))
+    } else {
+        Err(Error::NoCrds)
+    }
 }
 
 fn webhooks(context: &Context) -> Router {
     let mut routes = Router::new();
-    for hook in AREAS.iter().flat_map(|area| (area.hooks)()) {
+    for hook in AREAS.iter().flat_map(|area| (area.hooks)(context.config())) {
         let (path, hook, context) = (hook.path(), Arc::new(hook), context.clone());
         let handler = move |body: Bytes| async move {
             let reply = review::answer(&hook, context, &body).await;

@@ -20,7 +20,7 @@ pub(super) struct Activity {
 
 /// A ClusterQueue with what follows from the objects that it names.
 #[derive(Clone, Debug)]
-pub(super) struct Cluster {
+pub(super) struct CachedClusterQueue {
     pub queue: Arc<ClusterQueue>,
     pub activity: Activity,
 }
@@ -79,16 +79,16 @@ impl Activity {
         Self::new(reason, format!("The ClusterQueue admits nothing: {}", causes.join("; ")))
     }
 
-    pub fn of_local_queue(queue: &LocalQueue, cluster: Option<&Cluster>) -> Self {
+    pub fn of_local_queue(queue: &LocalQueue, cluster_queue: Option<&CachedClusterQueue>) -> Self {
         let name = &queue.spec.cluster_queue;
-        match cluster {
+        match cluster_queue {
             _ if queue.spec.stop_policy != StopPolicy::None => {
                 Self::new(Reason::Stopped, "The LocalQueue is stopped")
             }
             None => {
                 Self::new(Reason::ClusterQueueDoesNotExist, format!("ClusterQueue {name} does not exist"))
             }
-            Some(cluster) if !cluster.activity.is_active() => {
+            Some(cluster_queue) if !cluster_queue.activity.is_active() => {
                 Self::new(Reason::ClusterQueueIsInactive, format!("ClusterQueue {name} is inactive"))
             }
             Some(_) => Self::new(Reason::Ready, "The LocalQueue can admit Workloads"),

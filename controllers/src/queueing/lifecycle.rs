@@ -1,4 +1,4 @@
-//! The next step for one Workload, other than being given quota.
+//! The next action for one Workload, other than being given quota.
 
 use batch_api::kueue::{
     Admission, AdmissionCheckState, CheckState, ClusterQueueSpec,
@@ -9,7 +9,7 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 
 use super::{
-    activity::{Activity, Cluster, covers_every_flavor},
+    activity::{Activity, CachedClusterQueue, covers_every_flavor},
     transitions,
 };
 
@@ -17,11 +17,11 @@ use super::{
 #[derive(Clone, Copy)]
 pub(super) struct Queues<'a> {
     pub local: Option<&'a LocalQueue>,
-    pub cluster: Option<&'a Cluster>,
+    pub cluster_queue: Option<&'a CachedClusterQueue>,
 }
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Step {
+pub(super) enum Action {
     Status(Change),
     Deactivate,
     RemoveFinalizer,
@@ -52,25 +52,25 @@ pub(super) fn wants_quota(workload: &Workload) -> bool {
         && !workload.is_true(WaitingForReplacementPods)
 }
 
-pub(super) fn next_step(workload: &Workload, queues: Queues, now: Timestamp) -> Option<Step> {
+pub(super) fn plan(workload: &Workload, queues: Queues, now: Timestamp) -> Option<Action> {
     // A job's controller does these for the Workloads that it owns.
     if workload.owner_references().is_empty() {
         if workload.is_finished() || workload.metadata.deletion_timestamp.is_some() {
             let held = workload.finalizers().iter().any(|it| it == names::RESOURCE_IN_USE_FINALIZER);
-            return held.then_some(Step::RemoveFinalizer);
+            return held.then_some(Action::RemoveFinalizer);
         }
         let labels = workload.labels();
         if labels.contains_key(names::JOB_UID_LABEL) && !labels.contains_key(names::MULTIKUEUE_ORIGIN_LABEL) {
-            return Some(Step::Status(Change::FinishOrphan));
+            return Some(Action::Status(Change::FinishOrphan));
         }
         if workload.is_evicted() && workload.has_quota() {
-            return Some(Step::Status(Change::Release));
+            return Some(Action::Status(Change::Release));
         }
     }
     if workload.is_finished() {
         None
     } else if !workload.spec.active {
-        (!workload.is_evicted()).then(|| Step::Status(deactivation(workload)))
+        (!workload.is_evicted()).then(|| Action::Status(deactivation(workload)))
     } else if workload.has_quota() {
         while_reserving(workload, queues)
     } else {
@@ -87,19 +87,19 @@ fn deactivation(workload: &Workload) -> Change {
     }
 }
 
-fn while_reserving(workload: &Workload, queues: Queues) -> Option<Step> {
+fn while_reserving(workload: &Workload, queues: Queues) -> Option<Action> {
     if workload.is_evicted() {
         return None;
     }
     if checks_in(workload, CheckState::Rejected).is_some() {
-        return Some(Step::Deactivate);
+        return Some(Action::Deactivate);
     }
     let change = if let Some(checks) = checks_in(workload, CheckState::Retry) {
         Change::Evict(Reason::AdmissionCheck, format!("A retry was asked for by {checks}"))
     } else if workload.is_admitted() {
         if queues.local_stop_policy() == Some(StopPolicy::HoldAndDrain) {
             Change::Evict(Reason::LocalQueueStopped, "The LocalQueue is stopped".to_owned())
-        } else if queues.cluster_stop_policy() == Some(StopPolicy::HoldAndDrain) {
+        } else if queues.cluster_queue_stop_policy() == Some(StopPolicy::HoldAndDrain) {
             Change::Evict(Reason::ClusterQueueStopped, "The ClusterQueue is stopped".to_owned())
         } else {
             return None;
@@ -108,42 +108,42 @@ fn while_reserving(workload: &Workload, queues: Queues) -> Option<Step> {
         Change::Wait(Reason::Inadmissible, cause)
     } else {
         let current = workload.status().admission_checks.iter().map(|check| check.name.as_str());
-        let in_step = current.eq(required_checks(workload, &queues.cluster?.queue.spec));
+        let in_step = current.eq(required_checks(workload, &queues.cluster_queue?.queue.spec));
         if in_step && !all_checks_ready(workload) {
             return None;
         }
         Change::Check
     };
-    Some(Step::Status(change))
+    Some(Action::Status(change))
 }
 
-fn while_waiting(workload: &Workload, queues: Queues, now: Timestamp) -> Option<Step> {
+fn while_waiting(workload: &Workload, queues: Queues, now: Timestamp) -> Option<Action> {
     if workload.is_false(Requeued) {
         let running = Some(StopPolicy::None);
         let reason = match workload.reason(Requeued)? {
             Reason::Deactivated | Reason::DeactivatedDueToAdmissionCheck => Reason::Reactivated,
             Reason::LocalQueueStopped if queues.local_stop_policy() == running => Reason::LocalQueueRestarted,
-            Reason::ClusterQueueStopped if queues.cluster_stop_policy() == running => {
+            Reason::ClusterQueueStopped if queues.cluster_queue_stop_policy() == running => {
                 Reason::ClusterQueueRestarted
             }
             Reason::AdmissionCheck => {
                 match workload.status().requeue_state.as_ref().and_then(|state| state.requeue_at.as_ref()) {
-                    Some(time) if time.0 > now => return Some(Step::WaitUntil(time.0)),
+                    Some(time) if time.0 > now => return Some(Action::WaitUntil(time.0)),
                     _ => Reason::BackoffFinished,
                 }
             }
             _ => return None,
         };
-        return Some(Step::Status(Change::Requeue(reason)));
+        return Some(Action::Status(Change::Requeue(reason)));
     }
     if !wants_quota(workload) {
         return None;
     }
     let cause = queues.closure(workload).or_else(|| {
-        let activity = Activity::of_local_queue(queues.local?, queues.cluster);
+        let activity = Activity::of_local_queue(queues.local?, queues.cluster_queue);
         (!activity.is_active()).then_some(activity.message)
     })?;
-    wait(workload, Reason::Inadmissible, &cause).map(Step::Status)
+    wait(workload, Reason::Inadmissible, &cause).map(Action::Status)
 }
 
 /// The change that makes a waiting Workload give this explanation, unless it does already.
@@ -159,8 +159,8 @@ impl Queues<'_> {
         self.local.map(|queue| queue.spec.stop_policy)
     }
 
-    fn cluster_stop_policy(self) -> Option<StopPolicy> {
-        self.cluster.map(|cluster| cluster.queue.spec.stop_policy)
+    fn cluster_queue_stop_policy(self) -> Option<StopPolicy> {
+        self.cluster_queue.map(|cluster_queue| cluster_queue.queue.spec.stop_policy)
     }
 
     /// Why nothing new may start, if one of the queues is missing, stopped or on its way out.
@@ -168,10 +168,11 @@ impl Queues<'_> {
         let Some(local) = self.local.filter(|queue| queue.metadata.deletion_timestamp.is_none()) else {
             return Some(format!("LocalQueue {} does not exist", workload.spec.queue_name));
         };
-        let cluster_stopped =
-            self.cluster.is_none_or(|it| matches!(it.activity.reason, Reason::Stopped | Reason::Terminating));
+        let cluster_stopped = self
+            .cluster_queue
+            .is_none_or(|it| matches!(it.activity.reason, Reason::Stopped | Reason::Terminating));
         (cluster_stopped || local.spec.stop_policy != StopPolicy::None)
-            .then(|| Activity::of_local_queue(local, self.cluster).message)
+            .then(|| Activity::of_local_queue(local, self.cluster_queue).message)
     }
 }
 

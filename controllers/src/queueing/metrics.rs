@@ -16,7 +16,7 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use super::{activity::Cluster, ledger::Book};
+use super::{activity::CachedClusterQueue, cache::ClusterQueueState};
 
 type Labels = Vec<(&'static str, String)>;
 type Quantities = Family<Labels, Gauge<f64, AtomicU64>>;
@@ -111,26 +111,32 @@ impl Metrics {
         self.finished.get_or_create(&labels(queue, &[])).inc();
     }
 
-    pub(super) fn set_gauges(&self, queue: &str, cluster: &Cluster, book: &Book) {
-        let totals = &book.totals;
-        let state = match cluster.activity.reason {
+    pub(super) fn set_gauges(
+        &self,
+        queue: &str,
+        cluster_queue: &CachedClusterQueue,
+        state: &ClusterQueueState,
+    ) {
+        let totals = &state.totals;
+        let current = match cluster_queue.activity.reason {
             Reason::Ready => "active",
             Reason::Terminating => "terminating",
             _ => "pending",
         };
         for status in QUEUE_STATES {
-            self.state.get_or_create(&labels(queue, &[("status", status)])).set((status == state).into());
+            self.state.get_or_create(&labels(queue, &[("status", status)])).set((status == current).into());
         }
         // As in Kueue, a Workload is inadmissible once it has been tried, until something changes.
-        let untried = book.lines.values().filter(|line| cluster.activity.is_active() && !line.parked);
         let untried =
-            i32::try_from(untried.map(|line| line.members.len()).sum::<usize>()).unwrap_or(i32::MAX);
+            state.classes.values().filter(|class| cluster_queue.activity.is_active() && !class.inadmissible);
+        let untried =
+            i32::try_from(untried.map(|class| class.members.len()).sum::<usize>()).unwrap_or(i32::MAX);
         for (status, count) in PENDING_STATES.into_iter().zip([untried, totals.pending - untried]) {
             self.pending.get_or_create(&labels(queue, &[("status", status)])).set(count.into());
         }
         self.reserving_now.get_or_create(&labels(queue, &[])).set(totals.reserving.into());
         self.admitted_now.get_or_create(&labels(queue, &[])).set(totals.admitted.into());
-        for (flavor, resource, quota) in quotas(&cluster.queue.spec) {
+        for (flavor, resource, quota) in quotas(&cluster_queue.queue.spec) {
             let labels = labels(queue, &[("flavor", flavor), ("resource", resource)]);
             self.quota.get_or_create(&labels).set(number(quota));
             self.reservation.get_or_create(&labels).set(number(totals.reservation.get(flavor, resource)));

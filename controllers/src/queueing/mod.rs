@@ -1,23 +1,23 @@
 //! Queues, quota and the admission of Workloads.
 //!
-//! The `driver` hands every change to the `engine`, which keeps the `ledger` of who holds quota and
-//! who waits. The `scheduler` decides who gets quota, and the `lifecycle` everything else that
-//! happens to a Workload. Only the driver does I/O.
+//! `reconcile` hands every change to the planner in `plan`, and sends its writes. Unlike the other controllers'
+//! plans it keeps state, the `cache` of who holds quota and who waits, because one admission depends on all
+//! others. The `scheduler` plans who gets quota, and `lifecycle` everything else that happens to a Workload.
 
 mod activity;
 mod assignment;
+mod cache;
 mod collections;
 mod constraints;
 mod demand;
-mod driver;
-mod engine;
 #[cfg(test)]
 mod fixtures;
-mod journal;
-mod ledger;
 mod lifecycle;
 mod metrics;
+mod plan;
 mod preemption;
+mod reconcile;
+mod recorder;
 mod requests;
 mod scheduler;
 pub(crate) mod transitions;
@@ -30,10 +30,11 @@ use k8s_openapi::api::{
     node::v1::RuntimeClass,
 };
 
-pub use self::webhooks::hooks;
-use crate::runtime::{Context, Rule, Verb::Patch};
+pub use self::{reconcile::start, webhooks::hooks};
+use crate::config::Config;
+use crate::runtime::{Rule, Verb::Patch};
 
-pub fn rules() -> Vec<Rule> {
+pub fn rules(_: &Config) -> Vec<Rule> {
     vec![
         Rule::watch::<Workload>().and(&[Patch]),
         Rule::status::<Workload>(),
@@ -47,8 +48,4 @@ pub fn rules() -> Vec<Rule> {
         Rule::watch::<LimitRange>(),
         Rule::watch::<RuntimeClass>(),
     ]
-}
-
-pub fn start(context: &Context) {
-    driver::start(context);
 }

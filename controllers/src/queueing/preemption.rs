@@ -4,30 +4,30 @@ use batch_api::kueue::PreemptionPolicy;
 
 use super::{
     assignment::Quota,
-    ledger::{Book, Holder, Position},
+    cache::{ClusterQueueState, Position, Reservation},
     usage::Usage,
 };
 
 /// Those that `waiting` may preempt, the most expendable first.
 pub(super) fn candidates<'a>(
-    book: &'a Book,
+    state: &'a ClusterQueueState,
     policy: PreemptionPolicy,
     waiting: &Position,
-) -> Vec<&'a Holder> {
+) -> Vec<&'a Reservation> {
     let priority = waiting.priority();
-    let holders = book.holders.values().map(AsRef::<Holder>::as_ref);
+    let reservations = state.reservations.values().map(AsRef::<Reservation>::as_ref);
     let mut candidates: Vec<_> = match policy {
         PreemptionPolicy::Never | PreemptionPolicy::Any => return Vec::new(),
         PreemptionPolicy::LowerPriority => {
-            holders.take_while(|it| it.position.priority() < priority).collect()
+            reservations.take_while(|it| it.position.priority() < priority).collect()
         }
-        PreemptionPolicy::LowerOrNewerEqualPriority => holders
+        PreemptionPolicy::LowerOrNewerEqualPriority => reservations
             .take_while(|it| it.position.priority() <= priority)
             .filter(|it| it.position.priority() < priority || it.position.since > waiting.since)
             .collect(),
     };
     // Those that are leaving anyway cost nothing. The sort is stable.
-    candidates.sort_by_key(|holder| !holder.evicted);
+    candidates.sort_by_key(|reservation| !reservation.evicted);
     candidates
 }
 
@@ -36,8 +36,8 @@ pub(super) fn victims<'a>(
     quota: Quota,
     wanted: &Usage,
     used: &Usage,
-    candidates: &[&'a Holder],
-) -> Vec<&'a Holder> {
+    candidates: &[&'a Reservation],
+) -> Vec<&'a Reservation> {
     let mut used = used.clone();
     let mut chosen = Vec::new();
     for &candidate in candidates {
@@ -48,11 +48,11 @@ pub(super) fn victims<'a>(
         chosen.push(candidate);
     }
     chosen.reverse();
-    chosen.retain(|holder| {
-        used.add(&holder.usage);
+    chosen.retain(|reservation| {
+        used.add(&reservation.usage);
         let needed = !quota.has_room(wanted, &used);
         if needed {
-            used.subtract(&holder.usage);
+            used.subtract(&reservation.usage);
         }
         needed
     });

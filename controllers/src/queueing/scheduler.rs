@@ -1,4 +1,4 @@
-//! One pass over a ClusterQueue: who gets quota, who must make room, and why the rest wait.
+//! One scheduling cycle over a ClusterQueue: who gets quota, who must make room, and why the rest wait.
 
 use std::{
     collections::{BTreeMap, HashSet},
@@ -9,15 +9,15 @@ use batch_api::kueue::{FlavorSearch, PodSetAssignment, QueueingStrategy};
 
 use super::{
     assignment::{Occupancy, Quota},
+    cache::{ClusterQueueState, Position, Reservation},
     demand::Demand,
-    ledger::{Book, Holder, Position},
     preemption,
     usage::Usage,
 };
 use crate::runtime::Key;
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Decision {
+pub(super) enum Action {
     Reserve {
         workload: Key,
         assignments: Vec<PodSetAssignment>,
@@ -31,16 +31,16 @@ pub(super) enum Decision {
         workload: Key,
         explanation: String,
     },
-    /// What is left of a line waits.
-    Park {
-        line: Arc<str>,
+    /// What is left of a class waits.
+    MarkInadmissible {
+        class: Arc<str>,
         explanation: String,
     },
 }
 
-pub(super) struct Pass<'a> {
+pub(super) struct Snapshot<'a> {
     pub quota: Quota<'a>,
-    pub book: &'a Book,
+    pub state: &'a ClusterQueueState,
     pub selects_namespace: &'a dyn Fn(&str) -> bool,
     /// Whether a write to this Workload is still unconfirmed.
     pub is_busy: &'a dyn Fn(&Key) -> bool,
@@ -48,7 +48,7 @@ pub(super) struct Pass<'a> {
     pub limit: usize,
 }
 
-/// Usage as the pass has changed it.
+/// Usage as the cycle has changed it.
 struct Tally<'a> {
     used: Usage,
     /// Once the victims have left and their preemptors have come. Quota that is freed for a
@@ -57,56 +57,58 @@ struct Tally<'a> {
     victims: HashSet<&'a Key>,
 }
 
-enum Verdict<'a> {
+enum Nomination<'a> {
     Fits(Vec<PodSetAssignment>),
     /// It waits, for these victims if there are any.
-    Waits(Vec<&'a Holder>),
+    Waits(Vec<&'a Reservation>),
 }
 
-impl<'a> Pass<'a> {
-    pub fn run(&self) -> Vec<Decision> {
-        let used = self.book.totals.reservation.clone();
+impl<'a> Snapshot<'a> {
+    pub fn plan(&self) -> Vec<Action> {
+        let used = self.state.totals.reservation.clone();
         let mut tally = Tally { projected: used.clone(), used, victims: HashSet::new() };
-        let mut decisions = Vec::new();
+        let mut actions = Vec::new();
         let mut reserved = 0;
         let mut heads = BTreeMap::new();
-        for line in self.book.lines.values() {
-            let mut members = line.members.iter();
-            heads.extend(members.next().map(|head| (head, (line, members))));
+        for class in self.state.classes.values() {
+            let mut members = class.members.iter();
+            heads.extend(members.next().map(|head| (head, (class, members))));
         }
 
-        while let Some((head, (line, mut behind))) = heads.pop_first() {
-            let park = |explanation| Decision::Park { line: Arc::clone(&line.id), explanation };
-            if !(self.selects_namespace)(&line.demand.namespace) {
-                decisions
-                    .push(park("The ClusterQueue's namespaceSelector does not select this namespace".into()));
+        while let Some((head, (class, mut behind))) = heads.pop_first() {
+            let mark_inadmissible =
+                |explanation| Action::MarkInadmissible { class: Arc::clone(&class.id), explanation };
+            if !(self.selects_namespace)(&class.demand.namespace) {
+                actions.push(mark_inadmissible(
+                    "The ClusterQueue's namespaceSelector does not select this namespace".into(),
+                ));
                 continue;
             }
-            match self.judge(head, &line.demand, &mut tally) {
-                // Nobody may overtake it. The event that ends its write starts another pass.
-                Verdict::Fits(_) if reserved == self.limit || (self.is_busy)(&head.key) => break,
-                Verdict::Fits(assignments) => {
-                    decisions.push(Decision::Reserve { workload: head.key.clone(), assignments });
+            match self.nominate(head, &class.demand, &mut tally) {
+                // Nobody may overtake it. The event that ends its write starts another cycle.
+                Nomination::Fits(_) if reserved == self.limit || (self.is_busy)(&head.key) => break,
+                Nomination::Fits(assignments) => {
+                    actions.push(Action::Reserve { workload: head.key.clone(), assignments });
                     reserved += 1;
-                    heads.extend(behind.next().map(|next| (next, (line, behind))));
+                    heads.extend(behind.next().map(|next| (next, (class, behind))));
                 }
-                Verdict::Waits(victims) => {
-                    decisions.extend(victims.iter().filter(|victim| !victim.evicted).map(|victim| {
-                        Decision::Preempt { victim: victim.position.key.clone(), preemptor: head.key.clone() }
+                Nomination::Waits(victims) => {
+                    actions.extend(victims.iter().filter(|victim| !victim.evicted).map(|victim| {
+                        Action::Preempt { victim: victim.position.key.clone(), preemptor: head.key.clone() }
                     }));
-                    let explanation = self.explain(&line.demand);
+                    let explanation = self.explain(&class.demand);
                     if self.quota.spec.queueing_strategy == QueueingStrategy::StrictFifo {
-                        decisions.push(Decision::Block { workload: head.key.clone(), explanation });
+                        actions.push(Action::Block { workload: head.key.clone(), explanation });
                         break;
                     }
-                    decisions.push(park(explanation));
+                    actions.push(mark_inadmissible(explanation));
                 }
             }
         }
-        decisions
+        actions
     }
 
-    fn judge(&self, head: &Position, demand: &Demand, tally: &mut Tally<'a>) -> Verdict<'a> {
+    fn nominate(&self, head: &Position, demand: &Demand, tally: &mut Tally<'a>) -> Nomination<'a> {
         let spec = self.quota.spec;
         let current = tally.used.max(&tally.projected);
         let mut assignments = match spec.flavor_fungibility.when_can_preempt {
@@ -115,7 +117,7 @@ impl<'a> Pass<'a> {
         };
         let mut candidates = Vec::new();
         if assignments.is_none() {
-            candidates = preemption::candidates(self.book, spec.preemption.within_cluster_queue, head);
+            candidates = preemption::candidates(self.state, spec.preemption.within_cluster_queue, head);
             candidates.retain(|candidate| !tally.victims.contains(&candidate.position.key));
             let mut irreducible = tally.projected.clone();
             for candidate in &candidates {
@@ -124,19 +126,19 @@ impl<'a> Pass<'a> {
             assignments =
                 self.quota.assign(demand, Occupancy { current: &current, irreducible: &irreducible }).ok();
         }
-        let Some(assignments) = assignments else { return Verdict::Waits(Vec::new()) };
+        let Some(assignments) = assignments else { return Nomination::Waits(Vec::new()) };
 
         let wanted = Usage::of(&assignments);
         let verdict = if self.quota.has_room(&wanted, &current) {
             tally.used.add(&wanted);
-            Verdict::Fits(assignments)
+            Nomination::Fits(assignments)
         } else {
             let victims = preemption::victims(self.quota, &wanted, &tally.projected, &candidates);
             for &victim in &victims {
                 tally.projected.subtract(&victim.usage);
                 tally.victims.insert(&victim.position.key);
             }
-            Verdict::Waits(victims)
+            Nomination::Waits(victims)
         };
         tally.projected.add(&wanted);
         verdict

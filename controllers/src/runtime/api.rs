@@ -1,15 +1,15 @@
-//! Typed reads and writes of one kind.
+//! Reads and writes of one kind.
 
 use std::sync::Arc;
 
-use kube::Client;
-use kube::api::ListParams;
+use kube::core::{ApiResource, DynamicObject};
+use kube::{Client, Resource};
 use serde_json::{Value, json};
 
-use super::client::{Call, Verb, exchange};
+use super::client::{Call, Verb};
 use super::patch::{self, Patch};
 use super::store::Store;
-use super::{Error, Key, Object, Result};
+use super::{AnyObject, Key, Result};
 
 /// What happens to the dependents of a deleted object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -27,17 +27,18 @@ pub enum Propagation {
 #[derive(Clone)]
 pub struct Api<K> {
     client: Client,
+    resource: Arc<ApiResource>,
     store: Option<Arc<Store<K>>>,
 }
 
-impl<K: Object> Api<K> {
+impl<K: AnyObject> Api<K> {
     /// For a kind that is not watched.
-    pub fn new(client: Client) -> Self {
-        Self { client, store: None }
+    pub fn new(client: Client, resource: ApiResource) -> Self {
+        Self { client, resource: Arc::new(resource), store: None }
     }
 
-    pub(super) fn cached(client: Client, store: Arc<Store<K>>) -> Self {
-        Self { client, store: Some(store) }
+    pub(super) fn cached(self, store: Arc<Store<K>>) -> Self {
+        Self { store: Some(store), ..self }
     }
 
     /// Asks the API server, never a cache.
@@ -48,27 +49,13 @@ impl<K: Object> Api<K> {
         }
     }
 
-    /// Lists from the API server, never a cache. Objects that do not parse are left out.
-    pub async fn fetch_all(&self, namespace: Option<&str>, label_selector: &str) -> Result<Vec<Arc<K>>> {
-        #[derive(serde::Deserialize)]
-        struct List {
-            items: Vec<Box<serde_json::value::RawValue>>,
-        }
-        let request = kube::core::Request::new(K::url_path(&(), namespace))
-            .list(&ListParams::default().labels(label_selector))
-            .map_err(Error::other)?;
-        let reply = exchange(&self.client, request, &|| format!("list {}", K::plural(&()))).await?;
-        let list: List = serde_json::from_str(&reply).map_err(Error::other)?;
-        Ok(list.items.iter().filter_map(|item| parse(item.get()).ok()).collect())
-    }
-
     pub async fn create(&self, object: &K) -> Result<Arc<K>> {
-        self.write(Verb::Create, object, &form(object)?).await
+        self.write(Verb::Create, object, &to_json(object)?).await
     }
 
     /// Writes all but the status, unless the object has changed since `read`.
     pub async fn patch(&self, read: &K, edited: &K) -> Result<Arc<K>> {
-        match patch::for_object(form(read)?, form(edited)?) {
+        match patch::for_object(to_json(read)?, to_json(edited)?) {
             Some(Patch::Merge(body)) => self.write(Verb::MergePatch, read, &body).await,
             Some(Patch::Json(body)) => self.write(Verb::JsonPatch, read, &body).await,
             None => Ok(Arc::new(read.clone())),
@@ -77,7 +64,7 @@ impl<K: Object> Api<K> {
 
     /// Writes the status, unless the object has changed since `read`.
     pub async fn patch_status(&self, read: &K, edited: &K) -> Result<Arc<K>> {
-        match patch::for_status(&form(read)?, &form(edited)?) {
+        match patch::for_status(&to_json(read)?, &to_json(edited)?) {
             Some(body) => self.write(Verb::PatchStatus, read, &body).await,
             None => Ok(Arc::new(read.clone())),
         }
@@ -113,19 +100,18 @@ impl<K: Object> Api<K> {
     }
 
     async fn call(&self, verb: Verb, key: &Key, body: Vec<u8>) -> Result<String> {
-        let collection =
-            K::url_path(&(), Some(key.namespace.as_str()).filter(|namespace| !namespace.is_empty()));
-        Call { verb, kind: &K::kind(&()), collection, key, body }.send(&self.client).await
+        let namespace = Some(key.namespace.as_str()).filter(|namespace| !namespace.is_empty());
+        let collection = DynamicObject::url_path(&self.resource, namespace);
+        Call { verb, kind: &self.resource.kind, collection, key, body }.send(&self.client).await
     }
 }
 
-fn form<K: Object>(object: &K) -> Result<Value> {
-    serde_json::to_value(object).map_err(Error::other)
+fn to_json<K: AnyObject>(object: &K) -> Result<Value> {
+    Ok(serde_json::to_value(object)?)
 }
 
-pub(super) fn parse<K: Object>(json: &str) -> Result<Arc<K>> {
-    let mut object: K = serde_json::from_str(json)
-        .map_err(|error| Error::Other(format!("cannot read a {}: {error}", K::kind(&()))))?;
+pub(super) fn parse<K: AnyObject>(json: &str) -> Result<Arc<K>> {
+    let mut object: K = serde_json::from_str(json)?;
     object.meta_mut().managed_fields = None;
     Ok(Arc::new(object))
 }

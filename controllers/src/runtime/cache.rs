@@ -13,7 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::api::parse;
 use super::store::{BY_CONTROLLER_UID, Store};
 use super::watch::{Raw, follow};
-use super::{Api, Change, Health, Key, Object, Result, Scope};
+use super::{AnyObject, Api, Change, Health, Key, Object, Result, Scope};
 
 /// Cheap to clone. It is also the [`Api`] of its kind, and a write through it is visible in it on return.
 #[derive(Clone)]
@@ -35,6 +35,13 @@ pub struct Index<K> {
 impl<K: Object> Cache<K> {
     /// Starts a watch of its own. For this cluster, share one through [`Context::cache`](super::Context::cache).
     pub fn watch(client: Client, scope: Scope) -> Self {
+        Self::watch_resource(client, ApiResource::erase::<K>(&()), scope)
+    }
+}
+
+impl<K: AnyObject> Cache<K> {
+    /// Like [`Cache::watch`], for a kind that the type does not say.
+    pub fn watch_resource(client: Client, resource: ApiResource, scope: Scope) -> Self {
         let store = Arc::new(Store::new(scope.labels.clone()));
         let (report, health) = channel(Health::Starting);
         let fed = Arc::clone(&store);
@@ -42,9 +49,9 @@ impl<K: Object> Cache<K> {
             // The panic hook has logged it. One odd object must not end the watch for all the others.
             let _ = catch_unwind(AssertUnwindSafe(|| feed(&fed, event)));
         });
-        let watch = tokio::spawn(follow(client.clone(), ApiResource::erase::<K>(&()), scope, report, sink));
+        let watch = tokio::spawn(follow(client.clone(), resource.clone(), scope, report, sink));
         Self {
-            api: Api::cached(client, Arc::clone(&store)),
+            api: Api::new(client, resource).cached(Arc::clone(&store)),
             store,
             health,
             _watch: Arc::new(AbortOnDropHandle::new(watch)),
@@ -93,9 +100,9 @@ impl<K: Object> Cache<K> {
         self.health.clone()
     }
 
-    /// Waits until the cache is complete and its watch works.
+    /// Waits until the cache has been complete.
     pub async fn synced(&self) {
-        until_watching(self.health()).await;
+        until(self.health(), Health::has_synced).await;
     }
 }
 
@@ -107,20 +114,20 @@ impl<K> Deref for Cache<K> {
     }
 }
 
-impl<K: Object> Index<K> {
+impl<K: AnyObject> Index<K> {
     pub fn get(&self, term: &str) -> Vec<Arc<K>> {
         self.store.indexed(self.position, term)
     }
 }
 
-pub(super) async fn until_watching(mut health: Receiver<Health>) {
-    if health.wait_for(|health| *health == Health::Watching).await.is_err() {
+pub(super) async fn until(mut health: Receiver<Health>, holds: fn(&Health) -> bool) {
+    if health.wait_for(holds).await.is_err() {
         // A stopped cache never becomes complete.
         std::future::pending::<()>().await;
     }
 }
 
-fn feed<K: Object>(store: &Store<K>, event: Event<Raw>) {
+fn feed<K: AnyObject>(store: &Store<K>, event: Event<Raw>) {
     match event {
         Event::Init => store.list_began(),
         Event::InitDone => store.list_ended(),
@@ -129,7 +136,7 @@ fn feed<K: Object>(store: &Store<K>, event: Event<Raw>) {
     }
 }
 
-fn parse_or_skip<K: Object>(Raw { meta, json }: &Raw) -> Option<Arc<K>> {
+fn parse_or_skip<K: AnyObject>(Raw { meta, json }: &Raw) -> Option<Arc<K>> {
     let skip =
         |error: &_| tracing::warn!(namespace = meta.namespace, name = meta.name, %error, "object skipped");
     parse(json.get()).inspect_err(skip).ok()

@@ -6,7 +6,7 @@ use http::header::{CONTENT_TYPE, HeaderValue, USER_AGENT};
 use http::{Method, Request};
 use kube::{Client, Config};
 
-use super::{Error, Key, NAME, Result};
+use super::{Error, Key, NAME, Object, Result};
 
 /// Longer than the API server waits for a webhook, so that its own explanation arrives first.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -21,6 +21,16 @@ pub fn connect(mut config: Config) -> Result<Client, kube::Error> {
         config.proxy_url = None;
     }
     Client::try_from(config)
+}
+
+/// Whether the cluster has this kind.
+pub async fn serves<K: Object>(client: &Client) -> Result<bool> {
+    let group = K::api_version(&());
+    let listed = client.list_api_group_resources(&group).await;
+    match listed.map_err(|error| Error::from_kube(format!("discover {group}"), error)) {
+        Err(error) if error.is_not_found() => Ok(false),
+        listed => Ok(listed?.resources.iter().any(|resource| resource.kind == K::kind(&()))),
+    }
 }
 
 /// One request about one object.
@@ -69,21 +79,11 @@ impl Call<'_> {
         }
         let request =
             Request::builder().method(method).uri(uri).header(CONTENT_TYPE, content_type).body(body);
-        let request = request.map_err(|error| Error::Other(format!("cannot {}: {error}", action())))?;
+        let request = request.map_err(Error::other)?;
         tracing::debug!(kind, namespace = key.namespace, name = key.name, "{words}");
-        exchange(client, request, &action).await
-    }
-}
-
-pub(super) async fn exchange(
-    client: &Client,
-    request: Request<Vec<u8>>,
-    action: &(dyn Fn() -> String + Sync),
-) -> Result<String> {
-    match tokio::time::timeout(REQUEST_TIMEOUT, client.request_text(request)).await {
-        Ok(reply) => reply.map_err(|error| Error::from_kube(action(), error)),
-        Err(_) => {
-            Err(Error::Unanswered { action: action(), cause: format!("no reply in {REQUEST_TIMEOUT:?}") })
+        match tokio::time::timeout(REQUEST_TIMEOUT, client.request_text(request)).await {
+            Ok(reply) => reply.map_err(|error| Error::from_kube(action(), error)),
+            Err(_) => Err(Error::TimedOut { action: action(), after: REQUEST_TIMEOUT }),
         }
     }
 }

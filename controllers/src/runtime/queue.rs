@@ -1,19 +1,22 @@
 //! The keys that a controller has yet to reconcile.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, HashSet};
 use std::fmt::Debug;
 use std::hash::Hash;
 use std::panic::AssertUnwindSafe;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::FutureExt;
+use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
 use futures::future::BoxFuture;
+use futures::{FutureExt, StreamExt};
+use kube::runtime::scheduler::{ScheduleRequest, scheduler};
 use parking_lot::Mutex;
-use tokio::sync::Notify;
+use tokio::task::JoinSet;
 use tokio::time::Instant;
 
-use super::{Cache, Error, Object, Result};
+use super::{AnyObject, Cache, Error, Result};
 
 /// When to reconcile a key again, short of an event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,68 +28,48 @@ pub enum Next {
 pub trait QueueKey: Clone + Debug + Eq + Hash + Send + Sync + 'static {}
 impl<T: Clone + Debug + Eq + Hash + Send + Sync + 'static> QueueKey for T {}
 
-pub(super) type Reconcile<T> = dyn Fn(T) -> BoxFuture<'static, Result<Next>> + Send + Sync;
+type Reconcile<T> = Box<dyn Fn(T) -> BoxFuture<'static, Result<Next>> + Send + Sync>;
 
-/// First in, first out. A key waits at most once, and is never reconciled twice at the same time.
+/// A key waits at most once, for the earliest time asked, and is never reconciled twice at the same time.
 #[derive(Clone)]
 pub struct Queue<T> {
-    name: &'static str,
-    state: Arc<Mutex<State<T>>>,
-    wake: Arc<Notify>,
-}
-
-struct State<T> {
-    ready: VecDeque<T>,
-    /// The keys in `ready`, and those that were added while they were being reconciled.
-    wanted: HashSet<T>,
-    active: HashSet<T>,
-    timers: HashMap<T, Instant>,
-    failures: HashMap<T, u32>,
+    name: Arc<str>,
+    requests: UnboundedSender<ScheduleRequest<T>>,
+    /// Until [`Queue::run`] takes it.
+    receiver: Arc<Mutex<Option<UnboundedReceiver<ScheduleRequest<T>>>>>,
+    created: Instant,
 }
 
 impl<T: QueueKey> Queue<T> {
     /// `name` is the controller's, in logs and metrics.
-    pub fn new(name: &'static str) -> Self {
-        let state = State {
-            ready: VecDeque::new(),
-            wanted: HashSet::new(),
-            active: HashSet::new(),
-            timers: HashMap::new(),
-            failures: HashMap::new(),
-        };
-        Self { name, state: Arc::new(Mutex::new(state)), wake: Arc::default() }
+    pub fn new(name: &str) -> Self {
+        let (requests, receiver) = unbounded();
+        Self {
+            name: name.into(),
+            requests,
+            receiver: Arc::new(Mutex::new(Some(receiver))),
+            created: Instant::now(),
+        }
     }
 
     pub fn add(&self, key: T) {
-        let mut state = self.state.lock();
-        if state.wanted.insert(key.clone()) && !state.active.contains(&key) {
-            state.ready.push_back(key);
-            self.wake.notify_one();
+        // A time long past is due at once, where the present would wait for the timer's next millisecond.
+        self.add_at(key, self.created);
+    }
+
+    fn add_after(&self, key: T, delay: Duration) {
+        if let Some(time) = Instant::now().checked_add(delay) {
+            self.add_at(key, time);
         }
     }
 
-    /// Adds the key after `delay`. Of several such times for one key, only the earliest counts.
-    pub fn add_after(&self, key: T, delay: Duration) {
-        let Some(due) = Instant::now().checked_add(delay) else { return };
-        let mut state = self.state.lock();
-        if state.timers.get(&key).is_some_and(|earlier| *earlier <= due) {
-            return;
-        }
-        state.timers.insert(key.clone(), due);
-        let queue = self.clone();
-        tokio::spawn(async move {
-            tokio::time::sleep_until(due).await;
-            let mut state = queue.state.lock();
-            if state.timers.get(&key) == Some(&due) {
-                state.timers.remove(&key);
-                drop(state);
-                queue.add(key);
-            }
-        });
+    fn add_at(&self, message: T, run_at: Instant) {
+        // Nobody listens any more once we have stopped leading.
+        let _ = self.requests.unbounded_send(ScheduleRequest { message, run_at });
     }
 
     /// On each change in `cache`, adds the keys that the old and the new object map to.
-    pub fn follow<K: Object, Keys: IntoIterator<Item = T>>(
+    pub fn follow<K: AnyObject, Keys: IntoIterator<Item = T>>(
         &self,
         cache: &Cache<K>,
         keys: impl Fn(&K) -> Keys + Send + Sync + 'static,
@@ -103,71 +86,70 @@ impl<T: QueueKey> Queue<T> {
         });
     }
 
-    pub(super) fn name(&self) -> &'static str {
-        self.name
+    pub(super) fn name(&self) -> &str {
+        &self.name
     }
 
-    /// Reconciles one key after another, for ever, and tells `count` how each ended.
-    pub(super) async fn work(&self, reconcile: &Reconcile<T>, count: &(dyn Fn(&'static str) + Sync)) {
+    /// Reconciles up to `workers` keys at a time, for ever, and tells `count` how each ended.
+    pub(super) async fn run(self, workers: usize, reconcile: Reconcile<T>, count: Box<dyn Fn(&str) + Send>) {
+        let Some(requests) = self.receiver.lock().take() else { return };
+        let (mut due, reconcile) = (pin!(scheduler(requests)), Arc::new(reconcile));
+        let (mut tasks, mut active, mut failures) = (JoinSet::new(), HashSet::new(), HashMap::new());
         loop {
-            let key = self.take().await;
-            let outcome = AssertUnwindSafe(async { reconcile(key.clone()).await }).catch_unwind().await;
-            match outcome.unwrap_or_else(|_| Err(Error::other("the reconcile panicked"))) {
-                Ok(next) => {
-                    count("success");
-                    self.state.lock().failures.remove(&key);
-                    if let Next::After(delay) = next {
-                        self.add_after(key.clone(), delay);
-                    }
+            let next = async {
+                if active.len() < workers {
+                    due.as_mut().hold_unless(|key| !active.contains(key)).next().await
+                } else {
+                    due.as_mut().hold().next().await
                 }
-                Err(error) => {
-                    count(if error.is_stale() { "requeue" } else { "error" });
-                    self.retry(&key, &error);
+            };
+            tokio::select! {
+                Some(key) = next => {
+                    active.insert(key.clone());
+                    tasks.spawn(attempt(Arc::clone(&reconcile), key));
+                }
+                Some(Ok((key, outcome))) = tasks.join_next() => {
+                    active.remove(&key);
+                    count(self.requeue(key, outcome, &mut failures));
                 }
             }
-            self.release(key);
         }
     }
 
-    async fn take(&self) -> T {
-        loop {
-            if let Some(key) = self.try_take() {
-                return key;
+    /// Returns the `result` label of the outcome.
+    fn requeue(&self, key: T, outcome: Result<Next>, failures: &mut HashMap<T, u32>) -> &'static str {
+        match outcome {
+            Ok(next) => {
+                failures.remove(&key);
+                if let Next::After(delay) = next {
+                    self.add_after(key, delay);
+                }
+                "success"
             }
-            self.wake.notified().await;
+            Err(error) => {
+                let count = failures.entry(key.clone()).or_default();
+                *count = count.saturating_add(1);
+                self.retry(key, *count, &error);
+                if error.is_stale() { "requeue" } else { "error" }
+            }
         }
     }
 
-    fn try_take(&self) -> Option<T> {
-        let mut state = self.state.lock();
-        let key = state.ready.pop_front()?;
-        state.wanted.remove(&key);
-        state.active.insert(key.clone());
-        if !state.ready.is_empty() {
-            self.wake.notify_one();
-        }
-        Some(key)
-    }
-
-    fn release(&self, key: T) {
-        let mut state = self.state.lock();
-        state.active.remove(&key);
-        if state.wanted.contains(&key) {
-            state.ready.push_back(key);
-        }
-    }
-
-    fn retry(&self, key: &T, error: &Error) {
-        let failures =
-            *self.state.lock().failures.entry(key.clone()).and_modify(|count| *count += 1).or_insert(1);
+    fn retry(&self, key: T, failures: u32, error: &Error) {
         // A stale view clears up within a few tries. One that does not is worth a line.
         if failures.is_power_of_two() && (!error.is_stale() || failures >= 16) {
-            tracing::warn!(controller = self.name, ?key, failures, %error, "reconcile failed");
+            tracing::warn!(controller = self.name(), ?key, failures, %error, "reconcile failed");
         } else {
-            tracing::debug!(controller = self.name, ?key, failures, %error, "reconcile failed");
+            tracing::debug!(controller = self.name(), ?key, failures, %error, "reconcile failed");
         }
-        self.add_after(key.clone(), backoff(failures));
+        self.add_after(key, backoff(failures));
     }
+}
+
+async fn attempt<T: Clone>(reconcile: Arc<Reconcile<T>>, key: T) -> (T, Result<Next>) {
+    let own = key.clone();
+    let outcome = AssertUnwindSafe(async move { reconcile(own).await }).catch_unwind().await;
+    (key, outcome.unwrap_or_else(|_| Err(Error::other("the reconcile panicked"))))
 }
 
 /// Prompt through a short outage, and gentle with an object that stays broken.
@@ -181,41 +163,50 @@ fn backoff(failures: u32) -> Duration {
 
 #[cfg(test)]
 mod tests {
+    use tokio::sync::Notify;
     use tokio::sync::mpsc::unbounded_channel;
+    use tokio_util::task::AbortOnDropHandle;
 
     use super::*;
 
-    #[test]
-    fn a_key_waits_once_and_is_never_handed_out_twice() {
-        let queue = Queue::new("test");
-        for key in ["a", "b", "a"] {
+    #[tokio::test]
+    async fn a_key_that_is_added_while_it_is_reconciled_comes_once_more_afterwards() {
+        let (queue, proceed) = (Queue::new("test"), Arc::new(Notify::new()));
+        let ((began, mut reconciled), gate) = (unbounded_channel(), Arc::clone(&proceed));
+        let reconcile = move |key| {
+            began.send(key).unwrap();
+            Arc::clone(&gate).notified_owned().map(|()| Ok(Next::Done)).boxed()
+        };
+        let _running =
+            AbortOnDropHandle::new(tokio::spawn(queue.clone().run(4, Box::new(reconcile), Box::new(|_| {}))));
+
+        queue.add("a");
+        assert_eq!(reconciled.recv().await, Some("a"));
+        for key in ["a", "a", "b"] {
             queue.add(key);
         }
-        assert_eq!(queue.try_take(), Some("a"));
-        queue.add("a");
-        assert_eq!([queue.try_take(), queue.try_take()], [Some("b"), None]);
-        queue.release("a");
-        queue.release("b");
-        assert_eq!([queue.try_take(), queue.try_take()], [Some("a"), None]);
+        assert_eq!(reconciled.recv().await, Some("b"));
+        proceed.notify_waiters();
+        assert_eq!(reconciled.recv().await, Some("a"));
+        proceed.notify_waiters();
+        queue.add("c");
+        assert_eq!(reconciled.recv().await, Some("c"));
     }
 
     #[tokio::test]
     #[tracing_test::traced_test]
-    async fn a_panic_is_logged_and_retried_and_stops_no_other_key() {
+    async fn a_panic_is_logged_and_retried() {
         let queue = Queue::new("test");
         queue.add("odd");
-        queue.add("plain");
         let (began, mut reconciled) = unbounded_channel();
         let reconcile = move |key| {
             began.send(key).unwrap();
-            assert_ne!(key, "odd");
-            async { Ok(Next::Done) }.boxed()
+            panic!("{key}")
         };
-        let first_three =
-            async { [reconciled.recv().await, reconciled.recv().await, reconciled.recv().await] };
+        let first_two = async { [reconciled.recv().await, reconciled.recv().await] };
         tokio::select! {
-            () = queue.work(&reconcile, &|_| {}) => unreachable!(),
-            keys = first_three => assert_eq!(keys, ["odd", "plain", "odd"].map(Some)),
+            () = queue.run(1, Box::new(reconcile), Box::new(|_| {})) => unreachable!(),
+            keys = first_two => assert_eq!(keys, [Some("odd"); 2]),
         }
         assert!(logs_contain("the reconcile panicked"));
     }

@@ -7,7 +7,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::core::{Selector, SelectorExt};
 use parking_lot::{Mutex, RwLock};
 
-use super::{Key, Object, controller_of};
+use super::{AnyObject, Key, controller_of};
 
 /// One change to one object. Without `old` it appeared, and without `new` it is gone. An object that is
 /// replaced by another of the same name goes first, so `old` and `new` always have the same uid.
@@ -49,7 +49,7 @@ struct IndexData<K> {
     keys: HashMap<String, BTreeSet<Key>>,
 }
 
-impl<K: Object> Store<K> {
+impl<K: AnyObject> Store<K> {
     pub fn new(selector: Selector) -> Self {
         let store = Self {
             selector,

@@ -4,20 +4,25 @@ use std::borrow::Cow;
 use std::pin::pin;
 use std::time::Duration;
 
+use backon::ExponentialBuilder;
 use futures::StreamExt;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::core::{ApiResource, DynamicResourceScope, Selector};
-use kube::runtime::watcher::{self, Event};
+use kube::runtime::utils::Backoff;
+use kube::runtime::watcher::{self, Event, ExponentialBackoff};
 use kube::{Client, Resource};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use tokio::sync::watch::Sender;
+use tokio::time::Instant;
 
 use super::Key;
 use super::error::with_causes;
 
-const FIRST_RETRY: Duration = Duration::from_millis(50);
-const LONGEST_RETRY: Duration = Duration::from_secs(1);
+/// The longest waits before a new list, each of which jitter can double. A 404 costs the API server little, and
+/// needs no permission on CRDs, which a worker's role lacks: so asking again is how a new CRD is noticed.
+const LONGEST_RETRY: Duration = Duration::from_secs(5);
+const LONGEST_RETRY_IF_ABSENT: Duration = Duration::from_secs(1);
 
 /// Which objects of a kind a cache holds. By default, all.
 #[derive(Clone, Debug, Default)]
@@ -48,8 +53,34 @@ pub enum Health {
     Starting,
     /// The cache is complete and follows the API server.
     Watching,
-    /// The list or watch failed for this reason, and no list has succeeded since. The contents are old.
-    Failing(String),
+    /// The API server does not have the kind, so the cache is complete and empty.
+    Absent,
+    /// A list or watch failed, and no list has succeeded since.
+    Failing {
+        cause: String,
+        since: Instant,
+        /// Whether the contents were complete before, and are now merely old.
+        was_synced: bool,
+    },
+}
+
+impl Health {
+    /// Whether the cache has ever been complete.
+    pub fn has_synced(&self) -> bool {
+        matches!(self, Self::Watching | Self::Absent | Self::Failing { was_synced: true, .. })
+    }
+
+    fn after_failure(&self, cause: String) -> Self {
+        let since = if let Self::Failing { since, .. } = self { *since } else { Instant::now() };
+        Self::Failing { cause, since, was_synced: self.has_synced() }
+    }
+}
+
+/// Delays that double from 50 ms to `longest`, each lengthened at random by up to as much again.
+pub fn backoff(longest: Duration) -> ExponentialBackoff {
+    let doubling =
+        ExponentialBuilder::new().with_min_delay(Duration::from_millis(50)).with_max_delay(longest);
+    doubling.with_jitter().without_max_times().into()
 }
 
 /// An object as it was sent, with only the metadata that says which version of what it is.
@@ -76,33 +107,54 @@ pub(super) async fn follow(
         config = config.labels_from(&scope.labels);
     }
     config.field_selector = scope.name.map(|name| format!("metadata.name={name}"));
-    let mut retry = FIRST_RETRY;
+    let report = |new: Health| health.send_if_modified(|old| std::mem::replace(old, new.clone()) != new);
+    let (mut if_failing, mut if_absent) = (backoff(LONGEST_RETRY), backoff(LONGEST_RETRY_IF_ABSENT));
     loop {
-        let began = tokio::time::Instant::now();
+        let began = Instant::now();
         let mut events = pin!(watcher::watcher(api.clone(), config.clone()));
-        while let Some(event) = events.next().await {
-            match event {
-                Ok(Event::InitDone) => {
+        let error = loop {
+            match events.next().await {
+                Some(Ok(Event::InitDone)) => {
                     sink(Event::InitDone);
-                    health.send_replace(Health::Watching);
+                    report(Health::Watching);
                 }
-                Ok(event) => sink(event),
-                // The version to resume from has been compacted away, which is routine.
-                Err(watcher::Error::WatchError(status)) if status.code == 410 => break,
-                Err(error) => {
-                    let cause = with_causes(&error);
-                    if health.send_replace(Health::Failing(cause.clone())) != Health::Failing(cause.clone()) {
-                        tracing::warn!(kind = resource.kind, cause, "watch failed");
-                    }
-                    break;
-                }
+                Some(Ok(event)) => sink(event),
+                // The version to resume from has been compacted away, and the watcher lists again by itself.
+                Some(Err(watcher::Error::WatchError(status))) if status.code == 410 => {}
+                Some(Err(error)) => break error,
+                None => return,
             }
+        };
+        if began.elapsed() > LONGEST_RETRY * 2 {
+            if_failing.reset();
         }
-        if began.elapsed() > LONGEST_RETRY {
-            retry = FIRST_RETRY;
-        }
-        tokio::time::sleep(retry).await;
-        retry = (retry * 2).min(LONGEST_RETRY);
+        let delay = if is_not_found(&error) {
+            sink(Event::Init);
+            sink(Event::InitDone);
+            if report(Health::Absent) {
+                tracing::info!(kind = resource.kind, "not installed, so waiting for its CRD");
+            }
+            if_absent.next()
+        } else {
+            let cause = with_causes(&error);
+            let failing = health.borrow().after_failure(cause.clone());
+            if report(failing) {
+                tracing::warn!(kind = resource.kind, cause, "watch failed");
+            }
+            if_failing.next()
+        };
+        tokio::time::sleep(delay.unwrap_or(LONGEST_RETRY)).await;
+    }
+}
+
+fn is_not_found(error: &watcher::Error) -> bool {
+    use watcher::Error::{InitialListFailed, WatchError, WatchFailed, WatchStartFailed};
+    match error {
+        InitialListFailed(kube::Error::Api(status))
+        | WatchStartFailed(kube::Error::Api(status))
+        | WatchFailed(kube::Error::Api(status))
+        | WatchError(status) => status.code == 404,
+        _ => false,
     }
 }
 

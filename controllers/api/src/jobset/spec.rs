@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::batch::v1::{JobSpec, JobTemplateSpec};
 use k8s_openapi::api::core::v1::PodTemplateSpec;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::CustomResource;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{CONTROLLER_NAME, JobSetStatus};
+use super::{CONTROLLER_NAME, ConditionType, JobSetStatus, ReplicatedJobStatus};
 
 /// A group of Jobs that start, succeed, fail and restart as one.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -50,6 +51,35 @@ pub struct JobSetSpec {
 }
 
 impl JobSet {
+    pub fn condition(&self, type_: ConditionType) -> Option<&Condition> {
+        self.status.as_ref()?.conditions.iter().find(|condition| condition.type_ == type_.as_ref())
+    }
+
+    pub fn is(&self, type_: ConditionType) -> bool {
+        self.condition(type_).is_some_and(|condition| condition.status == "True")
+    }
+
+    /// The true `Completed` or `Failed` condition.
+    pub fn outcome(&self) -> Option<&Condition> {
+        [ConditionType::Completed, ConditionType::Failed]
+            .into_iter()
+            .find(|type_| self.is(*type_))
+            .and_then(|type_| self.condition(type_))
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.outcome().is_some()
+    }
+
+    pub fn restarts(&self) -> i32 {
+        self.status.as_ref().map_or(0, |status| status.restarts)
+    }
+
+    /// The counts of the replicated job of this name.
+    pub fn counts(&self, name: &str) -> Option<&ReplicatedJobStatus> {
+        self.status.as_ref()?.replicated_jobs_status.iter().find(|counts| counts.name == name)
+    }
+
     pub fn is_suspended(&self) -> bool {
         self.spec.suspend == Some(true)
     }

@@ -4,8 +4,6 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use serde::{Deserialize, Serialize};
 use strum::{AsRefStr, Display, IntoStaticStr};
 
-use super::JobSet;
-
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct JobSetStatus {
@@ -60,36 +58,5 @@ impl Reason {
     /// The reason of `RestartingJobSet` when the failure rule of this name caused the restart.
     pub fn for_rule(name: &str) -> String {
         format!("FailurePolicy_{name}")
-    }
-}
-
-impl JobSet {
-    pub fn condition(&self, type_: ConditionType) -> Option<&Condition> {
-        self.status.as_ref()?.conditions.iter().find(|condition| condition.type_ == type_.as_ref())
-    }
-
-    pub fn is(&self, type_: ConditionType) -> bool {
-        self.condition(type_).is_some_and(|condition| condition.status == "True")
-    }
-
-    /// The true `Completed` or `Failed` condition.
-    pub fn outcome(&self) -> Option<&Condition> {
-        [ConditionType::Completed, ConditionType::Failed]
-            .into_iter()
-            .find(|type_| self.is(*type_))
-            .and_then(|type_| self.condition(type_))
-    }
-
-    pub fn is_finished(&self) -> bool {
-        self.outcome().is_some()
-    }
-
-    pub fn restarts(&self) -> i32 {
-        self.status.as_ref().map_or(0, |status| status.restarts)
-    }
-
-    /// The counts of the replicated job of this name.
-    pub fn counts(&self, name: &str) -> Option<&ReplicatedJobStatus> {
-        self.status.as_ref()?.replicated_jobs_status.iter().find(|counts| counts.name == name)
     }
 }

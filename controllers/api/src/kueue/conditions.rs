@@ -6,7 +6,7 @@ use k8s_openapi::{
 };
 use kube::Resource;
 
-use super::{AdmissionCheck, ClusterQueue, ConditionType, LocalQueue, MultiKueueCluster, Reason, Workload};
+use super::{ConditionType, Reason};
 
 /// The longest message that the API accepts, in bytes.
 const MAX_MESSAGE: usize = 32_768;
@@ -77,19 +77,3 @@ fn upsert(conditions: &mut Vec<Condition>, mut wanted: Condition) -> bool {
     *current = wanted;
     true
 }
-
-macro_rules! conditioned {
-    ($($kind:ty),*) => {$(
-        impl Conditioned for $kind {
-            fn conditions(&self) -> &[Condition] {
-                self.status.as_ref().map_or(&[], |status| &status.conditions)
-            }
-
-            fn conditions_mut(&mut self) -> &mut Vec<Condition> {
-                &mut self.status.get_or_insert_default().conditions
-            }
-        }
-    )*};
-}
-
-conditioned!(AdmissionCheck, ClusterQueue, LocalQueue, MultiKueueCluster, Workload);

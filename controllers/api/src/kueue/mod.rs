@@ -14,6 +14,7 @@ mod workload;
 mod workload_status;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::CustomResourceExt;
 
 pub use self::{
@@ -34,6 +35,22 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         WorkloadPriorityClass::crd(),
     ]
 }
+
+macro_rules! conditioned {
+    ($($kind:ty),*) => {$(
+        impl Conditioned for $kind {
+            fn conditions(&self) -> &[Condition] {
+                self.status.as_ref().map_or(&[], |status| &status.conditions)
+            }
+
+            fn conditions_mut(&mut self) -> &mut Vec<Condition> {
+                &mut self.status.get_or_insert_default().conditions
+            }
+        }
+    )*};
+}
+
+conditioned!(AdmissionCheck, ClusterQueue, LocalQueue, MultiKueueCluster, Workload);
 
 #[cfg(test)]
 mod tests;

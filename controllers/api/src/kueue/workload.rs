@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Admission, AdmissionCheckState, ConditionType, Conditioned, PodSetAssignment, WorkloadStatus, names,
-    schema,
+    Admission, AdmissionCheckState, ConditionType, Conditioned, PodSetAssignment, WorkloadStatus, schema,
+    workload_status::main_pod_set,
 };
 
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -104,10 +104,6 @@ pub struct PodSet {
     #[schemars(schema_with = "schema::opaque")]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub topology_request: Option<Value>,
-}
-
-pub(super) fn main_pod_set() -> String {
-    names::MAIN_POD_SET.to_owned()
 }
 
 fn one_pod() -> i32 {

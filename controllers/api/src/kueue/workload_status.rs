@@ -10,7 +10,7 @@ use k8s_openapi::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{api_time, schema, workload::main_pod_set};
+use super::{api_time, names, schema};
 use crate::quantity::Amounts;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -153,4 +153,8 @@ pub struct PodSetUpdate {
     pub node_selector: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tolerations: Vec<Toleration>,
+}
+
+pub(super) fn main_pod_set() -> String {
+    names::MAIN_POD_SET.to_owned()
 }

@@ -3,7 +3,7 @@ use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::PodTemplateSpec;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-use super::{Ending, JobKind, QueuedJob, Role, concurrent_pods};
+use super::{JobKind, Outcome, PodSetView, QueuedJob, concurrent_pods};
 
 impl QueuedJob for Job {
     fn job_kind(&self) -> JobKind {
@@ -30,25 +30,25 @@ impl QueuedJob for Job {
         self.spec.get_or_insert_default().managed_by = Some(controller.to_owned());
     }
 
-    fn roles(&self) -> Vec<Role<'_>> {
-        let role = self.spec.iter().map(|spec| Role {
+    fn pod_sets(&self) -> Vec<PodSetView<'_>> {
+        let pod_set = self.spec.iter().map(|spec| PodSetView {
             name: MAIN_POD_SET,
             count: concurrent_pods(spec),
             template: &spec.template,
         });
-        role.collect()
+        pod_set.collect()
     }
 
     fn templates_mut(&mut self) -> Vec<&mut PodTemplateSpec> {
         self.spec.iter_mut().map(|spec| &mut spec.template).collect()
     }
 
-    fn ending(&self) -> Option<Ending> {
+    fn outcome(&self) -> Option<Outcome> {
         let conditions = self.status.as_ref()?.conditions.as_ref()?;
         let terminal = conditions.iter().find(|condition| {
             condition.status == "True" && matches!(condition.type_.as_str(), "Complete" | "Failed")
         })?;
-        Some(Ending::new(terminal.type_ == "Complete", terminal.message.as_deref().unwrap_or_default()))
+        Some(Outcome::new(terminal.type_ == "Complete", terminal.message.as_deref().unwrap_or_default()))
     }
 
     fn has_active_pods(&self) -> bool {

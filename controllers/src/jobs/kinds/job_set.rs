@@ -3,7 +3,7 @@ use batch_api::kueue::ReclaimablePod;
 use k8s_openapi::api::core::v1::PodTemplateSpec;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-use super::{Ending, JobKind, QueuedJob, Role, concurrent_pods};
+use super::{JobKind, Outcome, PodSetView, QueuedJob, concurrent_pods};
 
 impl QueuedJob for JobSet {
     fn job_kind(&self) -> JobKind {
@@ -30,16 +30,16 @@ impl QueuedJob for JobSet {
         self.spec.managed_by = Some(controller.to_owned());
     }
 
-    fn roles(&self) -> Vec<Role<'_>> {
-        let roles = self.spec.replicated_jobs.iter().filter_map(|replicated| {
+    fn pod_sets(&self) -> Vec<PodSetView<'_>> {
+        let pod_sets = self.spec.replicated_jobs.iter().filter_map(|replicated| {
             let spec = replicated.job_spec()?;
-            Some(Role {
+            Some(PodSetView {
                 name: &replicated.name,
                 count: replicated.replica_count().saturating_mul(concurrent_pods(spec)),
                 template: &spec.template,
             })
         });
-        roles.collect()
+        pod_sets.collect()
     }
 
     fn templates_mut(&mut self) -> Vec<&mut PodTemplateSpec> {
@@ -47,8 +47,8 @@ impl QueuedJob for JobSet {
         specs.map(|spec| &mut spec.template).collect()
     }
 
-    fn ending(&self) -> Option<Ending> {
-        self.outcome().map(|terminal| Ending::new(self.is(ConditionType::Completed), &terminal.message))
+    fn outcome(&self) -> Option<Outcome> {
+        self.outcome().map(|terminal| Outcome::new(self.is(ConditionType::Completed), &terminal.message))
     }
 
     fn has_active_pods(&self) -> bool {

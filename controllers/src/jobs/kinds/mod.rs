@@ -73,18 +73,18 @@ pub(super) trait QueuedJob: Send + Sync {
     fn set_managed_by(&mut self, controller: &str);
 
     /// The groups of identical Pods, in the order of the Workload's pod sets.
-    fn roles(&self) -> Vec<Role<'_>>;
+    fn pod_sets(&self) -> Vec<PodSetView<'_>>;
 
-    /// The template of each role, in the same order.
+    /// The template of each pod_set, in the same order.
     fn templates_mut(&mut self) -> Vec<&mut PodTemplateSpec>;
 
     /// How the job ended, if it has.
-    fn ending(&self) -> Option<Ending>;
+    fn outcome(&self) -> Option<Outcome>;
 
     /// Whether the job's status still counts running Pods.
     fn has_active_pods(&self) -> bool;
 
-    /// The Pods of each role that will never run again.
+    /// The Pods of each pod_set that will never run again.
     fn reclaimable_pods(&self) -> Vec<ReclaimablePod> {
         Vec::new()
     }
@@ -108,19 +108,19 @@ pub(super) trait QueuedJob: Send + Sync {
 }
 
 /// One group of identical Pods.
-pub(super) struct Role<'a> {
+pub(super) struct PodSetView<'a> {
     pub name: &'a str,
     pub count: i32,
     pub template: &'a PodTemplateSpec,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Ending {
+pub(super) struct Outcome {
     pub reason: Reason,
     pub message: String,
 }
 
-impl Ending {
+impl Outcome {
     fn new(succeeded: bool, message: &str) -> Self {
         let reason = if succeeded { Reason::Succeeded } else { Reason::Failed };
         Self { reason, message: message.to_owned() }

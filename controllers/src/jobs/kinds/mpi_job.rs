@@ -2,7 +2,7 @@ use batch_api::mpi::{MpiConditionType, MpiJob};
 use k8s_openapi::api::core::v1::PodTemplateSpec;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-use super::{Ending, JobKind, QueuedJob, Role};
+use super::{JobKind, Outcome, PodSetView, QueuedJob};
 
 impl QueuedJob for MpiJob {
     fn job_kind(&self) -> JobKind {
@@ -29,12 +29,12 @@ impl QueuedJob for MpiJob {
         self.spec.run_policy.managed_by = Some(controller.to_owned());
     }
 
-    fn roles(&self) -> Vec<Role<'_>> {
+    fn pod_sets(&self) -> Vec<PodSetView<'_>> {
         let specs = &self.spec.mpi_replica_specs;
-        let roles = [("launcher", &specs.launcher), ("worker", &specs.worker)];
-        let present = roles.into_iter().filter_map(|(name, spec)| {
+        let pod_sets = [("launcher", &specs.launcher), ("worker", &specs.worker)];
+        let present = pod_sets.into_iter().filter_map(|(name, spec)| {
             let spec = spec.as_ref()?;
-            Some(Role { name, count: spec.replicas.unwrap_or(1), template: &spec.template })
+            Some(PodSetView { name, count: spec.replicas.unwrap_or(1), template: &spec.template })
         });
         present.collect()
     }
@@ -44,8 +44,8 @@ impl QueuedJob for MpiJob {
         specs.launcher.iter_mut().chain(&mut specs.worker).map(|spec| &mut spec.template).collect()
     }
 
-    fn ending(&self) -> Option<Ending> {
-        let ended = |type_, succeeded| Some(Ending::new(succeeded, &self.true_condition(type_)?.message));
+    fn outcome(&self) -> Option<Outcome> {
+        let ended = |type_, succeeded| Some(Outcome::new(succeeded, &self.true_condition(type_)?.message));
         ended(MpiConditionType::Succeeded, true).or_else(|| ended(MpiConditionType::Failed, false))
     }
 

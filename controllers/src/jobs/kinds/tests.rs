@@ -25,7 +25,10 @@ fn roles_count_the_pods_that_run_at_once(
     #[case] expected: &[(&str, i32)],
 ) {
     let mut job = job(kind, &changes);
-    assert_eq!(job.roles().iter().map(|role| (role.name, role.count)).collect::<Vec<_>>(), expected);
+    assert_eq!(
+        job.pod_sets().iter().map(|pod_set| (pod_set.name, pod_set.count)).collect::<Vec<_>>(),
+        expected
+    );
     assert_eq!(job.templates_mut().len(), expected.len());
 }
 
@@ -43,7 +46,7 @@ fn a_terminal_condition_ends_the_job(
     #[case] condition: &str,
     #[case] expected: Option<Reason>,
 ) {
-    assert_eq!(job(kind, &holds(condition)).ending().map(|ending| ending.reason), expected);
+    assert_eq!(job(kind, &holds(condition)).outcome().map(|outcome| outcome.reason), expected);
 }
 
 #[rstest]

@@ -96,7 +96,7 @@ pub(super) fn start(context: &Context, checks: Checks) {
             changed.add(Key::of(&**workload));
         }
     });
-    context.run(&queue, WORKLOADS_AT_ONCE, move |key| Arc::clone(&dispatcher).reconcile(key));
+    context.run(queue, WORKLOADS_AT_ONCE, move |key| Arc::clone(&dispatcher).reconcile(key));
 }
 
 impl Dispatcher {

@@ -93,7 +93,7 @@ fn source<K: Dispatchable>(
     queue: &Queue<Key>,
     by_owner: &Index<Workload>,
 ) -> Option<(Kind, Box<dyn Source>)> {
-    if !(context.config().integrates(framework) && context.serves::<K>()) {
+    if !context.config().integrates(framework) {
         return None;
     }
     let (cache, by_owner) = (context.cache::<K>(), by_owner.clone());
@@ -101,7 +101,13 @@ fn source<K: Dispatchable>(
         let workloads = by_owner.get(job.meta().uid.as_deref().unwrap_or_default());
         workloads.into_iter().map(|workload| Key::of(&*workload))
     });
-    Some((K::KIND, Box::new(Typed { cache, verbatim: Api::new(context.client()) })))
+    Some((
+        K::KIND,
+        Box::new(Typed {
+            cache,
+            verbatim: Api::new(context.client(), kube::core::ApiResource::erase::<K>(&())),
+        }),
+    ))
 }
 
 impl<K: Dispatchable> Source for Typed<K> {

@@ -154,16 +154,20 @@ fn watch(client: Client, kind: Kind, origin: &str) -> Box<dyn Jobs> {
 }
 
 async fn watch_failure(mut health: Receiver<Health>) -> Error {
-    match health.wait_for(|health| matches!(health, Health::Failing(_))).await.as_deref() {
-        Ok(Health::Failing(cause)) => Error::other(cause),
+    match health.wait_for(|health| matches!(health, Health::Failing { .. } | Health::Absent)).await.as_deref()
+    {
+        Ok(Health::Failing { cause, .. }) => Error::other(cause.clone()),
         _ => Error::other("a watch has ended"),
     }
 }
 
 /// Any answer about a Workload will do: it shows that link, credentials and storage work.
 async fn probe(client: &Client) -> Result<()> {
-    match patiently(Api::<Workload>::new(client.clone()).fetch(&Key::new("default", "multikueue-probe")))
-        .await
+    match patiently(
+        Api::<Workload>::new(client.clone(), kube::core::ApiResource::erase::<Workload>(&()))
+            .fetch(&Key::new("default", "multikueue-probe")),
+    )
+    .await
     {
         Err(error) if error.status().is_none_or(|status| status.code != 429) => Err(error),
         _ => Ok(()),
@@ -172,10 +176,7 @@ async fn probe(client: &Client) -> Result<()> {
 
 async fn serves(client: &Client, kind: Kind) -> Result<bool> {
     async fn lists<K: Object>(client: &Client) -> Result<bool> {
-        match patiently(Api::<K>::new(client.clone()).fetch_all(Some("default"), "multikueue-probe")).await {
-            Err(error) if error.is_not_found() => Ok(false),
-            listed => listed.map(|_| true),
-        }
+        patiently(crate::runtime::client::serves::<K>(client)).await
     }
     match kind {
         Kind::Job | Kind::Pod => Ok(true),

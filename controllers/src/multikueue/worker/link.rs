@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use batch_api::kueue::{Reason, Workload};
 use kube::Client;
+use kube::runtime::utils::Backoff;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
@@ -12,10 +13,10 @@ use super::Connection;
 use crate::config::MultiKueue;
 use crate::multikueue::collector;
 use crate::multikueue::job::Kind;
-use crate::runtime::{Cache, Error, Key, Queue};
+use crate::runtime::{Cache, Error, Key, Queue, backoff};
 
-const FIRST_RETRY: Duration = Duration::from_millis(100);
-const LONGEST_RETRY: Duration = Duration::from_secs(2);
+/// Jitter can double it.
+const LONGEST_RETRY: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub(in crate::multikueue) enum State {
@@ -64,16 +65,15 @@ impl State {
 
 impl Link {
     pub async fn maintain(self, client: Client) {
-        let mut retry = FIRST_RETRY;
+        let mut delays = backoff(LONGEST_RETRY);
         loop {
             let began = Instant::now();
             let error = self.connect(client.clone()).await;
             self.went_down(Fault { reason: Reason::ClientConnectionFailed, message: error.to_string() });
-            if began.elapsed() > LONGEST_RETRY {
-                retry = FIRST_RETRY;
+            if began.elapsed() > LONGEST_RETRY * 2 {
+                delays.reset();
             }
-            tokio::time::sleep(retry.mul_f64(0.75 + fastrand::f64() / 4.0)).await;
-            retry = (retry * 2).min(LONGEST_RETRY);
+            tokio::time::sleep(delays.next().unwrap_or(LONGEST_RETRY)).await;
         }
     }
 

@@ -78,7 +78,7 @@ impl Workers {
             by_secret.get(&secret.name_any()).into_iter().map(|cluster| cluster.name_any())
         });
         let reconciler = Arc::clone(&this);
-        context.run(&queue, 4, move |name| Arc::clone(&reconciler).reconcile(name));
+        context.run(queue, 4, move |name| Arc::clone(&reconciler).reconcile(name));
         this
     }
 

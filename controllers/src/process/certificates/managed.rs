@@ -53,7 +53,7 @@ pub async fn maintain(context: Context, serving: Arc<Serving>, readiness: Readin
                 all.webhooks.iter_mut().flatten().map(|hook| &mut hook.client_config).collect()
             })
             .await?;
-            serving.set(entry(&data, CERTIFICATE), entry(&data, KEY)).map_err(Error::Other)
+            serving.set(entry(&data, CERTIFICATE), entry(&data, KEY)).map_err(Error::other)
         };
         let wait = match round.await {
             Ok(()) => {

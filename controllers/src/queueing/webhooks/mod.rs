@@ -8,6 +8,7 @@ use std::future::ready;
 
 use batch_api::kueue::{ClusterQueue, ResourceFlavor, Workload, names::GROUP};
 
+use crate::config::Config;
 use crate::runtime::{
     Hook, NAME,
     Operation::{Create, Update},
@@ -18,7 +19,7 @@ use crate::runtime::{
 const SPEC_CHANGES: &str = "oldObject == null || has(object.spec) != has(oldObject.spec) \
     || has(object.spec) && object.spec != oldObject.spec";
 
-pub fn hooks() -> Vec<Hook> {
+pub fn hooks(_: &Config) -> Vec<Hook> {
     // Our own updates are most of all writes, and a call for each would cost the API server more than they
     // do. Anyone can give a ServiceAccount our name, but not our permissions.
     let not_our_update = format!(

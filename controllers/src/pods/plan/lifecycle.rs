@@ -1,0 +1,143 @@
+//! How Pods follow their Workload, whether alone or in a group.
+
+use batch_api::kueue::ConditionType::Evicted;
+use batch_api::kueue::{Conditioned, Reason, Workload, names};
+use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use kube::ResourceExt;
+
+use super::actions::Cause;
+use super::{Obstacle, Plan, PodAction, Snapshot, WorkloadAction};
+use crate::jobs::directives::{DirectiveError, Directives};
+use crate::jobs::metadata::queue_name;
+use crate::jobs::priority::is_relabelled;
+use crate::pods::ext::PodExt;
+use crate::queueing::transitions::{finish, release_quota};
+
+/// How soon to look again for a flavor that was removed by force while it was assigned.
+const FLAVOR_RETRY: SignedDuration = SignedDuration::from_secs(5);
+
+/// Starts or stops the Pods that have a place in a live Workload.
+pub(super) fn follow<'a>(
+    plan: &mut Plan<'a>,
+    snapshot: &Snapshot,
+    pods: &[&'a Pod],
+    workload: &mut Workload,
+    pod_set_of: impl Fn(&Pod) -> String,
+) {
+    let started = pods.iter().copied().filter(|pod| pod.is_started());
+    if let Some(eviction) = workload.condition(Evicted).filter(|_| workload.is_evicted()) {
+        let reason = format!("WorkloadEvictedDueTo{}", eviction.reason);
+        plan.stop(started, &Cause::new(reason, &eviction.message));
+        release_quota_once_idle(plan, pods, workload, snapshot.now);
+    } else if !workload.is_admitted() {
+        plan.stop(started, &not_admitted());
+    } else if workload.spec.active && !snapshot.runs_elsewhere {
+        start(plan, snapshot, pods, workload, pod_set_of);
+    }
+}
+
+pub(super) fn not_admitted() -> Cause {
+    Cause::new("NotAdmitted", "The gate was removed without an admission")
+}
+
+/// It waits to see each deletion take effect, so that the write which frees the quota also reports the
+/// vacancies. Otherwise the Workload could be admitted again with nothing to run.
+fn release_quota_once_idle(plan: &mut Plan, pods: &[&Pod], workload: &mut Workload, now: Timestamp) {
+    let is_overdue = |pod: &Pod| pod.overdue_at().is_some_and(|time| time <= now);
+    let is_busy = |pod: &&&Pod| pod.is_started() || (pod.may_be_running() && !is_overdue(pod));
+    let mut busy = pods.iter().filter(is_busy).peekable();
+    if busy.peek().is_none() {
+        release_quota(workload, now);
+    } else if workload.has_quota() {
+        plan.requeue_at = busy.filter_map(|pod| pod.overdue_at()).max();
+    }
+}
+
+fn start<'a>(
+    plan: &mut Plan<'a>,
+    snapshot: &Snapshot,
+    pods: &[&'a Pod],
+    workload: &mut Workload,
+    pod_set_of: impl Fn(&Pod) -> String,
+) {
+    let mut starts = Vec::new();
+    for &pod in pods.iter().filter(|pod| pod.is_gated() && !pod.has_ended() && !pod.is_terminating()) {
+        match ungated(pod, workload, &pod_set_of(pod), snapshot) {
+            Ok(ungated) => starts.push((pod, PodAction::Start(Box::new(ungated)))),
+            // Finishing frees the quota, so a bad replacement must not end a group that is running.
+            Err(error) if error.is_permanent() && !pods.iter().any(|pod| pod.is_started()) => {
+                finish(
+                    workload,
+                    Reason::FailedToStart,
+                    &format!("Pod {}: {error}", pod.name_any()),
+                    snapshot.now,
+                );
+                return;
+            }
+            Err(error) => {
+                if !error.is_permanent() {
+                    plan.requeue_at = snapshot.now.checked_add(FLAVOR_RETRY).ok();
+                }
+                plan.obstacle = Some(Obstacle::CannotStart(pod.name_any(), Box::new(error)));
+            }
+        }
+    }
+    plan.pods.extend(starts);
+}
+
+/// One write both narrows and ungates: afterwards the API server allows no change of placement.
+fn ungated(
+    pod: &Pod,
+    workload: &Workload,
+    pod_set: &str,
+    snapshot: &Snapshot,
+) -> Result<Pod, DirectiveError> {
+    let mut pod = pod.clone();
+    let spec = pod.spec.get_or_insert_default();
+    Directives::admitted(workload, pod_set, snapshot.flavors)?.inject(&mut pod.metadata, spec)?;
+    // A copy from a manager that runs Kueue also has its second gate, which nothing else here would lift.
+    let ours = [names::ADMISSION_GATE, names::TOPOLOGY_GATE];
+    spec.scheduling_gates.get_or_insert_default().retain(|gate| !ours.contains(&gate.name.as_str()));
+    Ok(pod)
+}
+
+/// Moves the Workload to the queue, and the priority class, that all of its Pods now name.
+pub(super) fn track_labels<'a>(
+    plan: &mut Plan<'a>,
+    pods: &[&'a Pod],
+    stored: &Workload,
+    wanted: &mut Workload,
+) {
+    let Some(&first) = pods.first().filter(|pod| !pod.is_prebuilt()) else { return };
+    let all_agree_on = |key| pods.iter().all(|pod| pod.label(key) == first.label(key));
+    if !stored.has_quota() && all_agree_on(names::QUEUE_NAME_LABEL) {
+        queue_name(&first.metadata).unwrap_or_default().clone_into(&mut wanted.spec.queue_name);
+    }
+    if is_relabelled(&first.metadata, stored) && all_agree_on(names::PRIORITY_CLASS_LABEL) {
+        plan.workload = Some(WorkloadAction::Prioritize(first));
+    }
+}
+
+/// After `Finished`: lets go of every Pod, without counting them again, and then of the Workload.
+pub(super) fn finalize<'a>(plan: &mut Plan<'a>, pods: &[&'a Pod], workload: &Workload) {
+    plan.remove_finalizers(pods.iter().copied());
+    if plan.pods.is_empty() {
+        plan.remove_workload_finalizer(workload);
+    }
+}
+
+/// For a deleted Workload. It goes last, since gated Pods without one would be given another.
+pub(super) fn stop_and_finalize<'a>(plan: &mut Plan<'a>, pods: &[&'a Pod], workload: &Workload) {
+    let (going, staying): (Vec<&Pod>, Vec<&Pod>) = pods.iter().partition(|pod| pod.is_terminating());
+    plan.stop(staying, &Cause::new("WorkloadDeleted", "The Workload was deleted"));
+    finalize(plan, &going, workload);
+}
+
+/// For Pods that no Workload accounts for: none may run, and none is kept once it is over.
+pub(super) fn without_workload<'a>(plan: &mut Plan<'a>, pods: &[&'a Pod]) {
+    let held = pods.iter().copied().filter(|pod| pod.has_finalizer());
+    let cause = Cause::new("NoMatchingWorkload", "No Workload accounts for this Pod");
+    plan.stop(held.clone().filter(|pod| pod.is_started()), &cause);
+    plan.remove_finalizers(held.filter(|pod| pod.is_terminating() || pod.has_ended()));
+}

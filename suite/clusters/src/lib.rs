@@ -25,8 +25,9 @@ pub use client::connect;
 pub use doctor::doctor;
 pub use environment::{Environment, Link, clean_machine, down, up};
 pub use error::Error;
+pub use requirements::{Feature, Profile};
 pub use supervisor::supervise_if_asked;
 pub use types::{
-    Check, ClusterName, Crash, Description, Feature, KnownFailure, LinkState, LogLine, Meter, OWNED_LABEL,
-    Profile, Provider, Settings, Setup, UNMANAGED_LABEL, Usage,
+    Check, ClusterName, Crash, Description, KnownFailure, LinkState, LogLine, Meter, OWNED_LABEL, Provider,
+    Settings, Setup, UNMANAGED_LABEL, Usage,
 };

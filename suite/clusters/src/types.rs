@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
+use requirements::{Feature, Profile};
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
 /// The label on every object of the suite's own. Its value is the run's id.
 pub const OWNED_LABEL: &str = "batch-conformance/run";
 
-/// The label of namespaces that [`Profile::NamespaceSelector`] leaves out.
+/// The label of namespaces that the profile `NamespaceSelector` leaves out.
 pub const UNMANAGED_LABEL: &str = "batch-conformance/unmanaged";
 
 /// One of the three clusters of a run.
@@ -39,41 +40,6 @@ pub enum Provider {
     Kind,
     /// Clusters that you run, named by the kubeconfigs in --dir
     Existing,
-}
-
-/// Something that an implementation can claim.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Display, Serialize, Deserialize)]
-pub enum Feature {
-    /// Kueue's API, with Jobs.
-    Queueing,
-    /// Queueing of MPIJobs.
-    MpiJob,
-    /// The JobSet controller.
-    JobSet,
-    /// Queueing of plain Pods and pod groups.
-    Pods,
-    MultiKueue,
-    /// Dispatch of Pods to workers.
-    MultiKueuePods,
-    /// The rules of a JobSet's failure policy.
-    JobSetFailureRules,
-}
-
-/// A named configuration of the manager's queueing controller.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Display, Serialize, Deserialize)]
-pub enum Profile {
-    Default,
-    ManageJobsWithoutQueueName,
-    /// Manages jobs without a queue name, except in namespaces with [`UNMANAGED_LABEL`].
-    NamespaceSelector,
-    /// MultiKueue collects no orphans.
-    CollectionOff,
-    /// The MultiKueue origin is `east`.
-    CustomOrigin,
-    /// Must be refused at start.
-    NegativeGcInterval,
-    /// Must be refused at start.
-    InvalidOrigin,
 }
 
 /// Which clusters to use, and what to install in them.
@@ -119,7 +85,7 @@ pub struct Description {
     pub name: String,
     pub version: Option<String>,
     pub features: BTreeSet<Feature>,
-    /// Always holds [`Profile::Default`].
+    /// Always holds [`Profile::DEFAULT`].
     pub profiles: BTreeSet<Profile>,
     pub settings: Settings,
     pub known_failures: Vec<KnownFailure>,

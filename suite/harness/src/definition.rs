@@ -24,9 +24,9 @@ pub struct Definition {
     pub file: &'static str,
     pub line: u32,
     pub proves: &'static [&'static str],
-    pub needs: &'static [Feature],
+    pub needs: &'static [&'static str],
     pub alone: &'static [Alone],
-    pub profile: Profile,
+    pub profile: &'static str,
     pub waives: &'static [(Invariant, &'static str)],
     pub run: fn() -> LocalBoxFuture<'static, Result>,
 }
@@ -57,9 +57,9 @@ macro_rules! register {
                 file: file!(),
                 line: line!(),
                 proves: &[$($requirement),*],
-                needs: &[$($($crate::Feature::$feature),*)?],
+                needs: &[$($(stringify!($feature)),*)?],
                 alone: &[$($($crate::Alone::$alone),*)?],
-                profile: [$($crate::Profile::$profile,)? $crate::Profile::Default][0],
+                profile: [$(stringify!($profile),)? "Default"][0],
                 waives: &[$($(($crate::Invariant::$invariant, $why)),*)?],
                 run: || Box::pin($name()),
             }
@@ -85,6 +85,14 @@ impl Definition {
             requirements: self.proves.iter().map(|&id| id.to_owned()).collect(),
             source: format!("{}:{}", self.file, self.line),
         })
+    }
+
+    pub(crate) fn needs(&self) -> Vec<Feature> {
+        self.needs.iter().map(|name| name.parse().expect("a declared feature")).collect()
+    }
+
+    pub(crate) fn profile(&self) -> Profile {
+        self.profile.parse().expect("a declared profile")
     }
 
     pub(crate) fn has_alone(&self, what: Alone) -> bool {

@@ -99,7 +99,7 @@ impl Error {
             Stop::Failed { expected, actual, .. } => (expected, actual),
             _ => (None, None),
         };
-        Failure { message, location: self.location, expected, actual }
+        Failure { message, location: self.location, expected, actual, set_up: None }
     }
 }
 

@@ -1,4 +1,4 @@
-//! The requirements, and the reports of a conformance run.
+//! The reports of a conformance run.
 //!
 //! The runner sends [`Event`]s to a [`Terminal`] while it works, and ends by building one [`Report`].
 //! The verdicts, the exit status, the files of a [`ReportDir`] and [`compare`] all come from that report.
@@ -17,12 +17,11 @@ mod terminal;
 mod text;
 mod verdict;
 
-pub use catalogue::{
-    Area, Level, Requirement, Subject, list_json, list_text, requirement, requirements, requirements_markdown,
-};
+pub use catalogue::{list_json, list_text, requirements_markdown};
 pub use compare::{Comparison, compare};
 pub use error::Error;
 pub use files::ReportDir;
 pub use report::{Report, RunInfo};
-pub use scenario::{Change, Failure, LogLine, Outcome, ScenarioInfo, ScenarioResult};
+pub use requirements::{Area, Level, Requirement, requirement, requirements};
+pub use scenario::{Change, Claim, Failure, LogLine, Outcome, ScenarioInfo, ScenarioResult};
 pub use terminal::{Event, Terminal};

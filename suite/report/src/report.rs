@@ -17,6 +17,12 @@ pub struct RunInfo {
     pub suite_version: String,
     pub implementation: String,
     pub implementation_version: Option<String>,
+    /// The features that it claims.
+    #[serde(default)]
+    pub features: Vec<String>,
+    /// The kinds of job that it claims.
+    #[serde(default)]
+    pub kinds: Vec<String>,
     pub provider: String,
     pub kubernetes_version: String,
     pub filters: Vec<String>,
@@ -60,6 +66,9 @@ pub struct Report {
     pub(crate) scenarios: Vec<Standing>,
     /// By area, id and round.
     pub(crate) results: Vec<ScenarioResult>,
+    /// The controllers that ended unasked, or no longer answered, while no scenario ran.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) crashes: Vec<String>,
 }
 
 impl Report {
@@ -90,10 +99,16 @@ impl Report {
             format_version: FORMAT_VERSION,
             run,
             duration_ms: duration.as_millis().try_into().unwrap_or(u64::MAX),
-            areas: Area::ALL.iter().map(|&area| AreaVerdict::new(area, &scenarios)).collect(),
+            areas: Area::all().map(|area| AreaVerdict::new(area, &scenarios)).collect(),
             scenarios,
             results,
+            crashes: Vec::new(),
         }
+    }
+
+    /// Adds crashes that no scenario met. Each fails the run.
+    pub fn with_crashes(self, crashes: Vec<String>) -> Self {
+        Self { crashes, ..self }
     }
 
     /// 1 if a scenario that counts has failed, else 2 if there is no verdict, else 0.
@@ -101,7 +116,7 @@ impl Report {
         let failed = |standing: &Standing| {
             standing.outcome == Some(Outcome::Failed) && self.is_binding(standing.level)
         };
-        if self.scenarios.iter().any(failed) {
+        if self.scenarios.iter().any(failed) || !self.crashes.is_empty() {
             1
         } else if self.no_verdict().is_some() {
             2

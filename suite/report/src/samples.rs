@@ -13,6 +13,8 @@ pub fn run() -> RunInfo {
         suite_version: "0.1.0".into(),
         implementation: "example".into(),
         implementation_version: Some("1.2.3".into()),
+        features: Vec::new(),
+        kinds: Vec::new(),
         provider: "local".into(),
         kubernetes_version: "1.34.1".into(),
         filters: Vec::new(),
@@ -49,6 +51,7 @@ pub fn result(id: &str, proves: &str, outcome: Outcome) -> ScenarioResult {
         started_ms: 100,
         duration_ms: if outcome == Outcome::Skipped { 0 } else { 400 },
         reason: reason.map(Into::into),
+        unclaimed: None,
         listed_as_known_failure: outcome == Outcome::KnownFailure,
         failure: failed.then(|| Failure { message: "the update was accepted".into(), ..Failure::default() }),
         timeline: Vec::new(),
@@ -83,6 +86,7 @@ pub fn hostile_result() -> ScenarioResult {
             location: Some(text()),
             expected: None,
             actual: Some(text()),
+            set_up: None,
         }),
         timeline: vec![Change {
             at_ms: 1,
@@ -108,6 +112,7 @@ fn failed_replacement() -> ScenarioResult {
             location: Some("suite/src/replacement_pods.rs:14".into()),
             expected: condition("False"),
             actual: condition("True"),
+            set_up: None,
         }),
         timeline: vec![
             change(310, "manager", "Pod train-0", "suite", "phase: Running -> Failed"),
@@ -139,7 +144,8 @@ pub fn mixed_report() -> Report {
     let results = vec![
         result("suspend::queued_job_is_created_suspended::job", "SUS-01", Outcome::Passed),
         ScenarioResult {
-            listed_as_known_failure: true,
+            unclaimed: None,
+        listed_as_known_failure: true,
             reason: Some("the webhook ignores MPIJobs".into()),
             ..result("suspend::queued_job_is_created_suspended::mpi_job", "SUS-01", Outcome::Passed)
         },

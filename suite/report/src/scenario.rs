@@ -83,6 +83,21 @@ pub struct Failure {
     /// With `actual`, it is shown as a diff of lines.
     pub expected: Option<String>,
     pub actual: Option<String>,
+    /// If a step of the set-up failed, so that the scenario's own requirements were not judged: the id of the
+    /// requirement that this step relies on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub set_up: Option<String>,
+}
+
+/// Something that an implementation may or may not claim.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Claim {
+    #[strum(to_string = "{0}")]
+    Feature(String),
+    /// A kind of job that no feature stands for.
+    #[strum(to_string = "the kind {0}")]
+    Kind(String),
 }
 
 /// One write to an object.
@@ -117,6 +132,9 @@ pub struct ScenarioResult {
     pub duration_ms: u64,
     /// Why it was skipped or inconclusive, or why it is listed as a known failure, even if it passed.
     pub reason: Option<String>,
+    /// It was skipped because the implementation does not claim this, and not because it could not be checked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unclaimed: Option<Claim>,
     pub listed_as_known_failure: bool,
     pub failure: Option<Failure>,
     pub timeline: Vec<Change>,

@@ -186,7 +186,7 @@ mod tests {
             result("suspend::c", "SUS-01", Failed),
         ];
         let standings = Standing::of_all(&[scenario("jobset::not_run", &["STR-01"])], &results);
-        let jobset = AreaVerdict::new(Area::Jobset, &standings);
+        let jobset = AreaVerdict::new("jobset".parse().unwrap(), &standings);
         assert_eq!(jobset.verdict, Verdict::Conformant);
         assert_eq!(jobset.strict, Counts { failed: 1, not_run: 1, ..Counts::default() });
     }

@@ -16,9 +16,9 @@ pub(crate) static EXPLORE: Definition = Definition {
     file: file!(),
     line: line!(),
     proves: &[],
-    needs: &[Feature::MultiKueue],
+    needs: &["MultiKueue"],
     alone: &[Alone::Controller],
-    profile: Profile::Default,
+    profile: "Default",
     waives: &[],
     run: || Box::pin(explore(Scenario::current())),
 };

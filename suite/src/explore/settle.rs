@@ -65,7 +65,7 @@ impl World {
             }
         };
         let mpi_jobs = async {
-            while self.cx.needs(Feature::MpiJob).is_ok() {
+            while self.cx.needs(Feature::MPI_JOB).is_ok() {
                 let jobs = or_none(worker.all::<MpiJob>().at_least(1, runnable_mpi_job()).await)?;
                 try_join_all(jobs.iter().map(|job| end_mpi_job(job, Phase::Succeeded))).await?;
             }
@@ -87,10 +87,10 @@ impl World {
         cluster.all::<Workload>().eventually(count(0)).await?;
         cluster.all::<Job>().eventually(count(0)).await?;
         cluster.all::<Pod>().eventually(count(0)).await?;
-        if self.cx.needs(Feature::JobSet).is_ok() {
+        if self.cx.needs(Feature::JOB_SET).is_ok() {
             cluster.all::<JobSet>().eventually(count(0)).await?;
         }
-        if self.cx.needs(Feature::MpiJob).is_ok() {
+        if self.cx.needs(Feature::MPI_JOB).is_ok() {
             cluster.all::<MpiJob>().eventually(count(0)).await?;
         }
         Ok(())

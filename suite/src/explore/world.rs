@@ -81,7 +81,7 @@ impl World {
         if let Some(pod) = worker.all::<Pod>().at_least(0, runnable_pod()).await?.first() {
             return end_pod(pod, outcome).await;
         }
-        if self.cx.needs(Feature::MpiJob).is_ok()
+        if self.cx.needs(Feature::MPI_JOB).is_ok()
             && let Some(job) = worker.all::<MpiJob>().at_least(0, runnable_mpi_job()).await?.first()
         {
             return end_mpi_job(job, outcome).await;

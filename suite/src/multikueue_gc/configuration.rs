@@ -48,7 +48,7 @@ async fn custom_origin_marks_copies_and_orphans(cx: Scenario) -> Result {
 #[rstest]
 #[test_attr(scenario(proves = ["GC-12"], needs = [MultiKueue], alone = [Controller]))]
 async fn negative_interval_is_refused(cx: Scenario) -> Result {
-    cx.controller().refuses_to_start(Profile::NegativeGcInterval, "gcInterval").await?;
+    cx.controller().refuses_to_start("NegativeGcInterval", "gcInterval").await?;
     Ok(())
 }
 
@@ -56,6 +56,6 @@ async fn negative_interval_is_refused(cx: Scenario) -> Result {
 #[rstest]
 #[test_attr(scenario(proves = ["GC-13"], needs = [MultiKueue], alone = [Controller]))]
 async fn invalid_origin_is_refused(cx: Scenario) -> Result {
-    cx.controller().refuses_to_start(Profile::InvalidOrigin, "origin").await?;
+    cx.controller().refuses_to_start("InvalidOrigin", "origin").await?;
     Ok(())
 }

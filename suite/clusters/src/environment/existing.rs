@@ -18,17 +18,6 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 const KUEUE: &str = "kueue.x-k8s.io/v1beta2";
 const JOB_SET: &str = "jobset.x-k8s.io/v1alpha2";
 
-/// The API version and resource that show each feature to be installed.
-const SIGNS: [(Feature, &str, &str); 7] = [
-    (Feature::Queueing, KUEUE, "workloads"),
-    (Feature::Pods, KUEUE, "workloads"),
-    (Feature::MultiKueue, KUEUE, "multikueueclusters"),
-    (Feature::MultiKueuePods, KUEUE, "multikueueclusters"),
-    (Feature::MpiJob, "kubeflow.org/v2beta1", "mpijobs"),
-    (Feature::JobSet, JOB_SET, "jobsets"),
-    (Feature::JobSetFailureRules, JOB_SET, "jobsets"),
-];
-
 pub(super) struct Survey {
     pub implementation: Description,
     pub kubernetes_version: String,
@@ -48,9 +37,7 @@ pub(super) async fn survey(dir: &RunDir, claimed: Description) -> Result<Survey>
     }
     let manager = examine(dir, ClusterName::Manager).await?;
     let mut features = &claimed.features & &manager.installed;
-    if !features.contains(&Feature::Queueing) {
-        features.remove(&Feature::MpiJob);
-    }
+    features.retain(|feature| feature.requires().all(|required| manager.installed.contains(&required)));
     if features.is_empty() {
         return Err(Error::new(format!("the manager serves none of the APIs that {} claims", claimed.name))
             .with_help(format!(
@@ -61,14 +48,14 @@ pub(super) async fn survey(dir: &RunDir, claimed: Description) -> Result<Survey>
     for worker in ClusterName::WORKERS.into_iter().filter(|worker| dir.kubeconfig(*worker).exists()) {
         let findings = examine(dir, worker).await?;
         // A worker that lacks one of the manager's job kinds cannot take what is dispatched.
-        let job_kinds = [Feature::Queueing, Feature::MpiJob, Feature::JobSet];
+        let job_kinds = [Feature::QUEUEING, Feature::MPI_JOB, Feature::JOB_SET];
         if job_kinds.iter().any(|kind| features.contains(kind) && !findings.installed.contains(kind)) {
             eprintln!("Leaving out {worker}: it lacks some of the manager's Kueue, MPIJob and JobSet APIs");
             continue;
         }
         clusters.insert(worker, findings.connection);
     }
-    let implementation = Description { features, profiles: [Profile::Default].into(), ..claimed };
+    let implementation = Description { features, profiles: [Profile::DEFAULT].into(), ..claimed };
     Ok(Survey { implementation, kubernetes_version: manager.version, clusters })
 }
 
@@ -84,8 +71,9 @@ async fn examine(dir: &RunDir, cluster: ClusterName) -> Result<Findings> {
         let nodes =
             nodes.map_err(|error| api_error(format!("cannot list the nodes of {cluster}"), &error))?;
         let mut installed = BTreeSet::new();
-        for (feature, api_version, plural) in SIGNS {
-            if served(&client, api_version).await?.iter().any(|resource| resource.name == plural) {
+        for feature in Feature::all() {
+            let api = &feature.declaration().api;
+            if served(&client, &api.version).await?.iter().any(|resource| resource.name == api.plural) {
                 installed.insert(feature);
             }
         }

@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use serde::de::IntoDeserializer;
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::Launch;
@@ -21,30 +20,12 @@ pub(super) struct File {
     #[serde(default)]
     pub settings: Settings,
     pub controllers: Vec<Controller>,
-    #[serde(default, deserialize_with = "profiles")]
+    #[serde(default)]
     pub profiles: BTreeMap<Profile, Overlay>,
     #[serde(default)]
     pub required_files: Vec<String>,
     #[serde(default)]
     pub known_failures: Vec<KnownFailure>,
-}
-
-/// Reads each key as a string first, so that an error can point at an unknown one.
-fn profiles<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<Profile, Overlay>, D::Error> {
-    #[derive(PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-    #[serde(try_from = "String")]
-    struct Key(Profile);
-
-    impl TryFrom<String> for Key {
-        type Error = serde::de::value::Error;
-
-        fn try_from(name: String) -> Result<Self, Self::Error> {
-            Profile::deserialize(name.into_deserializer()).map(Self)
-        }
-    }
-
-    let profiles = BTreeMap::<Key, Overlay>::deserialize(deserializer)?;
-    Ok(profiles.into_iter().map(|(key, overlay)| (key.0, overlay)).collect())
 }
 
 #[derive(Debug, Deserialize)]

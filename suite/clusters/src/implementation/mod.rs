@@ -34,7 +34,7 @@ pub(crate) struct Controller {
     /// Its manifests, less what the file omits. For `kind` they hold exactly one Deployment.
     pub objects: Vec<Object>,
     pub program: Program,
-    /// Holds [`Profile::Default`], and for the queueing controller every other profile that is offered.
+    /// Holds [`Profile::DEFAULT`], and for the queueing controller every other profile that is offered.
     pub launches: BTreeMap<Profile, Launch>,
     /// For `local`: the Secret in which it keeps a certificate of its own making, in the ServiceAccount's namespace.
     pub certificate_secret: Option<String>,

@@ -42,7 +42,7 @@ pub(super) fn load_with(
     let controllers =
         resolver.controllers().map(|(field, controller)| resolver.controller(&field, controller));
     let mut controllers = controllers.collect::<Result<Vec<_>>>()?;
-    if description.features.contains(&Feature::MpiJob) {
+    if description.features.contains(&Feature::MPI_JOB) {
         add_mpi_job_crd(&mut controllers)?;
     }
     Ok(Implementation { description, controllers })
@@ -67,15 +67,8 @@ impl Resolver {
     fn check_consistency(&self) -> Result<()> {
         let File { features, settings, controllers, profiles, known_failures, .. } = &self.file;
         self.require(!features.is_empty(), &Field::named("features"), "claim at least one feature")?;
-        let needs: [(Feature, &[Feature]); 5] = [
-            (Feature::MpiJob, &[Feature::Queueing]),
-            (Feature::Pods, &[Feature::Queueing]),
-            (Feature::MultiKueue, &[Feature::Queueing]),
-            (Feature::MultiKueuePods, &[Feature::MultiKueue, Feature::Pods]),
-            (Feature::JobSetFailureRules, &[Feature::JobSet]),
-        ];
-        for (feature, needed) in needs.into_iter().filter(|(feature, _)| features.contains(feature)) {
-            if let Some(missing) = needed.iter().find(|needed| !features.contains(needed)) {
+        for feature in features {
+            if let Some(missing) = feature.requires().find(|needed| !features.contains(needed)) {
                 return Err(self
                     .source
                     .error(&Field::named("features"), format!("{feature} needs {missing} too")));
@@ -103,7 +96,7 @@ impl Resolver {
             self.require(is_new, &field.key("name"), "another controller has this name")?;
         }
         self.require(
-            !profiles.contains_key(&Profile::Default),
+            !profiles.contains_key(&Profile::DEFAULT),
             &Field::named("profiles").key("Default"),
             "the default profile is the controller's own `args`, `env` and `config`",
         )?;
@@ -141,7 +134,7 @@ impl Resolver {
             name: file.name.clone(),
             version: file.version.clone().filter(|version| !version.is_empty()),
             features: file.features.clone(),
-            profiles: profiles.chain([Profile::Default]).collect(),
+            profiles: profiles.chain([Profile::DEFAULT]).collect(),
             settings: Settings {
                 namespace: file.settings.namespace.clone(),
                 origin: file.settings.origin.clone(),
@@ -240,7 +233,7 @@ impl Resolver {
         let profiles = self.file.profiles.iter().filter(|_| self.is_queueing(controller));
         let mut launches: BTreeMap<_, _> =
             profiles.map(|(name, overlay)| (*name, overlay.over(&default))).collect();
-        launches.insert(Profile::Default, default);
+        launches.insert(Profile::DEFAULT, default);
 
         for launch in launches.values() {
             let has_config = launch.config.as_object().is_some_and(|config| !config.is_empty());

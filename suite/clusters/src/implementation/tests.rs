@@ -52,7 +52,7 @@ fn a_profile_is_laid_over_the_provider_and_the_common_part() {
     let values =
         [(Placeholder::ConfigFile, "/c"), (Placeholder::WebhookPort, "9443"), (Placeholder::CertDir, "/a b")];
 
-    let launch = &implementation.controllers[0].launches[&Profile::CustomOrigin];
+    let launch = &implementation.controllers[0].launches[&"CustomOrigin".parse().unwrap()];
     let launch = launch.filled(&values.map(|(name, value)| (name, value.to_owned())));
 
     assert_eq!(launch.args, ["--config=/c", "-v"]);
@@ -91,13 +91,13 @@ fn objects_can_be_omitted(#[case] omit: &str, #[case] kept: &[&str]) {
     "",
     "mine.yaml:5: controllers[0]: missing field"
 )]
-#[case::unknown_feature("[Queueing]", "[Queuing]", "mine.yaml:3: features[0]: unknown variant `Queuing`")]
+#[case::unknown_feature("[Queueing]", "[Queuing]", "mine.yaml:3: features[0]: unknown feature `Queuing`")]
 #[case::feature_without_its_base(
     "[Queueing]",
     "[MultiKueue]",
     "mine.yaml:3: features: MultiKueue needs Queueing"
 )]
-#[case::unknown_profile("CustomOrigin", "East", "mine.yaml:14: profiles.East: unknown variant `East`")]
+#[case::unknown_profile("CustomOrigin", "East", "mine.yaml:14: profiles.East: unknown profile `East`")]
 #[case::newer_format(
     "Version: 1",
     "Version: 2\nnewKey: x",

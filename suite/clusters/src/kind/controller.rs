@@ -70,7 +70,7 @@ impl Controller {
             .patch(&config.name_any(), &PatchParams::apply(FIELD_MANAGER), &Patch::Apply(&config))
             .await
             .context(|| self.cannot("configure"))?;
-        self.start(Profile::Default).await
+        self.start(Profile::DEFAULT).await
     }
 
     /// Returns when the pod is ready. After an error the controller is stopped.

@@ -169,7 +169,7 @@ mod tests {
             service_account: ServiceAccount { namespace: "system".into(), name: "queue".into() },
             objects: vec![Object(deployment)],
             program,
-            launches: [(Profile::CustomOrigin, launch)].into(),
+            launches: [("CustomOrigin".parse().unwrap(), launch)].into(),
             certificate_secret: None,
         }
     }
@@ -178,7 +178,7 @@ mod tests {
     fn the_container_gets_its_profile_and_keeps_the_rest() -> Result<()> {
         let template = Template::new(&controller(Program::Image("queue:1".into())), "queue:1")?;
 
-        let deployment = json!(template.running(Profile::CustomOrigin)?);
+        let deployment = json!(template.running("CustomOrigin".parse().unwrap())?);
 
         assert_eq!(deployment["spec"]["replicas"], 1);
         let expected = json!({
@@ -204,7 +204,7 @@ mod tests {
     fn a_wrapped_binary_replaces_the_command() -> Result<()> {
         let template = Template::new(&controller(Program::Binary("bin/queue".into())), "wrapped")?;
 
-        let deployment = json!(template.running(Profile::CustomOrigin)?);
+        let deployment = json!(template.running("CustomOrigin".parse().unwrap())?);
 
         assert_eq!(
             deployment["spec"]["template"]["spec"]["containers"][0]["command"],

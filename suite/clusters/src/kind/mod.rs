@@ -76,7 +76,7 @@ pub(crate) async fn prepare(plan: &Plan) -> Result<Tools> {
             Program::Image(name) => Image::named(name, &docker, &node_image).await?,
         };
         // A Deployment that cannot be used is reported now, not after a minute of starting clusters.
-        Template::new(controller, &image.name)?.running(Profile::Default)?;
+        Template::new(controller, &image.name)?.running(Profile::DEFAULT)?;
         controller_images.push(image);
     }
     let workload_image = match plan.workload_image.as_deref() {

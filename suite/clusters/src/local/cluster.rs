@@ -66,7 +66,7 @@ impl Cluster {
         let starts = hosts
             .iter()
             .zip(controllers)
-            .map(|(host, controller)| host.start(controller, Profile::Default, &client));
+            .map(|(host, controller)| host.start(controller, Profile::DEFAULT, &client));
         try_join_all(starts).await?;
         await_webhooks(name, &client).await?;
 

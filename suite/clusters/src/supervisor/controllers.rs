@@ -17,7 +17,7 @@ pub(super) struct QueueingController {
 
 impl QueueingController {
     pub(super) fn running(cluster: ClusterName, name: String) -> Self {
-        Self { cluster, name, profile: Profile::Default, started: Some(SystemTime::UNIX_EPOCH) }
+        Self { cluster, name, profile: Profile::DEFAULT, started: Some(SystemTime::UNIX_EPOCH) }
     }
 
     pub(super) async fn stop(&mut self, backend: &impl Backend, how: Stop) -> Result<()> {

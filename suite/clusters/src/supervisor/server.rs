@@ -123,7 +123,7 @@ impl<B: Backend> Server<B> {
         for link in links {
             self.close_link(link).await?;
         }
-        let starts = ClusterName::ALL.map(|cluster| self.run_controller(cluster, Some(Profile::Default)));
+        let starts = ClusterName::ALL.map(|cluster| self.run_controller(cluster, Some(Profile::DEFAULT)));
         futures::future::join_all(starts).await.into_iter().collect()
     }
 }

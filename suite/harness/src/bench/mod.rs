@@ -5,7 +5,7 @@ mod figures;
 mod latency;
 mod meters;
 
-use clusters::{Feature, Profile};
+use clusters::Feature;
 pub(crate) use figures::{Figure, Figures};
 
 use crate::{Definition, Kind, Scenario, Step};
@@ -20,9 +20,9 @@ pub(crate) static PERMISSIONS: Definition = Definition {
     file: file!(),
     line: line!(),
     proves: &[],
-    needs: &[Feature::MultiKueue],
+    needs: &["MultiKueue"],
     alone: &[crate::Alone::Controller],
-    profile: Profile::Default,
+    profile: "Default",
     waives: &[],
     run: || Box::pin(async { Ok(()) }),
 };
@@ -36,7 +36,7 @@ pub(crate) async fn measure(cx: &Scenario, size: usize) -> Step<Figures> {
     }
     announce("latencies on an idle queue");
     latency::idle_queue(cx, &mut figures).await?;
-    if cx.needs(Feature::MultiKueue).is_ok() && environment.can_reach_workers() {
+    if cx.needs(Feature::MULTIKUEUE).is_ok() && environment.can_reach_workers() {
         announce("dispatch and collection");
         latency::multikueue(cx, &mut figures).await?;
     }

@@ -70,6 +70,8 @@ async fn conduct(suite: &Suite, args: &RunArgs, plan: Plan, halt: &Halt) -> Outc
             suite_version: env!("CARGO_PKG_VERSION").to_owned(),
             implementation: environment.implementation().name.clone(),
             implementation_version: environment.implementation().version.clone(),
+            features: environment.implementation().features.iter().map(ToString::to_string).collect(),
+            kinds: Vec::new(),
             provider: environment.provider().to_string(),
             kubernetes_version: environment.kubernetes_version().to_owned(),
             filters: args.filters.clone(),

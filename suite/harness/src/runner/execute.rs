@@ -121,6 +121,7 @@ impl Runner {
             started_ms: millis(began.saturating_duration_since(self.began)),
             duration_ms: millis(duration),
             reason,
+            unclaimed: None,
             listed_as_known_failure: listed.is_some(),
             failure,
             timeline: Vec::new(),

@@ -86,11 +86,11 @@ impl Runner {
             }
         }
         let mut running = FuturesUnordered::new();
-        let mut in_force = Some(Profile::Default);
+        let mut in_force = Some(Profile::DEFAULT);
         while self.halt.reason().is_none() || !running.is_empty() {
             while let Some(trial) = self.halt.reason().is_none().then(|| schedule.start_next()).flatten() {
                 let definition = trial.definition;
-                if let Err(stop) = self.enter(definition.profile, &mut in_force).await {
+                if let Err(stop) = self.enter(definition.profile(), &mut in_force).await {
                     schedule.finish(definition);
                     results.push(announce(terminal, self.unrun(trial, stop)));
                     continue;
@@ -112,7 +112,7 @@ impl Runner {
                 }
             }
             None => {
-                if let Err(stop) = self.enter(Profile::Default, &mut in_force).await {
+                if let Err(stop) = self.enter(Profile::DEFAULT, &mut in_force).await {
                     self.halt.because(format!("the controller could not be restored: {stop}"));
                 }
             }
@@ -125,7 +125,7 @@ impl Runner {
         let environment = &self.session.environment;
         let implementation = environment.implementation();
         let connects = schedule::connects(definition);
-        let mut needs = definition.needs.iter().copied().chain(connects.then_some(Feature::MultiKueue));
+        let mut needs = definition.needs().into_iter().chain(connects.then_some(Feature::MULTIKUEUE));
         if let Some(feature) = needs.find(|feature| !implementation.features.contains(feature)) {
             Some(format!("{feature} is not claimed or not installed"))
         } else if connects && !environment.can_reach_workers() {
@@ -134,12 +134,12 @@ impl Runner {
             Some(
                 "it needs a controller or a worker to itself, which existing clusters cannot give".to_owned(),
             )
-        } else if !environment.can_inject_faults() && definition.profile != Profile::Default {
+        } else if !environment.can_inject_faults() && definition.profile() != Profile::DEFAULT {
             Some("it changes the configuration, which the suite never does on existing clusters".to_owned())
-        } else if definition.profile != Profile::Default
-            && !implementation.profiles.contains(&definition.profile)
+        } else if definition.profile() != Profile::DEFAULT
+            && !implementation.profiles.contains(&definition.profile())
         {
-            Some(format!("the implementation has no profile {}", definition.profile))
+            Some(format!("the implementation has no profile {}", definition.profile()))
         } else {
             None
         }

@@ -1,7 +1,6 @@
 //! Decides which scenario may start next.
 
 use clusters::{ClusterName, Feature, Profile};
-use report::Area;
 
 use crate::{Alone, Definition};
 
@@ -20,7 +19,11 @@ fn bottleneck(definition: &Definition) -> Option<Bottleneck> {
     if connects(definition) {
         Some(Bottleneck::Workers)
     } else {
-        (definition.area() == Some(Area::Jobset)).then_some(Bottleneck::JobSetController)
+        definition
+            .area()
+            .and_then(|area| area.file().most_at_once)
+            .is_some()
+            .then_some(Bottleneck::JobSetController)
     }
 }
 
@@ -28,7 +31,7 @@ fn bottleneck(definition: &Definition) -> Option<Bottleneck> {
 pub(crate) fn connectable_workers(definition: &Definition) -> Vec<ClusterName> {
     let alone = workers_alone(definition);
     let needs_multikueue =
-        definition.needs.iter().any(|it| matches!(it, Feature::MultiKueue | Feature::MultiKueuePods));
+        definition.needs().iter().any(|it| matches!(*it, Feature::MULTIKUEUE | Feature::MULTIKUEUE_PODS));
     if alone.is_empty() && needs_multikueue { ClusterName::WORKERS.to_vec() } else { alone }
 }
 
@@ -52,8 +55,8 @@ fn conflict(a: &Definition, b: &Definition) -> bool {
 /// Those that restart the controller come first, while the clusters hold little for it to read again.
 /// Then those that wait in line for a worker, and those that wait out time-outs: the rest fill the gaps.
 fn urgency(definition: &Definition) -> (bool, Profile, bool, bool) {
-    let restarts = definition.has_alone(Alone::Controller) || definition.profile != Profile::Default;
-    (!restarts, definition.profile, workers_alone(definition).is_empty(), !connects(definition))
+    let restarts = definition.has_alone(Alone::Controller) || definition.profile() != Profile::DEFAULT;
+    (!restarts, definition.profile(), workers_alone(definition).is_empty(), !connects(definition))
 }
 
 pub(super) struct Schedule<T> {
@@ -105,9 +108,9 @@ mod tests {
 
     fn scenario(
         function: &'static str,
-        needs: &'static [Feature],
+        needs: &'static [&'static str],
         alone: &'static [Alone],
-        profile: Profile,
+        profile: &'static str,
     ) -> &'static Definition {
         let run = || unreachable!("the schedule runs nothing");
         let (module, file, line, proves, waives) = ("", "", 0, &[], &[]);
@@ -144,13 +147,13 @@ mod tests {
     #[test]
     fn scenarios_share_all_that_they_do_not_need_alone() {
         let scenarios = [
-            scenario("origin", &[Feature::MultiKueue], &[], Profile::CustomOrigin),
-            scenario("restart", &[], &[Alone::Controller], Profile::Default),
-            scenario("plain", &[], &[], Profile::Default),
-            scenario("dispatch", &[Feature::MultiKueue], &[], Profile::Default),
-            scenario("cut 1", &[Feature::MultiKueue], &[Alone::Worker1], Profile::Default),
-            scenario("cut 2", &[Feature::MultiKueue], &[Alone::Worker2], Profile::Default),
-            scenario("second origin", &[], &[], Profile::CustomOrigin),
+            scenario("origin", &["MultiKueue"], &[], "CustomOrigin"),
+            scenario("restart", &[], &[Alone::Controller], "Default"),
+            scenario("plain", &[], &[], "Default"),
+            scenario("dispatch", &["MultiKueue"], &[], "Default"),
+            scenario("cut 1", &["MultiKueue"], &[Alone::Worker1], "Default"),
+            scenario("cut 2", &["MultiKueue"], &[Alone::Worker2], "Default"),
+            scenario("second origin", &[], &[], "CustomOrigin"),
         ];
         let expected = [
             vec!["restart"],
@@ -162,17 +165,17 @@ mod tests {
     }
 
     #[rstest]
-    #[case::workers("suite::multikueue", &[Feature::MultiKueue])]
+    #[case::workers("suite::multikueue", &["MultiKueue"])]
     #[case::job_set_controller("suite::jobset::outcome", &[])]
     fn others_pass_those_that_wait_at_a_bottleneck(
         #[case] module: &'static str,
-        #[case] needs: &'static [Feature],
+        #[case] needs: &'static [&'static str],
     ) {
         let narrow = || -> &'static Definition {
-            Box::leak(Box::new(Definition { module, ..*scenario("narrow", needs, &[], Profile::Default) }))
+            Box::leak(Box::new(Definition { module, ..*scenario("narrow", needs, &[], "Default") }))
         };
         let mut scenarios: Vec<_> = std::iter::repeat_with(narrow).take(MOST_AT_A_BOTTLENECK + 1).collect();
-        scenarios.push(scenario("plain", &[], &[], Profile::Default));
+        scenarios.push(scenario("plain", &[], &[], "Default"));
 
         let first = [vec!["narrow"; MOST_AT_A_BOTTLENECK], vec!["plain"]].concat();
         assert_eq!(waves(24, &scenarios), [first, vec!["narrow"]]);
@@ -180,7 +183,7 @@ mod tests {
 
     #[test]
     fn no_more_run_than_asked_for() {
-        let scenarios = ["a", "b", "c"].map(|name| scenario(name, &[], &[], Profile::Default));
+        let scenarios = ["a", "b", "c"].map(|name| scenario(name, &[], &[], "Default"));
         assert_eq!(waves(2, &scenarios), [vec!["a", "b"], vec!["c"]]);
     }
 }

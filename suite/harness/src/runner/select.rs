@@ -49,7 +49,7 @@ mod tests {
     fn filters(#[case] filter: &str, #[case] expected: bool) {
         let scenario = ScenarioInfo {
             id: "multikueue_gc::managed_by_orphan::job".to_owned(),
-            area: Area::MultikueueGc,
+            area: "multikueue_gc".parse().unwrap(),
             requirements: vec!["GC-01".to_owned()],
             source: String::new(),
         };

@@ -257,11 +257,11 @@ impl Cluster {
 fn implied_features(resource: Resource, object: &Value) -> Vec<Feature> {
     let is_queued = !object["metadata"]["labels"][QUEUE_NAME_LABEL].is_null();
     let own = match resource {
-        Resource::JobSet => Some(Feature::JobSet),
-        Resource::MpiJob => Some(Feature::MpiJob),
-        Resource::Pod if is_queued => Some(Feature::Pods),
-        Resource::MultiKueueCluster | Resource::MultiKueueConfig => Some(Feature::MultiKueue),
+        Resource::JobSet => Some(Feature::JOB_SET),
+        Resource::MpiJob => Some(Feature::MPI_JOB),
+        Resource::Pod if is_queued => Some(Feature::PODS),
+        Resource::MultiKueueCluster | Resource::MultiKueueConfig => Some(Feature::MULTIKUEUE),
         _ => None,
     };
-    own.into_iter().chain((is_queued || resource.is_kueue()).then_some(Feature::Queueing)).collect()
+    own.into_iter().chain((is_queued || resource.is_kueue()).then_some(Feature::QUEUEING)).collect()
 }

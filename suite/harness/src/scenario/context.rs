@@ -60,10 +60,10 @@ impl Scenario {
     /// The steps that `explore` is to take.
     pub fn walk(&self) -> Vec<Stride> {
         let kinds = [
-            (Kind::Job, Feature::MultiKueue),
-            (Kind::JobSet, Feature::JobSet),
-            (Kind::MpiJob, Feature::MpiJob),
-            (Kind::Pod, Feature::MultiKueuePods),
+            (Kind::Job, Feature::MULTIKUEUE),
+            (Kind::JobSet, Feature::JOB_SET),
+            (Kind::MpiJob, Feature::MPI_JOB),
+            (Kind::Pod, Feature::MULTIKUEUE_PODS),
         ];
         let claimed =
             kinds.into_iter().filter(|(_, feature)| self.needs(*feature).is_ok()).map(|(kind, _)| kind);

@@ -36,7 +36,8 @@ impl Controller {
     }
 
     /// Started with this configuration it exits, and its last words contain `cause`.
-    pub async fn refuses_to_start(&self, profile: Profile, cause: &str) -> Step {
+    pub async fn refuses_to_start(&self, profile: &str, cause: &str) -> Step {
+        let profile: Profile = profile.parse().map_err(Stop::misuse)?;
         let environment = self.environment()?;
         if !environment.implementation().profiles.contains(&profile) {
             return Err(Stop::Skipped(format!("the implementation has no profile {profile}")));

@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use super::{Level, Requirement, requirements};
 use crate::ScenarioInfo;
 use crate::text::Page;
+use requirements::{Level, Requirement, requirements};
 
 /// One line for each scenario, starting with its id, so that `grep` and `cut` work on it.
 pub fn list_text(scenarios: &[ScenarioInfo]) -> String {

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{Area, Level, Requirement, requirements};
+use requirements::{Area, Level, Requirement, requirements};
+
 use crate::ScenarioInfo;
 use crate::text::Page;
 
@@ -14,14 +15,14 @@ pub fn requirements_markdown(scenarios: &[ScenarioInfo]) -> String {
     page.line(PREAMBLE);
     page.line("| Area | Filter | Core | Extended | Strict |");
     page.line("|---|---|--:|--:|--:|");
-    for &area in Area::ALL {
+    for area in Area::all() {
         let title = &area.introduction().title;
         let [core, extended, strict] = [Level::Core, Level::Extended, Level::Strict]
             .map(|level| of_area(area).filter(|requirement| requirement.level == level).count());
         let link = format!("[{title}](#{})", title.to_lowercase().replace(' ', "-"));
         page.line(format_args!("| {link} | `{area}::` | {core} | {extended} | {strict} |"));
     }
-    for &area in Area::ALL {
+    for area in Area::all() {
         introduce(&mut page, area);
         for requirement in of_area(area) {
             describe(&mut page, requirement, scenarios);

@@ -105,9 +105,8 @@ pub fn compare(old: &Report, new: &Report) -> Comparison {
         let judged = report.areas.iter().find(|found| found.area == area)?;
         (judged.conformance.with_result() > 0).then_some(judged.verdict)
     };
-    let verdicts = Area::ALL
-        .iter()
-        .filter_map(|&area| Some((area, verdict(old, area)?, verdict(new, area)?)))
+    let verdicts = Area::all()
+        .filter_map(|area| Some((area, verdict(old, area)?, verdict(new, area)?)))
         .filter(|(_, was, is)| was != is)
         .collect();
     Comparison { old: old.run.clone(), new: new.run.clone(), verdicts, entries }

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use batch_api::kueue::names::{MAIN_POD_SET, MULTIKUEUE_ORIGIN_LABEL};
 use batch_api::kueue::{PodSet, Workload, WorkloadSpec};
-use clusters::Profile;
 
 use crate::scenario::{Cluster, Handle, Scenario, pod_template};
 use crate::{Step, Stop};
@@ -30,11 +29,8 @@ impl Cluster {
 impl Scenario {
     /// The manager's origin in this scenario's profile.
     pub fn origin(&self) -> &str {
-        if self.manager.scope.definition.profile == Profile::CustomOrigin {
-            "east"
-        } else {
-            &self.settings().origin
-        }
+        let declared = self.manager.scope.definition.profile().declaration();
+        declared.and_then(|profile| profile.origin.as_deref()).unwrap_or(&self.settings().origin)
     }
 
     /// `gcInterval` in the default profile. Skips the scenario unless a wait can cover two intervals.

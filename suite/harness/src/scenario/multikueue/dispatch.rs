@@ -20,9 +20,9 @@ impl Scenario {
     /// The kinds that the implementation claims to dispatch.
     pub fn dispatched_kinds(&self) -> Vec<Kind> {
         let optional = [
-            (Kind::JobSet, Feature::JobSet),
-            (Kind::MpiJob, Feature::MpiJob),
-            (Kind::Pod, Feature::MultiKueuePods),
+            (Kind::JobSet, Feature::JOB_SET),
+            (Kind::MpiJob, Feature::MPI_JOB),
+            (Kind::Pod, Feature::MULTIKUEUE_PODS),
         ];
         let claimed = optional.into_iter().filter(|&(_, feature)| self.needs(feature).is_ok());
         [Kind::Job].into_iter().chain(claimed.map(|(kind, _)| kind)).collect()
@@ -60,7 +60,7 @@ impl Federation {
         let cluster = self.worker_queues[worker].local_queue.cluster();
         let is_pod = job.query.resource == Resource::Pod;
         if is_pod {
-            cluster.needs(Feature::MultiKueuePods)?;
+            cluster.needs(Feature::MULTIKUEUE_PODS)?;
         }
         let workload = job.workload().pin().await?;
         workload.eventually(admitted().and(runs_on(&self.connections[worker]))).await?;

@@ -207,7 +207,7 @@ mod tests {
     #[case::nothing_ran(Outcome::Passed, 0, "No area was judged in full")]
     #[case::known_failures(Outcome::KnownFailure, 2, "Not conformant in 2 of 8 areas")]
     fn the_heading_is_the_verdict(#[case] outcome: Outcome, #[case] areas: usize, #[case] expected: &str) {
-        let results = Area::ALL[..areas].iter().map(|area| result(&format!("{area}::a"), "SUS-01", outcome));
+        let results = Area::all().take(areas).map(|area| result(&format!("{area}::a"), "SUS-01", outcome));
         let page = render(&report(results.collect())).unwrap();
         assert!(between(&page, "<h1", "</h1>").ends_with(expected), "{page}");
     }

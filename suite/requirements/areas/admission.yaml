@@ -1,3 +1,5 @@
+position: 20
+
 introduction:
   title: Workloads and admission
   summary: >-

@@ -1,3 +1,5 @@
+position: 60
+
 introduction:
   title: The JobSet controller
   summary: >-
@@ -29,6 +31,18 @@ introduction:
     the startup order `InOrder`, `dependsOn`, `coordinator`, exclusive placement, `volumeClaimPolicies`,
     restart strategies other than `Recreate`, the `RestartJob` actions, `onJobFailureMessagePatterns`, and
     elastic scaling.
+
+# Upstream's controller reconciles one JobSet at a time.
+most_at_once: 8
+
+features:
+  - name: JobSet
+    meaning: The JobSet controller.
+    api: { version: jobset.x-k8s.io/v1alpha2, kind: JobSet, plural: jobsets }
+  - name: JobSetFailureRules
+    meaning: The rules of a JobSet's failure policy.
+    requires: [JobSet]
+    api: { version: jobset.x-k8s.io/v1alpha2, kind: JobSet, plural: jobsets }
 
 requirements:
   - id: JS-01

@@ -1,3 +1,5 @@
+position: 50
+
 introduction:
   title: Who runs a job
   summary: >-

@@ -1,3 +1,5 @@
+position: 30
+
 introduction:
   title: Pods and their replacements
   summary: >-
@@ -19,6 +21,12 @@ introduction:
       meaning: Said of a Pod that is Failed, or that was deleted while not bound to a node.
   not_covered: >-
     `pod-group-fast-admission`, `pod-group-serving`, and a group name that is given as an annotation.
+
+features:
+  - name: Pods
+    meaning: Queueing of plain Pods and pod groups.
+    requires: [Queueing]
+    api: { version: kueue.x-k8s.io/v1beta2, kind: Workload, plural: workloads }
 
 requirements:
   - id: RPL-01

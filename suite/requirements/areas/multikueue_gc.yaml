@@ -1,3 +1,5 @@
+position: 80
+
 introduction:
   title: MultiKueue garbage collection
   summary: >-
@@ -21,6 +23,17 @@ introduction:
       meaning: >-
         Deleted within two intervals, plus the time that the requests take. The interval is
         `multiKueue.gcInterval`, by default one minute.
+
+profiles:
+  - name: CollectionOff
+    meaning: "`gcInterval` is zero, so no orphan is collected."
+  - name: CustomOrigin
+    meaning: The MultiKueue origin is `east`.
+    origin: east
+  - name: NegativeGcInterval
+    meaning: "`gcInterval` is negative. The controller must refuse to start."
+  - name: InvalidOrigin
+    meaning: The origin is no label value. The controller must refuse to start.
 
 requirements:
   - id: GC-01

@@ -1,3 +1,5 @@
+position: 40
+
 introduction:
   title: Scheduling directives
   summary: >-

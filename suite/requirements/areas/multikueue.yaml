@@ -1,3 +1,5 @@
+position: 70
+
 introduction:
   title: MultiKueue dispatch
   summary: >-
@@ -31,6 +33,16 @@ introduction:
   not_covered: >-
     dispatchers other than the one that offers a Workload to all workers at once, and credentials that are not
     in a Secret.
+
+features:
+  - name: MultiKueue
+    meaning: Dispatch of jobs to worker clusters.
+    requires: [Queueing]
+    api: { version: kueue.x-k8s.io/v1beta2, kind: MultiKueueCluster, plural: multikueueclusters }
+  - name: MultiKueuePods
+    meaning: Dispatch of Pods and pod groups.
+    requires: [MultiKueue, Pods]
+    api: { version: kueue.x-k8s.io/v1beta2, kind: MultiKueueCluster, plural: multikueueclusters }
 
 requirements:
   - id: MK-01

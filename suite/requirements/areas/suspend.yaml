@@ -1,3 +1,5 @@
+position: 10
+
 introduction:
   title: Suspend defaulting and queue names
   summary: >-
@@ -17,6 +19,23 @@ introduction:
       meaning: >-
         A setting that selects the namespaces whose jobs are managed. By default those are all but
         `kube-system` and the controller's own.
+
+features:
+  - name: Queueing
+    meaning: Kueue's API, with Jobs.
+    api: { version: kueue.x-k8s.io/v1beta2, kind: Workload, plural: workloads }
+  - name: MpiJob
+    meaning: Queueing of MPIJobs.
+    requires: [Queueing]
+    api: { version: kubeflow.org/v2beta1, kind: MPIJob, plural: mpijobs }
+
+profiles:
+  - name: ManageJobsWithoutQueueName
+    meaning: Jobs without a queue label are managed too.
+  - name: NamespaceSelector
+    meaning: >-
+      Jobs without a queue label are managed too, but no job in a namespace that has the label
+      `batch-conformance/unmanaged`.
 
 requirements:
   - id: SUS-01

@@ -5,7 +5,7 @@ use std::time::Duration;
 use similar::{ChangeTag, TextDiff};
 
 use crate::Failure;
-use crate::text::inert;
+use crate::text::escape;
 
 /// A diff of at most this many lines is shown whole.
 const SHORT: usize = 30;
@@ -24,7 +24,7 @@ pub(crate) enum Side {
 
 pub(crate) struct DiffLine {
     pub side: Side,
-    /// Inert, and starting with its sign.
+    /// Escaped, and starting with its sign.
     pub text: String,
 }
 
@@ -35,7 +35,7 @@ impl DiffLine {
             Side::Actual => '+',
             Side::Both | Side::Gap => ' ',
         };
-        Self { side, text: format!("{sign} {}", inert(text)) }
+        Self { side, text: format!("{sign} {}", escape(text)) }
     }
 }
 

@@ -1,24 +1,23 @@
 use std::io;
 use std::path::PathBuf;
 
-use crate::files::json::LARGEST_MIB;
 use crate::report::FORMAT_VERSION;
 
 /// Why a report could not be read or written.
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
-pub struct Error(#[from] Problem);
+pub struct Error(#[from] ErrorKind);
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Problem {
+pub(crate) enum ErrorKind {
     #[error("cannot use {} as the report folder", path.display())]
     Folder { path: PathBuf, source: io::Error },
     #[error("cannot write {}", path.display())]
     Write { path: PathBuf, source: io::Error },
     #[error("cannot read the report {}", path.display())]
     Read { path: PathBuf, source: io::Error },
-    #[error("{} is larger than the {LARGEST_MIB} MiB that a report may be", path.display())]
-    TooLarge { path: PathBuf },
+    #[error("{} is larger than the {limit_mib} MiB that a report may be", path.display())]
+    TooLarge { path: PathBuf, limit_mib: u64 },
     #[error("{} is not a report of batch-conformance", path.display())]
     NotAReport { path: PathBuf, source: serde_json::Error },
     #[error("{} has format version {found}, and this program reads version {FORMAT_VERSION}", path.display())]
@@ -31,18 +30,18 @@ impl Error {
     /// What the user can do about it.
     pub fn help(&self) -> Option<String> {
         let help = match &self.0 {
-            Problem::Folder { .. } => "give --report-dir a folder that you can create and write to",
-            Problem::Write { .. } => "check the free space and the permissions of the report folder",
-            Problem::Version { found, .. } if *found > FORMAT_VERSION => {
+            ErrorKind::Folder { .. } => "give --report-dir a folder that you can create and write to",
+            ErrorKind::Write { .. } => "check the free space and the permissions of the report folder",
+            ErrorKind::Version { found, .. } if *found > FORMAT_VERSION => {
                 "use a batch-conformance at least as new as the one that wrote the report"
             }
-            Problem::Read { .. }
-            | Problem::TooLarge { .. }
-            | Problem::NotAReport { .. }
-            | Problem::Version { .. } => {
+            ErrorKind::Read { .. }
+            | ErrorKind::TooLarge { .. }
+            | ErrorKind::NotAReport { .. }
+            | ErrorKind::Version { .. } => {
                 "name the report.json that `batch-conformance run --report-dir DIR` writes into DIR"
             }
-            Problem::Damaged { .. } => "use the file as the suite wrote it, or run the suite again",
+            ErrorKind::Damaged { .. } => "use the file as the suite wrote it, or run the suite again",
         };
         Some(help.into())
     }

@@ -3,8 +3,8 @@
 use anstyle::Style;
 
 use crate::diff::Side;
-use crate::terminal::style::{BAD, DIM, DOUBT, GOOD, HEADING, paint};
-use crate::text::{Page, clipped, count, inert, moment, wrap};
+use crate::style::{BAD, DIM, GOOD, HEADING, WARNING, paint};
+use crate::text::{Page, align, count, escape, timestamp, truncate, wrap};
 use crate::{Change, Failure, LogLine, Outcome, Requirement, ScenarioResult};
 
 const PROSE_WIDTH: usize = 96;
@@ -48,12 +48,16 @@ impl Excerpt {
 pub(crate) fn explain(result: &ScenarioResult) -> String {
     let mut page = Page::default();
     page.blank();
+    if let Some(notice) = result.set_up_notice() {
+        page.line(format_args!("  {}", paint(WARNING, escape(&notice))));
+        page.blank();
+    }
     // An inconclusive result says nothing about the requirements.
     if result.outcome != Outcome::Inconclusive {
-        result.scenario.known_requirements().for_each(|proved| requirement(&mut page, proved));
+        result.requirements().for_each(|proved| requirement(&mut page, proved));
     }
     let location = result.failure.as_ref().and_then(|failure| failure.location.as_ref());
-    page.line(format_args!("  at {}", inert(location.unwrap_or(&result.scenario.source))));
+    page.line(format_args!("  at {}", escape(location.unwrap_or(&result.scenario.source))));
 
     if let Some(reason) = &result.reason {
         page.blank();
@@ -64,7 +68,7 @@ pub(crate) fn explain(result: &ScenarioResult) -> String {
     }
     timeline(&mut page, &result.timeline);
     log(&mut page, &result.log);
-    page.paragraph(format_args!("  {} {}", paint(HEADING, "Rerun:"), inert(&result.rerun)));
+    page.paragraph(format_args!("  {} {}", paint(HEADING, "Rerun:"), escape(&result.rerun)));
     page.into()
 }
 
@@ -80,16 +84,19 @@ fn requirement(page: &mut Page, requirement: &Requirement) {
         }
     };
     prose(Style::new(), &requirement.text);
-    prose(DOUBT, requirement.tests.caveat().unwrap_or_default());
+    if let Some(caveat) = requirement.tests.caveat() {
+        prose(WARNING, caveat);
+    }
     for link in &requirement.documented {
         prose(DIM, link);
     }
 }
 
-fn message(page: &mut Page, text: &str) {
+/// Indents outside text, of which a very long one keeps only its ends.
+pub(crate) fn message(page: &mut Page, text: &str) {
     let lines: Vec<_> = text.lines().collect();
     MESSAGE.show(page, "  ", &lines, |lines| {
-        lines.iter().map(|line| clipped(line, LONGEST_MESSAGE_LINE)).collect()
+        lines.iter().map(|line| truncate(line, LONGEST_MESSAGE_LINE)).collect()
     });
 }
 
@@ -108,7 +115,7 @@ fn failure(page: &mut Page, failure: &Failure) {
             Side::Actual => BAD,
             Side::Gap => DIM,
         };
-        lines.iter().map(|line| paint(style(line.side), clipped(&line.text, LONGEST_LINE))).collect()
+        lines.iter().map(|line| paint(style(line.side), truncate(&line.text, LONGEST_LINE))).collect()
     });
 }
 
@@ -121,7 +128,7 @@ fn timeline(page: &mut Page, changes: &[Change]) {
         let row = |change: &&Change| {
             let object = format!("{} {}", change.kind, change.name);
             let cells = [&change.cluster, &object, &change.writer, &change.summary];
-            (change.at_ms, cells.map(|cell| clipped(cell, LONGEST_LINE)).into())
+            (change.at_ms, cells.map(|cell| truncate(cell, LONGEST_LINE)).join("\t"))
         };
         table(&changes.iter().map(row).collect::<Vec<_>>())
     });
@@ -132,26 +139,20 @@ fn log(page: &mut Page, lines: &[LogLine]) {
     let mut lines: Vec<_> = lines.iter().collect();
     lines.sort_by_key(|line| (&line.cluster, &line.process));
     for section in lines.chunk_by(|a, b| a.cluster == b.cluster && a.process == b.process) {
-        let source = inert(&format!("{}, {}", section[0].cluster, section[0].process));
+        let source = escape(&format!("{}, {}", section[0].cluster, section[0].process));
         page.paragraph(format_args!("  {} ({source})", paint(HEADING, "Log")));
         LOG.show(page, "    ", section, |lines| {
-            let rows = lines.iter().map(|line| (line.at_ms, vec![clipped(&line.text, LONGEST_LINE)]));
+            let rows = lines.iter().map(|line| (line.at_ms, truncate(&line.text, LONGEST_LINE)));
             table(&rows.collect::<Vec<_>>())
         });
     }
 }
 
-/// Aligns rows that each have a time and the same number of cells.
-fn table(rows: &[(u64, Vec<String>)]) -> Vec<String> {
-    let time_width = rows.iter().map(|(at_ms, _)| moment(*at_ms).len()).max().unwrap_or(0);
-    let width =
-        |column: usize| rows.iter().map(|(_, cells)| cells[column].chars().count()).max().unwrap_or(0);
-    let line = |(at_ms, cells): &(u64, Vec<String>)| {
-        let time = paint(DIM, format_args!("{:>time_width$}", moment(*at_ms)));
-        let cells = cells.iter().enumerate().map(|(column, cell)| format!("{cell:0$}", width(column)));
-        std::iter::once(time).chain(cells).collect::<Vec<_>>().join("  ")
-    };
-    rows.iter().map(line).collect()
+/// Aligns rows that each have a time, and cells separated by tabs.
+fn table(rows: &[(u64, String)]) -> Vec<String> {
+    let width = rows.iter().map(|(at_ms, _)| timestamp(*at_ms).len()).max().unwrap_or(0);
+    let time = |at_ms| paint(DIM, format_args!("{:>width$}", timestamp(at_ms)));
+    align(rows.iter().map(|(at_ms, cells)| format!("{}\t{cells}", time(*at_ms))))
 }
 
 #[cfg(test)]
@@ -160,7 +161,7 @@ mod tests {
 
     use super::*;
     use crate::samples::{change, hostile_result, log_line, result};
-    use crate::terminal::style::plain;
+    use crate::style::plain;
 
     #[test]
     fn long_timelines_and_logs_keep_their_ends() {

@@ -5,14 +5,18 @@
 
 mod catalogue;
 mod compare;
+mod counts;
 mod diff;
 mod error;
 mod explanation;
 mod files;
+mod headline;
 mod report;
+mod run;
 #[cfg(test)]
 mod samples;
 mod scenario;
+mod style;
 mod terminal;
 mod text;
 mod verdict;
@@ -21,7 +25,8 @@ pub use catalogue::{list_json, list_text, requirements_markdown};
 pub use compare::{Comparison, compare};
 pub use error::Error;
 pub use files::ReportDir;
-pub use report::{Report, RunInfo};
+pub use report::Report;
 pub use requirements::{Area, Level, Requirement, requirement, requirements};
+pub use run::RunInfo;
 pub use scenario::{Change, Claim, Failure, LogLine, Outcome, ScenarioInfo, ScenarioResult};
 pub use terminal::{Event, Terminal};

@@ -1,60 +1,16 @@
 //! The record of a whole run. It is what `report.json` holds.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::verdict::{AreaVerdict, Counts, Standing};
-use crate::{Area, Level, Outcome, ScenarioInfo, ScenarioResult};
+use crate::counts::Counts;
+use crate::verdict::{AreaVerdict, LevelVerdict, ScenarioSummary, is_counted};
+use crate::{Area, Claim, Level, Outcome, RunInfo, ScenarioInfo, ScenarioResult};
 
 /// Raised only for a change that an older reader would misread. A new field is no such change.
 pub(crate) const FORMAT_VERSION: u64 = 1;
-
-/// What was tested, and how.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct RunInfo {
-    pub suite_version: String,
-    pub implementation: String,
-    pub implementation_version: Option<String>,
-    /// The features that it claims.
-    #[serde(default)]
-    pub features: Vec<String>,
-    /// The kinds of job that it claims.
-    #[serde(default)]
-    pub kinds: Vec<String>,
-    pub provider: String,
-    pub kubernetes_version: String,
-    pub filters: Vec<String>,
-    pub skips: Vec<String>,
-    /// A failed strict scenario fails the run.
-    pub strict: bool,
-    pub repeat: u32,
-    pub seed: u64,
-    /// RFC 3339.
-    pub started_at: String,
-}
-
-impl RunInfo {
-    /// The implementation's name, with its version if that is known.
-    pub(crate) fn subject(&self) -> String {
-        match &self.implementation_version {
-            Some(version) => format!("{} {version}", self.implementation),
-            None => self.implementation.clone(),
-        }
-    }
-
-    pub(crate) fn setting(&self) -> String {
-        format!("{} on {}, Kubernetes {}", self.subject(), self.provider, self.kubernetes_version)
-    }
-
-    /// The filters as they were typed, or none if every scenario was selected.
-    pub(crate) fn selection(&self) -> Option<String> {
-        let skips = self.skips.iter().map(|skip| format!("--skip {skip}"));
-        let words: Vec<_> = self.filters.iter().cloned().chain(skips).collect();
-        (!words.is_empty()).then(|| words.join(" "))
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Report {
@@ -63,7 +19,7 @@ pub struct Report {
     pub(crate) duration_ms: u64,
     pub(crate) areas: Vec<AreaVerdict>,
     /// The whole catalogue, by area and id.
-    pub(crate) scenarios: Vec<Standing>,
+    pub(crate) scenarios: Vec<ScenarioSummary>,
     /// By area, id and round.
     pub(crate) results: Vec<ScenarioResult>,
     /// The controllers that ended unasked, or no longer answered, while no scenario ran.
@@ -79,14 +35,14 @@ impl Report {
         mut results: Vec<ScenarioResult>,
         duration: Duration,
     ) -> Self {
-        let scenarios = Standing::of_all(catalogue, &results);
+        let scenarios = ScenarioSummary::of_all(catalogue, &results);
         results.sort_by_cached_key(|result| (result.scenario.area, result.scenario.id.clone(), result.round));
 
         // The same pass, told many times over, would only make the files huge.
         let steady_passes: HashSet<_> = scenarios
             .iter()
-            .filter(|standing| standing.outcome == Some(Outcome::Passed))
-            .map(|standing| &standing.id)
+            .filter(|summary| summary.outcome == Some(Outcome::Passed))
+            .map(|summary| &summary.id)
             .collect();
         for result in &mut results {
             if result.round > 1 && steady_passes.contains(&result.scenario.id) {
@@ -113,8 +69,8 @@ impl Report {
 
     /// 1 if a scenario that counts has failed, else 2 if there is no verdict, else 0.
     pub fn exit_code(&self) -> u8 {
-        let failed = |standing: &Standing| {
-            standing.outcome == Some(Outcome::Failed) && self.is_binding(standing.level)
+        let failed = |summary: &ScenarioSummary| {
+            summary.outcome == Some(Outcome::Failed) && self.is_binding(summary.level)
         };
         if self.scenarios.iter().any(failed) || !self.crashes.is_empty() {
             1
@@ -127,12 +83,11 @@ impl Report {
 
     /// Why the run cannot be called a success, even if nothing failed.
     pub(crate) fn no_verdict(&self) -> Option<&'static str> {
-        let totals = self.totals();
         if self.results.is_empty() {
             Some("no scenario ran")
-        } else if totals.skipped == self.results.len() {
+        } else if self.results.iter().all(|result| result.outcome == Outcome::Skipped) {
             Some("every scenario was skipped")
-        } else if totals.inconclusive > 0 {
+        } else if self.totals().inconclusive > 0 {
             Some("the suite could not judge every scenario")
         } else {
             None
@@ -146,7 +101,27 @@ impl Report {
 
     /// Counts results, so each round of a scenario.
     pub(crate) fn totals(&self) -> Counts {
-        self.results.iter().map(|result| Some(result.outcome)).collect()
+        self.counted_results().map(|result| Some(result.outcome)).collect()
+    }
+
+    pub(crate) fn counted_results(&self) -> impl Iterator<Item = &ScenarioResult> {
+        self.results.iter().filter(|result| is_counted(result.unclaimed.as_ref()))
+    }
+
+    /// The verdict over some levels of an area together, or none if it has no scenario of these.
+    pub(crate) fn verdict(&self, area: Area, levels: &[Level]) -> Option<LevelVerdict> {
+        LevelVerdict::new(self.scenarios.iter().filter(|it| it.area == area && levels.contains(&it.level)))
+    }
+
+    /// The ids of the scenarios that were skipped for the lack of each claim.
+    pub(crate) fn unclaimed(&self) -> BTreeMap<&Claim, Vec<&str>> {
+        let mut ids = BTreeMap::<_, Vec<_>>::new();
+        for scenario in &self.scenarios {
+            if let Some(claim) = &scenario.unclaimed {
+                ids.entry(claim).or_default().push(scenario.id.as_str());
+            }
+        }
+        ids
     }
 
     /// The rounds of each scenario that has any.
@@ -189,7 +164,7 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::samples::{change, report, result, run};
+    use crate::samples::{change, kind, report, result, run, unclaimed};
 
     #[rstest]
     #[case::all_passed(&[("JS-01", Passed)], false, 0)]
@@ -209,6 +184,17 @@ mod tests {
         let results = outcomes.iter().map(|&(id, outcome)| result(&format!("jobset::{id}"), id, outcome));
         let report = Report::new(RunInfo { strict, ..run() }, &[], results.collect(), Duration::ZERO);
         assert_eq!(report.exit_code(), expected);
+    }
+
+    #[test]
+    fn a_run_of_only_unclaimed_kinds_has_no_verdict() {
+        assert_eq!(report(vec![unclaimed("jobset::a", "JS-01", kind("ray_job"))]).exit_code(), 2);
+    }
+
+    #[test]
+    fn a_crash_fails_a_run_in_which_all_passed() {
+        let report = report(vec![result("jobset::a", "JS-01", Passed)]);
+        assert_eq!(report.with_crashes(vec!["it ended".into()]).exit_code(), 1);
     }
 
     #[rstest]

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::text::first_line;
 use crate::{Area, Level, Requirement, requirement};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,10 +26,6 @@ impl ScenarioInfo {
 
     pub(crate) fn proves(&self, requirement: &Requirement) -> bool {
         self.requirements.contains(&requirement.id)
-    }
-
-    pub(crate) fn known_requirements(&self) -> impl Iterator<Item = &'static Requirement> {
-        self.requirements.iter().filter_map(|id| requirement(id))
     }
 
     /// The id without its case.
@@ -148,12 +145,40 @@ impl ScenarioResult {
         self.listed_as_known_failure && self.outcome == Outcome::Passed
     }
 
+    /// If it failed in its set-up, the id of the requirement that the step relies on.
+    pub(crate) fn failed_set_up(&self) -> Option<&str> {
+        let failed = matches!(self.outcome, Outcome::Failed | Outcome::KnownFailure);
+        self.failure.as_ref().filter(|_| failed)?.set_up.as_deref()
+    }
+
+    /// The ids of the requirements that this result is about: its own, unless it failed before it reached them.
+    pub(crate) fn requirement_ids(&self) -> Vec<&str> {
+        match self.failed_set_up() {
+            Some(id) => vec![id],
+            None => self.scenario.requirements.iter().map(String::as_str).collect(),
+        }
+    }
+
+    pub(crate) fn requirements(&self) -> impl Iterator<Item = &'static Requirement> {
+        self.requirement_ids().into_iter().filter_map(requirement)
+    }
+
+    pub(crate) fn set_up_notice(&self) -> Option<String> {
+        let id = self.failed_set_up()?;
+        Some(format!(
+            "The set-up failed at a step that relies on {id}, so the scenario's own requirements were not judged."
+        ))
+    }
+
     /// Why it did not simply pass, in one line.
-    pub(crate) fn headline(&self) -> Option<&str> {
-        let message = self.failure.as_ref().map(|failure| failure.message.as_str());
-        let reason = self.reason.as_deref();
-        let text = if self.outcome == Outcome::Failed { message.or(reason) } else { reason.or(message) };
-        text?.lines().find(|line| !line.trim().is_empty())
+    pub(crate) fn headline(&self) -> Option<String> {
+        let message = self.failure.as_ref().and_then(|failure| first_line(&failure.message));
+        let reason = self.reason.as_deref().and_then(first_line);
+        match self.set_up_notice() {
+            Some(notice) => Some(format!("{notice} {}", message.unwrap_or_default())),
+            None if self.outcome == Outcome::Failed => message.or(reason).map(Into::into),
+            None => reason.or(message).map(Into::into),
+        }
     }
 }
 

@@ -1,6 +1,10 @@
 //! Small tools for text, shared by the renderers.
 
-use std::fmt::{Display, Write};
+use std::fmt::{Display, Write as _};
+use std::io::Write as _;
+
+use tabwriter::TabWriter;
+use textwrap::{Options, WordSplitter};
 
 /// Text that is built line by line.
 #[derive(Default)]
@@ -23,6 +27,13 @@ impl Page {
         self.blank();
         self.line(text);
     }
+
+    /// Indented rows, whose cells are separated by tabs.
+    pub fn table(&mut self, rows: impl IntoIterator<Item = String>) {
+        for row in align(rows) {
+            self.line(format_args!("  {row}"));
+        }
+    }
 }
 
 impl From<Page> for String {
@@ -33,7 +44,7 @@ impl From<Page> for String {
 
 /// Makes outside text safe to show as one line: whatever could steer a terminal, reorder the text
 /// around it or break an XML parser is spelled out.
-pub(crate) fn inert(text: &str) -> String {
+pub(crate) fn escape(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for character in text.chars() {
         match character {
@@ -50,29 +61,36 @@ pub(crate) fn inert(text: &str) -> String {
     safe
 }
 
-/// Like [`inert`], but keeps the line breaks.
-pub(crate) fn inert_lines(text: &str) -> String {
-    text.lines().map(inert).collect::<Vec<_>>().join("\n")
+/// Like [`escape`], but keeps the line breaks.
+pub(crate) fn escape_lines(text: &str) -> String {
+    text.lines().map(escape).collect::<Vec<_>>().join("\n")
 }
 
-/// Like [`inert`], but cut off after `limit` characters.
-pub(crate) fn clipped(text: &str, limit: usize) -> String {
+/// Like [`escape`], but cut off after `limit` characters.
+pub(crate) fn truncate(text: &str, limit: usize) -> String {
     match text.char_indices().nth(limit) {
-        Some((end, _)) => inert(&text[..end]) + "...",
-        None => inert(text),
+        Some((end, _)) => escape(&text[..end]) + "...",
+        None => escape(text),
     }
 }
 
-/// Breaks a paragraph at spaces.
+/// Breaks a paragraph only at spaces, so that links and the names of fields stay whole.
 pub(crate) fn wrap(text: &str, width: usize) -> Vec<String> {
-    let mut lines: Vec<String> = Vec::new();
-    for word in text.split_whitespace() {
-        match lines.last_mut() {
-            Some(line) if line.len() + 1 + word.len() <= width => line.extend([" ", word]),
-            _ => lines.push(word.into()),
-        }
-    }
-    lines
+    let options = Options::new(width).break_words(false).word_splitter(WordSplitter::NoHyphenation);
+    textwrap::wrap(text, options).into_iter().map(Into::into).collect()
+}
+
+/// Aligns lines whose cells are separated by tabs, of which escaped text has none.
+pub(crate) fn align(rows: impl IntoIterator<Item = String>) -> Vec<String> {
+    let mut table = TabWriter::new(Vec::new()).minwidth(0).ansi(true);
+    // Writing to a Vec cannot fail.
+    let _ = table.write_all(rows.into_iter().collect::<Vec<_>>().join("\n").as_bytes());
+    String::from_utf8_lossy(&table.into_inner().unwrap_or_default()).lines().map(Into::into).collect()
+}
+
+/// The first line that says something.
+pub(crate) fn first_line(text: &str) -> Option<&str> {
+    text.lines().find(|line| !line.trim().is_empty())
 }
 
 /// A length of time, such as `10.6s`.
@@ -82,7 +100,7 @@ pub(crate) fn duration(ms: u64) -> String {
 }
 
 /// A moment in a scenario, such as `0.31s`.
-pub(crate) fn moment(ms: u64) -> String {
+pub(crate) fn timestamp(ms: u64) -> String {
     format!("{}.{:02}s", ms / 1000, ms % 1000 / 10)
 }
 
@@ -106,26 +124,26 @@ mod tests {
     #[case::right_to_left_override("a\u{202e}b", r"a\u{202e}b")]
     #[case::forbidden_in_xml("\0\u{ffff}", r"\u{0}\u{ffff}")]
     fn control_characters_are_spelled_out(#[case] text: &str, #[case] expected: &str) {
-        assert_eq!(inert(text), expected);
+        assert_eq!(escape(text), expected);
     }
 
     #[rstest]
     #[case::fits("äöü", "äöü")]
     #[case::too_long("äöüß", "äöü...")]
-    fn clipping_counts_characters(#[case] text: &str, #[case] expected: &str) {
-        assert_eq!(clipped(text, 3), expected);
+    fn truncation_counts_characters(#[case] text: &str, #[case] expected: &str) {
+        assert_eq!(truncate(text, 3), expected);
     }
 
     #[test]
     fn wrapping_never_splits_a_word() {
-        assert_eq!(wrap("a b c unbreakable d", 3), ["a b", "c", "unbreakable", "d"]);
+        assert_eq!(wrap("a b c queue-name d", 3), ["a b", "c", "queue-name", "d"]);
     }
 
     #[rstest]
     #[case::zero(0, "0.0s", "0.00s")]
     #[case::carry(9_960, "10.0s", "9.96s")]
     #[case::minutes(125_049, "125.0s", "125.04s")]
-    fn times_are_in_seconds(#[case] ms: u64, #[case] as_duration: &str, #[case] as_moment: &str) {
-        assert_eq!([duration(ms), moment(ms)], [as_duration, as_moment]);
+    fn times_are_in_seconds(#[case] ms: u64, #[case] as_duration: &str, #[case] as_timestamp: &str) {
+        assert_eq!([duration(ms), timestamp(ms)], [as_duration, as_timestamp]);
     }
 }

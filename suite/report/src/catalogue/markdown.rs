@@ -39,13 +39,28 @@ fn introduce(page: &mut Page, area: Area) {
     let introduction = area.introduction();
     page.paragraph(format_args!("## {}", introduction.title));
     page.paragraph(&introduction.summary);
-    page.paragraph("| Term | Meaning |");
-    page.line("|---|---|");
-    for term in &introduction.glossary {
-        page.line(format_args!("| {} | {} |", term.term, term.meaning));
-    }
+    let terms = introduction.glossary.iter().map(|term| format!("{} | {}", term.term, term.meaning));
+    table(page, &["Term", "Meaning"], terms);
+    let features = area.features().map(|feature| {
+        let requires: Vec<_> = feature.requires().map(|required| format!("`{required}`")).collect();
+        format!("`{feature}` | {} | {}", feature.declaration().meaning, requires.join(", "))
+    });
+    table(page, &["Feature", "Claims", "Requires"], features);
+    let profiles = area.profiles().filter_map(|it| Some(format!("`{it}` | {}", it.declaration()?.meaning)));
+    table(page, &["Profile", "Configuration"], profiles);
     if let Some(not_covered) = &introduction.not_covered {
         page.paragraph(format_args!("Not covered: {not_covered}"));
+    }
+}
+
+/// One without rows is left out.
+fn table(page: &mut Page, columns: &[&str], rows: impl Iterator<Item = String>) {
+    for (index, row) in rows.enumerate() {
+        if index == 0 {
+            page.paragraph(format_args!("| {} |", columns.join(" | ")));
+            page.line(format_args!("|{}", "---|".repeat(columns.len())));
+        }
+        page.line(format_args!("| {row} |"));
     }
 }
 
@@ -93,6 +108,7 @@ fn page_name(link: &str) -> &str {
 #[cfg(test)]
 mod tests {
     use insta::assert_snapshot;
+    use requirements::{Feature, Profile};
 
     use super::*;
     use crate::requirement;
@@ -117,5 +133,20 @@ mod tests {
         let page = requirements_markdown(&[]);
         let headings: Vec<_> = page.lines().filter_map(|line| line.strip_prefix("### ")).collect();
         assert_eq!(headings, requirements().iter().map(|requirement| &requirement.id).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn an_area_has_a_table_for_what_it_declares_and_no_other() {
+        for area in Area::all() {
+            let mut page = Page::default();
+            introduce(&mut page, area);
+            let page = String::from(page);
+            assert_eq!(page.contains("| Term |"), !area.introduction().glossary.is_empty(), "{page}");
+            assert_eq!(page.contains("| Feature |"), area.features().count() > 0, "{page}");
+            assert_eq!(page.contains("| Profile |"), area.profiles().count() > 0, "{page}");
+            for name in area.features().map(Feature::name).chain(area.profiles().map(Profile::name)) {
+                assert!(page.contains(&format!("\n| `{name}` | ")), "{name} has no row in {page}");
+            }
+        }
     }
 }

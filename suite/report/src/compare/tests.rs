@@ -5,7 +5,11 @@ use insta::assert_snapshot;
 use rstest::rstest;
 
 use super::*;
-use crate::samples::{report, result, run, scenario};
+use crate::ScenarioResult;
+use crate::samples::{
+    RELEASED, crashed_report, failed_set_up, feature, kind, report, report_of, result, run, scenario,
+    unclaimed,
+};
 
 /// A run of one steady pass, and of a second scenario with the given outcome.
 fn run_with(run: RunInfo, proves: &str, outcome: Option<Outcome>) -> Report {
@@ -23,7 +27,7 @@ fn run_with(run: RunInfo, proves: &str, outcome: Option<Outcome>) -> Report {
 #[case::a_failure_is_now_skipped(Some(Failed), Some(Skipped), 0)]
 #[case::broke(Some(Passed), Some(Failed), 1)]
 #[case::broke_and_was_listed_as_known(Some(Passed), Some(KnownFailure), 1)]
-#[case::claim_dropped(Some(Passed), Some(Skipped), 1)]
+#[case::no_longer_checked(Some(Passed), Some(Skipped), 1)]
 #[case::newly_claimed_and_failing(Some(Skipped), Some(Failed), 1)]
 #[case::new_and_failing(None, Some(Failed), 1)]
 #[case::could_not_tell(Some(Passed), Some(Inconclusive), 2)]
@@ -83,4 +87,62 @@ fn every_kind_of_change_is_listed() {
     };
     let new = Report::new(upgraded, &[], new.collect(), Duration::ZERO);
     assert_snapshot!(compare(&report(old.collect()), &new));
+}
+
+#[test]
+fn a_dropped_claim_is_a_regression_and_an_added_one_is_listed() {
+    let steady = || result("jobset::steady", "JS-01", Passed);
+    let claiming = |name: &str| RunInfo { features: vec!["JobSet".into(), name.into()], ..run() };
+    let old = vec![steady(), result("jobset::rules", "JS-12", Passed)];
+    let new = vec![steady(), unclaimed("jobset::rules", "JS-12", feature("JobSetFailureRules"))];
+    let old = report_of(claiming("JobSetFailureRules"), &[], old);
+    assert_snapshot!(compare(&old, &report_of(claiming("Queueing"), &[], new)));
+}
+
+#[test]
+fn a_dropped_claim_counts_even_if_none_of_its_scenarios_was_selected() {
+    let fewer = RunInfo { kinds: vec!["job".into()], ..run() };
+    assert_eq!(compare(&run_with(run(), "JS-02", None), &run_with(fewer, "JS-02", None)).exit_code(), 1);
+}
+
+#[test]
+fn a_failed_set_up_says_so() {
+    let failed = failed_set_up();
+    let old = report(vec![result(&failed.scenario.id, "GC-12", Passed)]);
+    let comparison = compare(&old, &report(vec![failed]));
+    assert_eq!(comparison.exit_code(), 1);
+    assert!(
+        comparison.to_string().contains("The set-up failed at a step that relies on MK-01"),
+        "{comparison}"
+    );
+}
+
+#[rstest]
+#[case::first(&[], 1)]
+#[case::another(&["queueing on worker1 ended with exit status 2"], 1)]
+#[case::the_same_with_another_log(&["queueing on manager ended with exit status 2\npanic: nil map"], 0)]
+fn only_a_new_crash_is_a_regression(#[case] before: &[&str], #[case] expected: u8) {
+    let old = crashed_report().with_crashes(before.iter().map(ToString::to_string).collect());
+    let comparison = compare(&old, &crashed_report());
+    assert_eq!(comparison.exit_code(), expected);
+    assert_eq!(comparison.to_string().contains("queueing on manager ended"), expected == 1, "{comparison}");
+}
+
+/// The same run as today's suite records it: with claims, verdicts by level, and a case for a further kind.
+#[test]
+fn a_report_of_the_first_release_shows_no_false_change() {
+    let released: Report = serde_json::from_str(RELEASED).unwrap();
+    let with_claim = |result: ScenarioResult| ScenarioResult {
+        unclaimed: (result.outcome == Skipped).then(|| feature("MpiJob")),
+        ..result
+    };
+    let mut results: Vec<_> = released.results.iter().cloned().map(with_claim).collect();
+    results.push(unclaimed("suspend::queued_job_is_created_suspended::ray_job", "SUS-01", kind("ray_job")));
+    let today = RunInfo { features: run().features, kinds: run().kinds, ..released.run.clone() };
+    let today = report_of(today, &[], results);
+
+    for comparison in [compare(&released, &today), compare(&today, &released)] {
+        let text = comparison.to_string();
+        assert_eq!(text.lines().skip(2).collect::<Vec<_>>(), ["", "No regression, 6 scenarios unchanged"]);
+    }
 }

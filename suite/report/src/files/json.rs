@@ -6,12 +6,12 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use crate::error::Problem;
+use crate::error::ErrorKind;
 use crate::report::FORMAT_VERSION;
-use crate::text::inert;
+use crate::text::escape;
 use crate::{Error, Report};
 
-pub(crate) const LARGEST_MIB: u64 = 256;
+const LARGEST_MIB: u64 = 256;
 const LARGEST_BYTES: u64 = LARGEST_MIB << 20;
 
 pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -23,8 +23,8 @@ impl Report {
     /// Reads a `report.json`. Fields that a later release has added are ignored.
     pub fn read(path: &Path) -> Result<Self, Error> {
         let bytes = read_bounded(path)
-            .map_err(|source| Problem::Read { path: path.into(), source })?
-            .ok_or_else(|| Problem::TooLarge { path: path.into() })?;
+            .map_err(|source| ErrorKind::Read { path: path.into(), source })?
+            .ok_or_else(|| ErrorKind::TooLarge { path: path.into(), limit_mib: LARGEST_MIB })?;
         Ok(parse(path, &bytes)?)
     }
 }
@@ -41,7 +41,7 @@ fn read_bounded(path: &Path) -> io::Result<Option<Vec<u8>>> {
     Ok((length as u64 <= LARGEST_BYTES).then_some(bytes))
 }
 
-fn parse(path: &Path, bytes: &[u8]) -> Result<Report, Problem> {
+fn parse(path: &Path, bytes: &[u8]) -> Result<Report, ErrorKind> {
     #[derive(Deserialize)]
     #[serde(expecting = "an object with a `format_version`")]
     struct Header {
@@ -53,11 +53,11 @@ fn parse(path: &Path, bytes: &[u8]) -> Result<Report, Problem> {
     // The version comes first: what a later format has changed is no damage.
     match serde_json::from_slice(bytes) {
         Ok(Header { format_version: FORMAT_VERSION }) => {}
-        Ok(Header { format_version: found }) => return Err(Problem::Version { path, found }),
-        Err(source) => return Err(Problem::NotAReport { path, source }),
+        Ok(Header { format_version: found }) => return Err(ErrorKind::Version { path, found }),
+        Err(source) => return Err(ErrorKind::NotAReport { path, source }),
     }
     serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(bytes)).map_err(|error| {
-        Problem::Damaged { path, field: inert(&error.path().to_string()), source: error.into_inner() }
+        ErrorKind::Damaged { path, field: escape(&error.path().to_string()), source: error.into_inner() }
     })
 }
 
@@ -69,12 +69,12 @@ mod tests {
     use serde_json::Value;
 
     use super::*;
-    use crate::samples::{hostile_result, mixed_report, report};
+    use crate::samples::{RELEASED, hostile_result, mixed_report, report};
 
     /// Written by the first release. Never edit it: users keep such files to compare against.
     const VERSION_1: &str = include_str!("../../testdata/report-v1.json");
 
-    fn parsed(text: &str) -> Result<Report, Problem> {
+    fn parsed(text: &str) -> Result<Report, ErrorKind> {
         parse(Path::new("r.json"), text.as_bytes())
     }
 
@@ -92,8 +92,10 @@ mod tests {
         assert_eq!(report.exit_code(), 1);
     }
 
-    #[test]
-    fn every_field_of_version_1_is_still_written() {
+    #[rstest]
+    #[case::every_outcome(VERSION_1)]
+    #[case::a_real_run(RELEASED)]
+    fn every_field_of_version_1_survives_a_read_and_a_write(#[case] text: &str) {
         fn assert_covers(written: &Value, original: &Value) {
             match original {
                 Value::Object(fields) => {
@@ -102,6 +104,7 @@ mod tests {
                     }
                 }
                 Value::Array(items) => {
+                    assert_eq!(written.as_array().map(Vec::len), Some(items.len()));
                     for (index, item) in items.iter().enumerate() {
                         assert_covers(&written[index], item);
                     }
@@ -109,12 +112,13 @@ mod tests {
                 _ => assert_eq!(written, original),
             }
         }
-        let written = serde_json::to_value(parsed(VERSION_1).unwrap()).unwrap();
-        assert_covers(&written, &serde_json::from_str(VERSION_1).unwrap());
+        let written = serde_json::to_value(parsed(text).unwrap()).unwrap();
+        assert_covers(&written, &serde_json::from_str(text).unwrap());
     }
 
     #[rstest]
     #[case::every_outcome(mixed_report())]
+    #[case::a_crash(mixed_report().with_crashes(vec!["it ended".into()]))]
     #[case::markup_and_control_characters(report(vec![hostile_result()]))]
     fn what_is_written_reads_back_the_same(#[case] report: Report) {
         let mut bytes = Vec::new();

@@ -6,8 +6,8 @@ use std::time::Duration;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use crate::explanation::explain;
-use crate::terminal::style::plain;
-use crate::text::inert;
+use crate::style::plain;
+use crate::text::{escape, escape_lines, first_line};
 use crate::verdict::AreaVerdict;
 use crate::{Outcome, Report, ScenarioResult};
 
@@ -15,24 +15,47 @@ pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut junit = quick_junit::Report::new("batch-conformance");
     junit.timestamp = report.run.started_at.parse().ok();
     junit.set_time(Duration::from_millis(report.duration_ms));
-    junit
-        .add_test_suites(report.areas.iter().map(|area| suite(report, area)).filter(|suite| suite.tests > 0));
+    let was_selected =
+        |it: &&AreaVerdict| report.results.iter().any(|result| result.scenario.area == it.area);
+    junit.add_test_suites(report.areas.iter().filter(was_selected).map(|area| suite(report, area)));
+    if !report.crashes.is_empty() {
+        junit.add_test_suite(crashes(&report.crashes));
+    }
     junit.serialize(out).map_err(io::Error::other)
+}
+
+fn crashes(crashes: &[String]) -> TestSuite {
+    const NAME: &str = "crashes";
+    let mut suite = TestSuite::new(NAME);
+    for (number, crash) in (1..).zip(crashes) {
+        let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+        status.set_type("crashed").set_message(escape(first_line(crash).unwrap_or_default()));
+        status.set_description(escape_lines(crash));
+        let mut case = TestCase::new(format!("crash {number} while no scenario ran"), status);
+        case.set_classname(NAME);
+        suite.add_test_case(case);
+    }
+    suite
 }
 
 fn suite(report: &Report, area: &AreaVerdict) -> TestSuite {
     let run = &report.run;
     let properties = [
-        ("verdict", area.verdict.to_string()),
-        ("implementation", run.subject()),
+        ("features", run.features.join(",")),
+        ("kinds", run.kinds.join(",")),
+        ("implementation", run.name_and_version()),
         ("provider", run.provider.clone()),
         ("kubernetes_version", run.kubernetes_version.clone()),
         ("suite_version", run.suite_version.clone()),
         ("seed", run.seed.to_string()),
     ];
     let mut suite = TestSuite::new(area.area.to_string());
-    suite.add_properties(properties.map(|(name, value)| (name.to_owned(), inert(&value))));
-    let results = report.results.iter().filter(|result| result.scenario.area == area.area);
+    suite.add_property(("verdict".to_owned(), area.verdict.to_string()));
+    suite.add_properties(
+        area.levels().map(|(level, it)| (format!("{level}_verdict"), it.verdict.to_string())),
+    );
+    suite.add_properties(properties.map(|(name, value)| (name.to_owned(), escape(&value))));
+    let results = report.counted_results().filter(|result| result.scenario.area == area.area);
     suite.add_test_cases(results.map(|result| case(report, result)));
     suite.set_time(suite.test_cases.iter().filter_map(|case| case.time).sum());
     suite
@@ -40,7 +63,7 @@ fn suite(report: &Report, area: &AreaVerdict) -> TestSuite {
 
 fn case(report: &Report, result: &ScenarioResult) -> TestCase {
     let scenario = &result.scenario;
-    let mut name = inert(scenario.name());
+    let mut name = escape(scenario.name());
     // Tools merge cases that have the same name.
     if report.run.repeat > 1 {
         name = format!("{name} (round {})", result.round);
@@ -48,7 +71,8 @@ fn case(report: &Report, result: &ScenarioResult) -> TestCase {
     let mut case = TestCase::new(name, status(report, result));
     case.set_classname(scenario.area.to_string()).set_time(Duration::from_millis(result.duration_ms));
     case.add_property(("level", scenario.level().to_string().as_str()));
-    case.add_properties(scenario.requirements.iter().map(|id| ("requirement".to_owned(), inert(id))));
+    case.add_properties(scenario.requirements.iter().map(|id| ("requirement".to_owned(), escape(id))));
+    case.add_properties(result.failed_set_up().map(|id| ("failed_set_up".to_owned(), escape(id))));
     if result.passed_unexpectedly() {
         case.set_system_out("Passed, although listed as a known failure.");
     }
@@ -67,7 +91,7 @@ fn status(report: &Report, result: &ScenarioResult) -> TestCaseStatus {
         Outcome::Skipped => (TestCaseStatus::skipped(), ""),
     };
     status.set_type(result.outcome.to_string());
-    status.set_message(format!("{prefix}{}", inert(result.headline().unwrap_or_default())));
+    status.set_message(format!("{prefix}{}", escape(&result.headline().unwrap_or_default())));
     if result.outcome != Outcome::Skipped {
         status.set_description(plain(&explain(result)));
     }
@@ -81,7 +105,9 @@ mod tests {
 
     use super::*;
     use crate::RunInfo;
-    use crate::samples::{HOSTILE, hostile_result, mixed_report, report, result, run};
+    use crate::samples::{
+        HOSTILE, crashed_report, failed_set_up, hostile_report, mixed_report, report, result, run,
+    };
 
     fn xml(report: &Report) -> String {
         let mut bytes = Vec::new();
@@ -104,6 +130,22 @@ mod tests {
     }
 
     #[test]
+    fn a_failed_set_up_is_red_and_blames_the_requirement_that_it_relies_on() {
+        let xml = xml(&report(vec![failed_set_up()]));
+        let failure = &xml[xml.find("<failure message=\"The set-up failed").unwrap()..];
+        assert!(failure.contains("MK-01  A MultiKueueCluster") && !failure.contains("GC-12"), "{xml}");
+        assert!(xml.contains(r#"<property name="failed_set_up" value="MK-01"/>"#), "{xml}");
+    }
+
+    #[test]
+    fn a_crash_is_a_red_case() {
+        let xml = xml(&crashed_report());
+        assert_eq!(quick_junit::Report::deserialize_from_str(&xml).unwrap().failures, 1);
+        assert!(xml.contains(r#"<failure message="queueing on manager ended with exit status 2""#), "{xml}");
+        assert!(xml.contains("panic: index out of range"), "{xml}");
+    }
+
+    #[test]
     fn rounds_have_names_of_their_own() {
         let results =
             [1, 2].map(|round| ScenarioResult { round, ..result("jobset::a", "JS-01", Outcome::Passed) });
@@ -113,13 +155,13 @@ mod tests {
 
     #[test]
     fn markup_and_control_characters_stay_text() {
-        let xml = xml(&report(vec![hostile_result()]));
+        let xml = xml(&hostile_report());
         assert!(!xml.contains("<script") && !xml.contains(['\0', '\x1b', '\u{ffff}']), "{xml}");
 
         let read = quick_junit::Report::deserialize_from_str(&xml).unwrap();
         let TestCaseStatus::NonSuccess { message, .. } = &read.test_suites[0].test_cases[0].status else {
             panic!("the case did not fail: {xml}");
         };
-        assert_eq!(message.as_deref(), Some(inert(HOSTILE).as_str()));
+        assert_eq!(message.as_deref(), Some(escape(HOSTILE).as_str()));
     }
 }

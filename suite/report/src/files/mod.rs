@@ -1,14 +1,17 @@
 //! The files of `--report-dir`.
 
 mod html;
-pub(crate) mod json;
+mod json;
 mod junit;
 
-use std::fs::{self, File};
+use std::fs::{self, Permissions};
 use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use crate::error::Problem;
+use tempfile::NamedTempFile;
+
+use crate::error::ErrorKind;
 use crate::{Error, Report};
 
 type Render = fn(&Report, &mut dyn Write) -> io::Result<()>;
@@ -26,7 +29,7 @@ impl ReportDir {
     /// Creates the folder and tries it, so that a bad one is found before the run and not after it.
     pub fn prepare(path: &Path) -> Result<Self, Error> {
         let dir = Self { path: path.into() };
-        dir.probe().map_err(|source| Problem::Folder { path: path.into(), source })?;
+        dir.probe().map_err(|source| ErrorKind::Folder { path: path.into(), source })?;
         Ok(dir)
     }
 
@@ -39,42 +42,27 @@ impl ReportDir {
             return Err(io::Error::new(io::ErrorKind::IsADirectory, format!("its {name} is a folder")));
         }
         // An empty file would fit on a full disk.
-        Draft::create(&self.path, "probe")?.file.write_all(b"probe")
+        self.temporary_file()?.write_all(b"probe")
+    }
+
+    /// Others may read it as far as the umask allows, as they may any new file.
+    fn temporary_file(&self) -> io::Result<NamedTempFile> {
+        tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(&self.path)
     }
 
     /// Replaces each file whole, or not at all. One that fails does not stop the others.
     pub fn write(&self, report: &Report) -> Result<(), Error> {
         let written = FILES.map(|(name, render)| {
             let path = self.path.join(name);
-            let write = || {
-                let draft = Draft::create(&self.path, name)?;
-                let mut out = BufWriter::new(&draft.file);
+            let write = || -> io::Result<()> {
+                let mut out = BufWriter::new(self.temporary_file()?);
                 render(report, &mut out)?;
-                out.flush()?;
-                fs::rename(&draft.path, &path)
+                out.into_inner()?.persist(&path)?;
+                Ok(())
             };
-            write().map_err(|source| Problem::Write { path, source }.into())
+            write().map_err(|source| ErrorKind::Write { path, source }.into())
         });
         written.into_iter().collect()
-    }
-}
-
-/// A hidden file that is removed unless it has been renamed.
-struct Draft {
-    path: PathBuf,
-    file: File,
-}
-
-impl Draft {
-    fn create(dir: &Path, name: &str) -> io::Result<Self> {
-        let path = dir.join(format!(".{name}.{}.tmp", std::process::id()));
-        Ok(Self { file: File::create(&path)?, path })
-    }
-}
-
-impl Drop for Draft {
-    fn drop(&mut self) {
-        let _ = fs::remove_file(&self.path);
     }
 }
 
@@ -106,6 +94,15 @@ mod tests {
         dir.write(&mixed_report()).unwrap();
         assert_eq!(names(&path), ["junit.xml", "report.html", "report.json"]);
         assert_eq!(Report::read(&path.join("report.json")).unwrap(), mixed_report());
+    }
+
+    #[test]
+    fn a_report_is_as_readable_as_any_new_file() {
+        let root = tempfile::tempdir().unwrap();
+        ReportDir::prepare(root.path()).unwrap().write(&mixed_report()).unwrap();
+        fs::write(root.path().join("other"), "").unwrap();
+        let permissions = |name| fs::metadata(root.path().join(name)).unwrap().permissions();
+        assert_eq!(permissions("report.html"), permissions("other"));
     }
 
     #[rstest]

@@ -1,21 +1,21 @@
 //! The report that is printed while a run goes on.
 
 mod progress;
-pub(crate) mod style;
 mod summary;
+mod verdicts;
 
 use std::io::{self, Write};
 
 use anstream::AutoStream;
 
 use self::progress::Progress;
-use self::style::{DIM, HEADING, label, paint};
 use crate::explanation::explain;
-use crate::text::{Page, clipped, count, duration, inert};
+use crate::style::{BAD, DIM, GOOD, HEADING, WARNING, paint};
+use crate::text::{Page, count, duration, escape, truncate};
 use crate::{Level, Outcome, Report, RunInfo, ScenarioInfo, ScenarioResult};
 
 /// The most of a reason or a message that shares a line with something else.
-const LONGEST_HEADLINE: usize = 160;
+const LONGEST_HEADLINE: usize = 240;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Event<'a> {
@@ -59,7 +59,10 @@ impl Terminal {
                 if let Some(progress) = &mut self.progress {
                     progress.finished(result);
                 }
-                self.print(&account(result, self.repeated));
+                // These may be hundreds, so the summary counts them.
+                if result.unclaimed.is_none() {
+                    self.print(&describe(result, self.repeated));
+                }
             }
             Event::RunFinished(report) => {
                 self.progress = None;
@@ -84,14 +87,14 @@ fn opening(run: &RunInfo, results: usize) -> String {
         0 | 1 => count(results, "scenario"),
         rounds => format!("{} {rounds} times", count(results / rounds as usize, "scenario")),
     };
-    let (running, setting) = (paint(HEADING, "Running"), inert(&run.setting()));
+    let (running, setting) = (paint(HEADING, "Running"), escape(&run.description()));
     page.line(format_args!("{running} {what} against {setting} (seed {})", run.seed));
     page.blank();
     page.into()
 }
 
 /// A scenario's line, and the explanation of a result that needs one.
-fn account(result: &ScenarioResult, repeated: bool) -> String {
+fn describe(result: &ScenarioResult, repeated: bool) -> String {
     // A dead cluster leaves many scenarios with the same one-line reason, and nothing more to say.
     let says_more = || {
         let long = |reason: &String| reason.trim().contains('\n') || reason.len() > LONGEST_HEADLINE;
@@ -113,18 +116,30 @@ fn account(result: &ScenarioResult, repeated: bool) -> String {
     if result.passed_unexpectedly() {
         notes.push("listed as a known failure".into());
     } else if !explained {
-        notes.extend(result.headline().map(|headline| clipped(headline, LONGEST_HEADLINE)));
+        notes.extend(result.headline().map(|headline| truncate(&headline, LONGEST_HEADLINE)));
     }
     let notes =
         if notes.is_empty() { String::new() } else { paint(DIM, format_args!("({})", notes.join("; "))) };
     let time = if result.outcome == Outcome::Skipped { String::new() } else { duration(result.duration_ms) };
 
     let mut page = Page::default();
-    page.line(format_args!("{}{time:>6}  {}  {notes}", label(result.outcome), inert(&result.scenario.id)));
+    page.line(format_args!("{}{time:>6}  {}  {notes}", label(result.outcome), escape(&result.scenario.id)));
     if explained {
         page.line(explain(result));
     }
     page.into()
+}
+
+/// The word that starts a scenario's line, seven columns wide with its indent.
+fn label(outcome: Outcome) -> String {
+    let (style, word) = match outcome {
+        Outcome::Passed => (GOOD, "PASS"),
+        Outcome::Failed => (BAD, "FAIL"),
+        Outcome::KnownFailure => (WARNING, "KNOWN"),
+        Outcome::Skipped => (WARNING, "SKIP"),
+        Outcome::Inconclusive => (WARNING, "INCON"),
+    };
+    format!("  {}", paint(style.bold(), format_args!("{word:5}")))
 }
 
 #[cfg(test)]

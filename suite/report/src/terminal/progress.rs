@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
-use crate::text::inert;
+use crate::text::escape;
 use crate::{Outcome, ScenarioInfo, ScenarioResult};
 
 const TEMPLATE: &str = "  [{bar:20}] {pos}/{len} {elapsed:>3}  {wide_msg}";
@@ -50,7 +50,8 @@ impl Progress {
 
     fn message(&self) -> String {
         let failed = (self.failed > 0).then(|| format!("{} failed", self.failed));
-        let running = self.running.first().map(|id| format!("{} running: {}", self.running.len(), inert(id)));
+        let running =
+            self.running.first().map(|id| format!("{} running: {}", self.running.len(), escape(id)));
         failed.into_iter().chain(running).collect::<Vec<_>>().join(", ")
     }
 }

@@ -1,5 +1,6 @@
 //! `report.html`: one file that loads nothing, and can be read without its script.
 
+mod scenario;
 mod timeline;
 
 use std::io::{self, Write};
@@ -7,10 +8,13 @@ use std::io::{self, Write};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 
+use self::scenario::scenario;
+use crate::counts::Counts;
+use crate::headline::headline;
 use crate::report::Rounds;
-use crate::text::{duration, inert, inert_lines, moment};
-use crate::verdict::{AreaVerdict, Counts, Verdict};
-use crate::{Failure, Level, LogLine, Outcome, Report, Requirement, ScenarioResult};
+use crate::text::{count, duration, escape, escape_lines};
+use crate::verdict::{AreaVerdict, CORE_AND_EXTENDED, LevelVerdict};
+use crate::{Claim, Level, Outcome, Report};
 
 /// With more failures than this, opening them all would bury the list.
 const MOST_OPENED: usize = 10;
@@ -32,8 +36,9 @@ fn render(report: &Report) -> Result<String, minijinja::Error> {
 }
 
 fn page(report: &Report) -> Value {
+    let claimed = report.rounds().filter(|rounds| rounds.worst().unclaimed.is_none());
     let (failed, others): (Vec<_>, Vec<_>) =
-        report.rounds().partition(|rounds| rounds.worst().outcome == Outcome::Failed);
+        claimed.partition(|rounds| rounds.worst().outcome == Outcome::Failed);
     let (inconclusive, others): (Vec<_>, Vec<_>) =
         others.into_iter().partition(|rounds| rounds.worst().outcome == Outcome::Inconclusive);
 
@@ -46,33 +51,24 @@ fn page(report: &Report) -> Value {
         group(&area.to_string(), &area.introduction().title, rounds, 0)
     }));
 
-    let counts: Counts = report.scenarios.iter().map(|standing| standing.outcome).collect();
+    let all = LevelVerdict::new(report.scenarios.iter());
+    let names = |names: &[String]| names.iter().map(|name| escape(name)).collect::<Value>();
     let (verdict, headline) = headline(report);
     context! {
-        subject => inert(&report.run.subject()),
+        subject => escape(&report.run.name_and_version()),
         verdict => verdict.to_string(),
         headline,
-        summary => counts.to_string(),
+        summary => all.map(|all| all.to_string()),
+        crashes => report.crashes.iter().map(|crash| escape_lines(crash)).collect::<Value>(),
         no_verdict => report.no_verdict().filter(|_| report.exit_code() == 2),
-        varied => report.scenarios.iter().filter(|standing| standing.varied).count(),
+        varied => report.scenarios.iter().filter(|summary| summary.varied).count(),
         facts => facts(report),
-        areas => report.areas.iter().map(area).collect::<Value>(),
-        outcomes => shares(&counts),
+        features => names(&report.run.features),
+        kinds => names(&report.run.kinds),
+        unclaimed => report.unclaimed().into_iter().map(|(claim, ids)| unclaimed(claim, &ids)).collect::<Value>(),
+        areas => report.areas.iter().map(|it| area(report, it)).collect::<Value>(),
+        outcomes => outcomes(&all.map(|all| all.counts).unwrap_or_default()),
         groups,
-    }
-}
-
-/// The verdict over all areas, and the sentence that gives it.
-fn headline(report: &Report) -> (Verdict, String) {
-    let areas = |verdict| report.areas.iter().filter(|area| area.verdict == verdict).count();
-    let all = report.areas.len();
-    match (areas(Verdict::NotConformant), areas(Verdict::Conformant)) {
-        (0, conformant) if conformant == all => {
-            (Verdict::Conformant, format!("Conformant in all {all} areas"))
-        }
-        (0, 0) => (Verdict::Partial, "No area was judged in full".into()),
-        (0, conformant) => (Verdict::Partial, format!("Conformant in {conformant} of {all} areas")),
-        (failed, _) => (Verdict::NotConformant, format!("Not conformant in {failed} of {all} areas")),
     }
 }
 
@@ -89,28 +85,44 @@ fn facts(report: &Report) -> Value {
         ("Filters", run.selection()),
         ("Strict failures", run.strict.then(|| "fail the run".into())),
     ];
-    facts.into_iter().filter_map(|(name, value)| Some(context! { name, value => inert(&value?) })).collect()
+    facts.into_iter().filter_map(|(name, value)| Some(context! { name, value => escape(&value?) })).collect()
 }
 
-fn area(area: &AreaVerdict) -> Value {
+fn unclaimed(claim: &Claim, ids: &[&str]) -> Value {
+    let (Claim::Feature(name) | Claim::Kind(name)) = claim;
     context! {
-        name => area.area.to_string(),
-        title => area.area.introduction().title.as_str(),
-        verdict => area.verdict.to_string(),
-        words => area.verdict.in_words(),
-        counts => area.conformance.to_string(),
-        shares => shares(&area.conformance),
-        not_run => area.conformance.not_run,
-        strict => area.strict.to_string(),
+        name => escape(name),
+        is_kind => matches!(claim, Claim::Kind(_)),
+        count => count(ids.len(), "scenario"),
+        ids => ids.iter().map(|id| escape(id)).collect::<Value>(),
+    }
+}
+
+fn area(report: &Report, &AreaVerdict { area, core, extended, .. }: &AreaVerdict) -> Value {
+    let level = |level: LevelVerdict| {
+        let class = if level.was_selected() { level.verdict.to_string() } else { "not_run".into() };
+        context! { class, words => level.in_words() }
+    };
+    let both = report.verdict(area, CORE_AND_EXTENDED);
+    let counts = both.map(|both| both.counts).unwrap_or_default();
+    context! {
+        name => area.name(),
+        title => area.introduction().title.as_str(),
+        core => core.map(level),
+        extended => extended.map(level),
+        counts => both.map(|both| both.to_string()),
+        outcomes => outcomes(&counts),
+        not_run => counts.not_run,
+        strict => report.verdict(area, &[Level::Strict]).map(|strict| strict.to_string()),
     }
 }
 
 /// The outcomes that occur, each with its count.
-fn shares(counts: &Counts) -> Value {
-    let share = |outcome: Outcome| {
-        context! { outcome => outcome.to_string(), words => outcome.in_words(), count => counts.of(outcome) }
+fn outcomes(counts: &Counts) -> Value {
+    let describe = |outcome: Outcome| {
+        context! { name => outcome.to_string(), words => outcome.in_words(), count => counts.of(outcome) }
     };
-    Outcome::WORST_FIRST.into_iter().filter(|&outcome| counts.of(outcome) > 0).map(share).collect()
+    Outcome::WORST_FIRST.into_iter().filter(|&outcome| counts.of(outcome) > 0).map(describe).collect()
 }
 
 /// A list of scenarios, whose first `opened` show their details at once.
@@ -119,68 +131,12 @@ fn group(name: &str, title: &str, scenarios: &[Rounds], opened: usize) -> Value 
     context! { name, title, scenarios => scenarios.collect::<Value>() }
 }
 
-fn scenario(rounds: Rounds, open: bool) -> Value {
-    let result = rounds.worst();
-    let info = &result.scenario;
-    let location = result.failure.as_ref().and_then(|failure| failure.location.as_ref());
-    context! {
-        open,
-        id => inert(&info.id),
-        outcome => result.outcome.to_string(),
-        words => result.outcome.in_words(),
-        strict => info.level() == Level::Strict,
-        time => (result.outcome != Outcome::Skipped).then(|| duration(result.duration_ms)),
-        proves => inert(&info.requirements.join(" ")),
-        requirements => info.known_requirements().map(requirement).collect::<Value>(),
-        location => inert(location.unwrap_or(&info.source)),
-        headline => result.headline().filter(|_| result.outcome != Outcome::Passed).map(inert),
-        reason => result.reason.as_deref().map(inert_lines),
-        passed_unexpectedly => result.passed_unexpectedly(),
-        variation => rounds.variation(),
-        round => result.round,
-        failure => result.failure.as_ref().map(failure),
-        timeline => timeline::draw(result),
-        log => log(result),
-        rerun => inert(&result.rerun),
-    }
-}
-
-fn requirement(requirement: &Requirement) -> Value {
-    context! {
-        id => requirement.id.as_str(),
-        level => requirement.level.to_string(),
-        title => requirement.title.as_str(),
-        // Prose and code take turns.
-        parts => requirement.text.split('`').collect::<Value>(),
-        caveat => requirement.tests.caveat(),
-        documented => requirement.documented.iter().map(String::as_str).collect::<Value>(),
-    }
-}
-
-fn failure(failure: &Failure) -> Value {
-    let diff =
-        failure.diff().into_iter().map(|line| context! { side => line.side.to_string(), text => line.text });
-    context! { message => inert_lines(&failure.message), legend => failure.legend(), diff => diff.collect::<Value>() }
-}
-
-fn log(result: &ScenarioResult) -> Value {
-    let line = |line: &LogLine| {
-        let source = inert(&format!("{}, {}", line.cluster, line.process));
-        context! { time => moment(line.at_ms), source, text => inert_lines(&line.text) }
-    };
-    result.log.iter().map(line).collect()
-}
-
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use insta::assert_snapshot;
-    use rstest::rstest;
 
     use super::*;
-    use crate::samples::{HOSTILE, hostile_result, mixed_report, report, result, run};
-    use crate::{Area, RunInfo};
+    use crate::samples::{crashed_report, failed_set_up, hostile_report, mixed_report, report, result};
 
     /// The part of a page from `start` up to the next `end`.
     fn between<'a>(page: &'a str, start: &str, end: &str) -> &'a str {
@@ -200,22 +156,54 @@ mod tests {
         assert_eq!((page.matches("<details").count(), page.matches(" open>").count()), (30, MOST_OPENED));
     }
 
-    #[rstest]
-    #[case::all_passed(Outcome::Passed, 8, "Conformant in all 8 areas")]
-    #[case::some_ran(Outcome::Passed, 3, "Conformant in 3 of 8 areas")]
-    #[case::all_skipped(Outcome::Skipped, 8, "No area was judged in full")]
-    #[case::nothing_ran(Outcome::Passed, 0, "No area was judged in full")]
-    #[case::known_failures(Outcome::KnownFailure, 2, "Not conformant in 2 of 8 areas")]
-    fn the_heading_is_the_verdict(#[case] outcome: Outcome, #[case] areas: usize, #[case] expected: &str) {
-        let results = Area::all().take(areas).map(|area| result(&format!("{area}::a"), "SUS-01", outcome));
-        let page = render(&report(results.collect())).unwrap();
-        assert!(between(&page, "<h1", "</h1>").ends_with(expected), "{page}");
+    /// The words of a part of a page, without its tags.
+    fn words(html: &str) -> String {
+        let texts = html.split('<').filter_map(|part| Some(part.split_once('>')?.1));
+        texts.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn an_area_has_a_verdict_for_each_level_and_the_claims_are_listed() {
+        let page = render(&mixed_report()).unwrap();
+        let jobset = words(between(&page, "<a href=\"#jobset\"", "</tr>"));
+        assert!(
+            jobset.ends_with("conformant not claimed 1 passed, 1 not claimed 1 known failure"),
+            "{jobset}"
+        );
+        assert_eq!(
+            words(between(&page, "<dl class=\"claims", "</dl>")),
+            "Features Queueing JobSet Kinds job job_set Not claimed JobSetFailureRules ray_job"
+        );
+        assert!(
+            words(between(&page, "<section id=\"not-claimed", "</section>")).contains("ray_job 2 scenarios")
+        );
+    }
+
+    #[test]
+    fn a_failed_set_up_quotes_only_the_requirement_that_it_relies_on() {
+        let page = render(&report(vec![failed_set_up()])).unwrap();
+        let body = words(between(&page, "<div class=\"body", "</details>"));
+        assert!(
+            body.starts_with("The set-up failed") && body.contains("MK-01 A MultiKueueCluster"),
+            "{body}"
+        );
+        assert!(!page.contains("GC-12"), "{page}");
+    }
+
+    #[test]
+    fn a_crash_is_shown_and_is_the_headline() {
+        let page = render(&crashed_report()).unwrap();
+        assert_eq!(
+            words(between(&page, "<title", "</title>")),
+            "example 1.2.3: Failed: a controller crashed"
+        );
+        assert_eq!(words(between(&page, "<h1", "</h1>")), "Failed: a controller crashed");
+        assert!(page.contains("panic: index out of range"), "{page}");
     }
 
     #[test]
     fn markup_and_control_characters_stay_text() {
-        let run = RunInfo { implementation: HOSTILE.into(), filters: vec![HOSTILE.into()], ..run() };
-        let page = render(&Report::new(run, &[], vec![hostile_result()], Duration::ZERO)).unwrap();
+        let page = render(&hostile_report()).unwrap();
         assert_eq!(page.matches("<script").count(), 1, "only the page's own script");
         assert!(page.contains("&lt;script&gt;alert(1)") && page.contains("&amp;amp;{{ 7 * 7 }}"));
         assert!(!page.contains("\"'>") && !page.contains(['\0', '\x1b', '\r', '\u{202e}']));

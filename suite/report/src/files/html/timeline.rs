@@ -2,7 +2,7 @@
 
 use minijinja::{Value, context};
 
-use crate::text::{inert, moment};
+use crate::text::{escape, timestamp};
 use crate::{Change, ScenarioResult};
 
 const CLUSTERS: [&str; 3] = ["manager", "worker1", "worker2"];
@@ -26,25 +26,25 @@ pub(super) fn draw(result: &ScenarioResult) -> Option<Value> {
         let dots = dots.map(|(row, change)| {
             context! { row, left => percent(change.at_ms, end_ms), by_suite => change.writer == SUITE }
         });
-        context! { cluster => inert(cluster), dots => dots.collect::<Value>() }
+        context! { cluster => escape(cluster), dots => dots.collect::<Value>() }
     });
     let lanes: Value = lanes.collect();
 
     clusters.retain(|&cluster| changes.iter().any(|change| change.cluster == cluster));
     let row = |change: &Change| {
         context! {
-            time => moment(change.at_ms),
+            time => timestamp(change.at_ms),
             column => clusters.iter().position(|&cluster| cluster == change.cluster),
-            object => inert(&format!("{} {}", change.kind, change.name)),
-            summary => inert(&change.summary),
-            writer => inert(&change.writer),
+            object => escape(&format!("{} {}", change.kind, change.name)),
+            summary => escape(&change.summary),
+            writer => escape(&change.writer),
             by_suite => change.writer == SUITE,
         }
     };
     Some(context! {
         lanes,
-        ticks => [0, end_ms / 2, end_ms].into_iter().map(moment).collect::<Value>(),
-        columns => clusters.iter().map(|cluster| inert(cluster)).collect::<Value>(),
+        ticks => [0, end_ms / 2, end_ms].into_iter().map(timestamp).collect::<Value>(),
+        columns => clusters.iter().map(|cluster| escape(cluster)).collect::<Value>(),
         rows => changes.iter().map(row).collect::<Value>(),
     })
 }

@@ -1,0 +1,64 @@
+//! The `run` of `report.json`.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Claim;
+
+/// What was tested, and how.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RunInfo {
+    pub suite_version: String,
+    pub implementation: String,
+    pub implementation_version: Option<String>,
+    /// The features that it claims.
+    #[serde(default)]
+    pub features: Vec<String>,
+    /// The kinds of job that it claims.
+    #[serde(default)]
+    pub kinds: Vec<String>,
+    pub provider: String,
+    pub kubernetes_version: String,
+    pub filters: Vec<String>,
+    pub skips: Vec<String>,
+    /// A failed strict scenario fails the run.
+    pub strict: bool,
+    pub repeat: u32,
+    pub seed: u64,
+    /// RFC 3339.
+    pub started_at: String,
+}
+
+impl RunInfo {
+    /// The implementation's name, with its version if that is known.
+    pub(crate) fn name_and_version(&self) -> String {
+        match &self.implementation_version {
+            Some(version) => format!("{} {version}", self.implementation),
+            None => self.implementation.clone(),
+        }
+    }
+
+    pub(crate) fn description(&self) -> String {
+        format!("{} on {}, Kubernetes {}", self.name_and_version(), self.provider, self.kubernetes_version)
+    }
+
+    /// The filters as they were typed, or none if every scenario was selected.
+    pub(crate) fn selection(&self) -> Option<String> {
+        let skips = self.skips.iter().map(|skip| format!("--skip {skip}"));
+        let words: Vec<_> = self.filters.iter().cloned().chain(skips).collect();
+        (!words.is_empty()).then(|| words.join(" "))
+    }
+
+    /// Whether both runs had the same filters, in any order.
+    pub(crate) fn selects_as(&self, other: &Self) -> bool {
+        let same = |a: &[String], b: &[String]| a.iter().collect::<BTreeSet<_>>() == b.iter().collect();
+        same(&self.filters, &other.filters) && same(&self.skips, &other.skips)
+    }
+
+    /// Empty in the reports of a suite that did not record claims.
+    pub(crate) fn claims(&self) -> BTreeSet<Claim> {
+        let features = self.features.iter().cloned().map(Claim::Feature);
+        features.chain(self.kinds.iter().cloned().map(Claim::Kind)).collect()
+    }
+}

@@ -25,7 +25,8 @@ controllers:
       kind: Configuration
       namespace: *namespace
       integrations:
-        frameworks: [batch/job, kubeflow.org/mpijob, jobset.x-k8s.io/jobset, pod]
+        frameworks: [$(FRAMEWORKS), pod]
+        kindFiles: [$(KIND_FILES)]
       multiKueue: { origin: *origin, gcInterval: *gcInterval, workerLostTimeout: *workerLostTimeout }
     local:
       config:

@@ -8,6 +8,10 @@ name: upstream
 version: Kueue v0.19.2, JobSet v0.12.0
 
 features: [Queueing, MpiJob, JobSet, Pods, MultiKueue, MultiKueuePods, JobSetFailureRules]
+kinds: [job, job_set, mpi_job, pytorch_job, tf_job, ray_job, ray_cluster, app_wrapper, train_job]
+# With TrainJob on, Kueue indexes this kind at start.
+minimalCrds:
+  - { group: trainer.kubeflow.org, version: v1alpha1, kind: ClusterTrainingRuntime, scope: Cluster }
 
 settings:
   namespace: &namespace kueue-system
@@ -65,7 +69,8 @@ controllers:
           ClusterQueue.kueue.x-k8s.io: 5
           ResourceFlavor.kueue.x-k8s.io: 1
       integrations:
-        frameworks: [batch/job, kubeflow.org/mpijob, jobset.x-k8s.io/jobset, pod]
+        frameworks: [$(FRAMEWORKS), pod]
+        externalFrameworks: [$(EXTERNAL_FRAMEWORKS)]
       multiKueue: { origin: *origin, gcInterval: *gcInterval, workerLostTimeout: *workerLostTimeout }
     # Kueue makes its own certificate even on `local`: otherwise it wants files under /etc/kueue.
     certificateSecret: kueue-webhook-server-cert

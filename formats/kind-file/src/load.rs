@@ -38,7 +38,8 @@ pub fn shipped() -> &'static [KindFile] {
     &*SHIPPED
 }
 
-/// Reads and validates each file, and checks that no two share a name or a kind.
+/// Reads and validates each file, and checks that no two share a name, a kind or a framework. Nor may one share
+/// them with a shipped file, unless it has both that one's name and its kind, and so replaces it.
 pub fn read_all(paths: &[PathBuf]) -> Result<Vec<KindFile>, Error> {
     let mut kinds = Vec::new();
     for path in paths {
@@ -47,6 +48,15 @@ pub fn read_all(paths: &[PathBuf]) -> Result<Vec<KindFile>, Error> {
         for (earlier, path) in kinds.iter().zip(paths) {
             kind.check_differs_from(earlier, &path.display().to_string())
                 .map_err(|it| document.locate(it))?;
+        }
+        for other in shipped().iter().filter(|it| it.name != kind.name || !it.is_same_kind(&kind)) {
+            kind.check_differs_from(other, &format!("the shipped file `{}`", other.name)).map_err(|invalid| {
+                let help = format!(
+                    "change it, or replace the shipped file by giving this one `name: {}` and `kind: {}` of that group",
+                    other.name, other.kind
+                );
+                document.locate(Invalid { help: Some(help), ..invalid })
+            })?;
         }
         kinds.push(kind);
     }

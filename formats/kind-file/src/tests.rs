@@ -164,7 +164,7 @@ fn a_wrong_file_is_refused_at_its_line_with_a_remedy(
 
     let error = KindFile::from_document(&document).unwrap_err();
 
-    let number = usize::try_from(error.position.line_and_column.unwrap().0).unwrap();
+    let number = usize::try_from(error.position.clone().unwrap().line_and_column.unwrap().0).unwrap();
     assert!(error.message.contains(message), "{error}");
     assert!(text.lines().nth(number - 1).unwrap().contains(line), "{error}");
     assert!(error.help.is_some(), "{error}");

@@ -27,10 +27,10 @@ impl File {
         let mut documents = self.documents()?.into_iter();
         match (documents.next(), documents.next()) {
             (Some(only), None) => Ok(only),
-            (None, _) => {
-                let position = Position::new(self.name(), None);
-                Err(Error::new(position, "is empty", "check that this is the file you meant"))
-            }
+            (None, _) => Err(Error::of_file(
+                format!("{} is empty", self.name()),
+                "check that this is the file you meant",
+            )),
             (_, Some(second)) => {
                 let position = second.position(&KeyPath::default());
                 Err(Error::new(position, "a second document starts here", "keep one document in each file"))
@@ -52,7 +52,11 @@ impl Document {
 
     /// Gives its file and line to a fault that was found after parsing.
     pub fn locate(&self, invalid: Invalid) -> Error {
-        Error { position: self.position(&invalid.path), message: invalid.to_string(), help: invalid.help }
+        Error {
+            position: Some(self.position(&invalid.path)),
+            message: invalid.to_string(),
+            help: invalid.help,
+        }
     }
 }
 

@@ -28,9 +28,9 @@ impl fmt::Display for Position {
 
 /// What is wrong with a file, and where.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{position}: {message}")]
 pub struct Error {
-    pub position: Position,
+    /// `None` if the fault is the whole file's. The message then names the file.
+    pub position: Option<Position>,
     pub message: String,
     /// The remedy.
     pub help: Option<String>,
@@ -38,7 +38,18 @@ pub struct Error {
 
 impl Error {
     pub(crate) fn new(position: Position, message: impl Into<String>, help: &str) -> Self {
-        Self { position, message: message.into(), help: Some(help.to_owned()) }
+        Self { position: Some(position), ..Self::of_file(message.into(), help) }
+    }
+
+    pub(crate) fn of_file(message: String, help: &str) -> Self {
+        Self { position: None, message, help: Some(help.to_owned()) }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.position.iter().try_for_each(|position| write!(f, "{position}: "))?;
+        f.write_str(&self.message)
     }
 }
 

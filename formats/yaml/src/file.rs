@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 
-use crate::error::{Error, Position};
+use crate::error::Error;
 use crate::parser;
 
 pub const MIB: usize = 1 << 20;
@@ -24,11 +24,7 @@ impl File {
         let mut bytes = Vec::new();
         match std::fs::File::open(path).and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes)) {
             Ok(_) => Self::new(name, &bytes, limit),
-            Err(error) => Err(Error::new(
-                Position::new(&name, None),
-                format!("cannot be read: {error}"),
-                "check the path",
-            )),
+            Err(error) => Err(Error::of_file(format!("cannot read {name}: {error}"), "check the path")),
         }
     }
 
@@ -36,16 +32,12 @@ impl File {
     pub fn new(name: impl Into<String>, bytes: &[u8], limit: usize) -> Result<Self, Error> {
         let name = name.into();
         if bytes.len() > limit {
-            let message = format!("is larger than the limit of {} MiB", limit / MIB);
-            return Err(Error::new(
-                Position::new(&name, None),
-                message,
-                "check that this is the file you meant",
-            ));
+            let message = format!("{name} is larger than the limit of {} MiB", limit / MIB);
+            return Err(Error::of_file(message, "check that this is the file you meant"));
         }
         let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
         if is_malformed {
-            return Err(Error::new(Position::new(&name, None), "is not UTF-8 text", "save it as UTF-8"));
+            return Err(Error::of_file(format!("{name} is not UTF-8 text"), "save it as UTF-8"));
         }
         // Files that were joined with `cat` have a byte order mark at the start of each part.
         Ok(Self { name, text: text.replace("\n\u{feff}", "\n").into(), limit })

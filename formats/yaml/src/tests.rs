@@ -98,7 +98,7 @@ struct Ports {
 #[case::unknown_key("ports: []\r\nhosts: []\r\n", "f.yaml:2:1: hosts: unknown field `hosts`")]
 #[case::missing_key("# none\n{}", "f.yaml:2:1: missing field `ports`")]
 #[case::merged_key("\n<<: {ports: x}", "f.yaml:2:")]
-#[case::empty("# nothing\n---\n", "f.yaml: is empty")]
+#[case::empty("# nothing\n---\n", "f.yaml is empty")]
 #[case::two_documents("ports: []\n---\nports: []\n", "f.yaml:3:1: a second document")]
 fn a_document_of_the_wrong_shape_is_refused_at_its_place(#[case] text: &str, #[case] expected: &str) {
     let file = File::new("f.yaml", text.as_bytes(), MIB).unwrap();

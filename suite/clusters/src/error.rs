@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::types::{Check, Crash};
+
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What failed, why, and what to do about it.
@@ -58,7 +60,7 @@ impl Error {
     }
 
     /// A controller of the implementation ended before it was ready.
-    pub(crate) fn controller_exited(crash: crate::Crash) -> Self {
+    pub(crate) fn controller_exited(crash: Crash) -> Self {
         let message = format!("`{}` on {} exited at start ({})", crash.process, crash.cluster, crash.status);
         let mut error = Self::new(message)
             .with_log(&crash.last_lines)
@@ -86,6 +88,20 @@ impl Error {
             Some(help) => format!("{}; {help}", messages.join(": ")),
             None => messages.join(": "),
         }
+    }
+}
+
+impl From<yaml::Error> for Error {
+    fn from(error: yaml::Error) -> Self {
+        let message = error.to_string();
+        Self { help: error.help, ..Self::new(message) }
+    }
+}
+
+impl Check {
+    pub(crate) fn of(subject: impl Into<String>, outcome: Result<String>) -> Self {
+        let ok = outcome.is_ok();
+        Self { subject: subject.into(), ok, detail: outcome.unwrap_or_else(|error| error.in_one_line()) }
     }
 }
 

@@ -11,6 +11,7 @@ mod environment;
 mod error;
 mod implementation;
 mod install;
+mod job_kinds;
 mod kind;
 mod local;
 mod ports;
@@ -19,12 +20,13 @@ mod run_dir;
 mod supervisor;
 mod tail;
 mod types;
-mod yaml;
 
 pub use client::connect;
 pub use doctor::doctor;
 pub use environment::{Environment, Link, clean_machine, down, up};
 pub use error::Error;
+pub use job_kinds::kinds;
+pub use kind_file::KindFile;
 pub use requirements::{Feature, Profile};
 pub use supervisor::supervise_if_asked;
 pub use types::{

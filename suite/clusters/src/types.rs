@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
+use kind_file::KindFile;
 use requirements::{Feature, Profile};
 use serde::{Deserialize, Serialize};
 use strum::Display;
@@ -49,6 +50,8 @@ pub struct Setup {
     pub provider: Option<Provider>,
     /// The implementation file. By default that of `dir`, or else the built-in one.
     pub implementation: Option<PathBuf>,
+    /// Kind files of the user's. Each is claimed by being given.
+    pub kind_files: Vec<PathBuf>,
     pub dir: Option<PathBuf>,
     pub kubernetes_version: Option<String>,
     /// Leave the clusters running afterwards.
@@ -85,6 +88,9 @@ pub struct Description {
     pub name: String,
     pub version: Option<String>,
     pub features: BTreeSet<Feature>,
+    /// The kinds of job that are claimed and installed: the shipped ones in their order, then the user's.
+    #[serde(default)]
+    pub kinds: Vec<KindFile>,
     /// Always holds [`Profile::DEFAULT`].
     pub profiles: BTreeSet<Profile>,
     pub settings: Settings,
@@ -136,13 +142,6 @@ pub struct Check {
     pub subject: String,
     pub ok: bool,
     pub detail: String,
-}
-
-impl Check {
-    pub(crate) fn of(subject: impl Into<String>, outcome: Result<String, crate::Error>) -> Self {
-        let ok = outcome.is_ok();
-        Self { subject: subject.into(), ok, detail: outcome.unwrap_or_else(|error| error.in_one_line()) }
-    }
 }
 
 /// What the path from the manager's controller to a worker does with traffic.

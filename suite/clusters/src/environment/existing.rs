@@ -4,13 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Node;
+use kind_file::KindFile;
+use kube::Client;
 use kube::api::{Api, ListParams};
 
 use super::Connection;
 use crate::error::{Error, Help, Result};
 use crate::install::{api_error, served, webhooks_answer};
 use crate::run_dir::RunDir;
-use crate::{ClusterName, Description, Feature, Profile, client};
+use crate::{ClusterName, Description, Feature, Profile, client, job_kinds};
 
 pub(super) const FOLDER_HELP: &str = "--dir names a folder with manager.kubeconfig; for MultiKueue also with \
     worker1.kubeconfig, worker2.kubeconfig, worker1.internal.kubeconfig and worker2.internal.kubeconfig";
@@ -48,15 +50,44 @@ pub(super) async fn survey(dir: &RunDir, claimed: Description) -> Result<Survey>
     for worker in ClusterName::WORKERS.into_iter().filter(|worker| dir.kubeconfig(*worker).exists()) {
         let findings = examine(dir, worker).await?;
         // A worker that lacks one of the manager's job kinds cannot take what is dispatched.
-        let job_kinds = [Feature::QUEUEING, Feature::MPI_JOB, Feature::JOB_SET];
-        if job_kinds.iter().any(|kind| features.contains(kind) && !findings.installed.contains(kind)) {
+        let apis = [Feature::QUEUEING, Feature::MPI_JOB, Feature::JOB_SET];
+        if apis.iter().any(|kind| features.contains(kind) && !findings.installed.contains(kind)) {
             eprintln!("Leaving out {worker}: it lacks some of the manager's Kueue, MPIJob and JobSet APIs");
             continue;
         }
         clusters.insert(worker, findings.connection);
     }
-    let implementation = Description { features, profiles: [Profile::DEFAULT].into(), ..claimed };
+    let mut kinds = Vec::new();
+    for kind in claimed.kinds.iter().filter(|kind| features.contains(&job_kinds::required_feature(kind))) {
+        match first_without(kind, &clusters).await? {
+            None => kinds.push(kind.clone()),
+            // Most clusters lack most of the shipped kinds.
+            Some(ClusterName::Manager) if kind_file::shipped().contains(kind) => {}
+            Some(cluster) => {
+                eprintln!("Leaving out the kind {}: {cluster} does not serve all that it needs", kind.name)
+            }
+        }
+    }
+    let implementation = Description { features, kinds, profiles: [Profile::DEFAULT].into(), ..claimed };
     Ok(Survey { implementation, kubernetes_version: manager.version, clusters })
+}
+
+async fn first_without(
+    kind: &KindFile,
+    clusters: &BTreeMap<ClusterName, Connection>,
+) -> Result<Option<ClusterName>> {
+    for (cluster, connection) in clusters {
+        for resource in [kind.resource()].into_iter().chain(kind.companion_resources()) {
+            if !serves(&connection.client, &resource.api_version, &resource.plural).await? {
+                return Ok(Some(*cluster));
+            }
+        }
+    }
+    Ok(None)
+}
+
+async fn serves(client: &Client, api_version: &str, plural: &str) -> Result<bool> {
+    Ok(served(client, api_version).await?.iter().any(|resource| resource.name == plural))
 }
 
 async fn examine(dir: &RunDir, cluster: ClusterName) -> Result<Findings> {
@@ -73,7 +104,7 @@ async fn examine(dir: &RunDir, cluster: ClusterName) -> Result<Findings> {
         let mut installed = BTreeSet::new();
         for feature in Feature::all() {
             let api = &feature.declaration().api;
-            if served(&client, &api.version).await?.iter().any(|resource| resource.name == api.plural) {
+            if serves(&client, &api.version, &api.plural).await? {
                 installed.insert(feature);
             }
         }

@@ -10,9 +10,10 @@ use super::lifecycle::{Started, start};
 use super::{Connection, Environment, existing};
 use crate::download::KubernetesVersion;
 use crate::error::{Error, Result};
+use crate::install::api_error;
 use crate::run_dir::RunDir;
 use crate::supervisor::{Record, Remote, Request, Tools};
-use crate::{ClusterName, Description, Provider, Setup, client, implementation};
+use crate::{ClusterName, Description, Provider, Setup, client, implementation, job_kinds};
 
 const DEFAULT_WORKLOAD_IMAGE: &str = "busybox:1.37";
 
@@ -74,11 +75,14 @@ impl Environment {
                 Connection { client: client::connect(config.clone())?, config, has_real_nodes },
             );
         }
+        let version = clusters[&ClusterName::Manager].client.apiserver_version().await;
+        let version = version.map_err(|error| api_error("cannot ask the manager for its version", &error))?;
+        let kubernetes_version = version.git_version.trim_start_matches('v').to_owned();
         Ok(Self {
             provider: record.provider(),
             dir,
             implementation: record.implementation.clone(),
-            kubernetes_version: record.kubernetes.to_string(),
+            kubernetes_version,
             workload_image: workload_image(setup, Some(record)),
             clusters,
             opened: SystemTime::now(),
@@ -93,7 +97,11 @@ impl Environment {
         let dir = dir
             .ok_or_else(|| Error::new("--provider existing needs --dir").with_help(existing::FOLDER_HELP))?;
         let claimed = match &record {
-            Some(record) if setup.implementation.is_none() => record.implementation.clone(),
+            Some(record) if setup.implementation.is_none() => {
+                let kinds =
+                    job_kinds::merge(&record.implementation.kinds, &job_kinds::read(&setup.kind_files)?);
+                Description { kinds, ..record.implementation.clone() }
+            }
             _ => implementation::load(setup, Provider::Existing)?.description,
         };
         // A folder that is the user's own is never written to.
@@ -141,7 +149,15 @@ fn check_agreement(setup: &Setup, dir: &RunDir, record: &Record) -> Result<Descr
     if let Some(version) = version.filter(|version| *version != record.kubernetes) {
         return differs("Kubernetes version", &record.kubernetes, &version);
     }
-    let running = record.implementation.clone();
+    let mut running = record.implementation.clone();
+    let given = job_kinds::read(&setup.kind_files)?;
+    if let Some((_, path)) =
+        given.iter().zip(&setup.kind_files).find(|(kind, _)| !running.kinds.contains(kind))
+    {
+        let (dir, path) = (dir.path().display(), path.display());
+        return Err(Error::new(format!("the clusters in {dir} were not started with {path} as it is now"))
+            .with_help("start afresh with `batch-conformance down`, and `up` with this --kind-file"));
+    }
     if setup.implementation.is_none() {
         return Ok(running);
     }
@@ -152,5 +168,9 @@ fn check_agreement(setup: &Setup, dir: &RunDir, record: &Record) -> Result<Descr
     if title(&named) != title(&running) {
         return differs("implementation", &title(&running), &title(&named));
     }
+    running.kinds.retain(|kind| {
+        let is_the_users = !kind_file::shipped().contains(kind);
+        is_the_users || named.kinds.iter().any(|it| it.name == kind.name)
+    });
     Ok(Description { features: named.features, known_failures: named.known_failures, ..running })
 }

@@ -5,14 +5,12 @@ use std::path::{Component, Path, PathBuf};
 use include_dir::{Dir, include_dir};
 
 use crate::error::{Error, Result};
-use crate::yaml::YamlFile;
 
 static MANIFESTS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../manifests");
 
 pub(super) const DEFAULT_IMPLEMENTATION: &str = "implementations/batch-controllers.yaml";
-pub(super) const MPI_JOB_CRD: &str = "stand-ins/mpijob-crd.yaml";
 
-pub(super) fn read(path: &Path, limit: usize) -> Result<YamlFile> {
+pub(super) fn read(path: &Path, limit: usize) -> Result<yaml::File> {
     let mut normal = PathBuf::new();
     for component in path.components() {
         if component == Component::ParentDir {
@@ -23,5 +21,5 @@ pub(super) fn read(path: &Path, limit: usize) -> Result<YamlFile> {
     }
     let name = format!("(built in) {}", normal.display());
     let file = MANIFESTS.get_file(&normal).ok_or_else(|| Error::new(format!("{name} does not exist")))?;
-    YamlFile::new(name, file.contents(), limit)
+    Ok(yaml::File::new(name, file.contents(), limit)?)
 }

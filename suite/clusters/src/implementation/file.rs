@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::Launch;
+use super::launch::Launch;
 use crate::{Feature, KnownFailure, Profile};
 
 pub(super) const FORMAT_VERSION: u64 = 1;
@@ -17,6 +17,9 @@ pub(super) struct File {
     pub name: String,
     pub version: Option<String>,
     pub features: BTreeSet<Feature>,
+    pub kinds: Option<Vec<String>>,
+    #[serde(default)]
+    pub minimal_crds: Vec<MinimalCrd>,
     #[serde(default)]
     pub settings: Settings,
     pub controllers: Vec<Controller>,
@@ -65,6 +68,8 @@ pub(super) struct Controller {
     #[serde(default)]
     pub omit_versions: Vec<String>,
     #[serde(default)]
+    pub kind_webhooks: Vec<String>,
+    #[serde(default)]
     pub binary: String,
     #[serde(default)]
     pub image: String,
@@ -79,6 +84,24 @@ pub(super) struct Controller {
     pub local: Overlay,
     #[serde(default)]
     pub kind: Overlay,
+}
+
+/// A kind that the controllers watch, though neither their manifests nor a kind file brings it.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a mapping")]
+pub(super) struct MinimalCrd {
+    pub group: String,
+    pub version: String,
+    pub kind: String,
+    #[serde(default)]
+    pub scope: Scope,
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) enum Scope {
+    #[default]
+    Namespaced,
+    Cluster,
 }
 
 /// What a provider or a profile changes about how a controller is started.

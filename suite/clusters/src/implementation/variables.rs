@@ -1,8 +1,7 @@
 //! `${NAME}` and `${NAME:-default}` in the strings of a parsed file. A value is text: it never becomes YAML.
 
 use serde_json::Value;
-
-use crate::yaml::Field;
+use yaml::KeyPath;
 
 pub(super) type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
 
@@ -13,7 +12,7 @@ pub(super) enum Problem {
 }
 
 /// Expands every string that it can. Whether the others matter depends on the provider, so they are only listed.
-pub(super) fn expand_all(value: &mut Value, field: &Field, lookup: Lookup<'_>) -> Vec<(Field, Problem)> {
+pub(super) fn expand_all(value: &mut Value, field: &KeyPath, lookup: Lookup<'_>) -> Vec<(KeyPath, Problem)> {
     match value {
         Value::String(text) => match expand(text, lookup) {
             Ok(expanded) => {

@@ -4,9 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use yaml::KeyPath;
 
 use crate::error::{Error, Result};
-use crate::yaml::{Field, YamlFile};
 
 /// It stays JSON, so that fields newer than our types reach the cluster.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -14,17 +14,17 @@ pub(crate) struct Object(pub Value);
 
 impl Object {
     /// The objects of a manifest, with any `List` taken apart.
-    pub(crate) fn all_in(yaml: &YamlFile) -> Result<Vec<Self>> {
+    pub(crate) fn all_in(file: &yaml::File) -> Result<Vec<Self>> {
         let mut objects = Vec::new();
-        for document in yaml.documents()? {
-            for (field, mut object) in Self(document.value).flatten() {
+        for mut document in file.documents()? {
+            for (field, mut object) in Self(document.value.take()).flatten() {
                 let required = [
                     ("apiVersion", object.api_version()),
                     ("kind", object.kind()),
                     ("metadata.name", object.name()),
                 ];
                 if let Some((key, _)) = required.iter().find(|(_, value)| value.is_empty()) {
-                    let position = yaml.position(document.index, &field);
+                    let position = document.position(&field);
                     return Err(Error::new(format!(
                         "{position}: not a Kubernetes object: it has no `{key}`"
                     )));
@@ -36,13 +36,13 @@ impl Object {
         Ok(objects)
     }
 
-    fn flatten(self) -> Vec<(Field, Self)> {
+    fn flatten(self) -> Vec<(KeyPath, Self)> {
         match self.0["items"].as_array() {
             Some(items) if self.kind().ends_with("List") => {
-                let field = |index| Field::named("items").index(index);
+                let field = |index| KeyPath::named("items").index(index);
                 items.iter().enumerate().map(|(index, item)| (field(index), Self(item.clone()))).collect()
             }
-            _ => vec![(Field::default(), self)],
+            _ => vec![(KeyPath::default(), self)],
         }
     }
 

@@ -39,7 +39,7 @@ impl Template {
         let invalid = || format!("the manifests of `{}` hold no valid Deployment", controller.name);
         let object = controller.objects.iter().find(|object| is_deployment(object));
         let object = object.ok_or_else(|| Error::new(invalid()))?;
-        let deployment: Deployment = serde_path_to_error::deserialize(&object.0).context(invalid)?;
+        let deployment: Deployment = yaml::from_value(&object.0).context(invalid)?;
         let launches = controller.launches.iter().map(|(&profile, launch)| {
             (profile, launch.filled(&[(Placeholder::ConfigFile, format!("{CONFIG_FOLDER}/{profile}.yaml"))]))
         });
@@ -162,6 +162,7 @@ mod tests {
             args: vec!["--config=$(CONFIG_FILE)".into()],
             env: [("LOG".into(), "debug".into())].into(),
             config: json!({ "origin": "east" }),
+            ..Launch::default()
         };
         Controller {
             name: "queue".into(),

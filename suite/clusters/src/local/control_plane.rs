@@ -66,7 +66,7 @@ const API_SERVER_FLAGS: &[&str] = &[
 
 const CONTROLLER_MANAGER_FLAGS: &[&str] = &[
     "--kubeconfig=controller-manager.kubeconfig",
-    "--controllers=job,garbagecollector,namespace,podgc,clusterrole-aggregation",
+    "--controllers=job,deployment,replicaset,statefulset,garbagecollector,namespace,podgc,clusterrole-aggregation",
     "--leader-elect=false",
     "--secure-port=0",
     "--kube-api-qps=2000",

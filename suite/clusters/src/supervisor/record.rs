@@ -10,7 +10,7 @@ use crate::backend::Plan;
 use crate::download::KubernetesVersion;
 use crate::error::{Context, Error, Result};
 use crate::run_dir::RunDir;
-use crate::{Description, Provider};
+use crate::{Description, Provider, job_kinds};
 
 /// Covers the record, the folder's layout and the supervisor's protocol.
 const FORMAT_VERSION: u32 = 1;
@@ -76,6 +76,11 @@ impl Record {
             ))
             .with_help("use the batch-conformance that started those clusters, or delete the folder"));
         }
-        serde_json::from_slice(&bytes).context(unreadable)
+        let mut record: Self = serde_json::from_slice(&bytes).context(unreadable)?;
+        // A suite that knew no kind files has written none.
+        if record.implementation.kinds.is_empty() {
+            record.implementation.kinds = job_kinds::of_features(&record.implementation.features);
+        }
+        Ok(Some(record))
     }
 }

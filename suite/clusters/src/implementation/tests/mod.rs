@@ -1,13 +1,16 @@
 use std::fs;
 use std::path::Path;
 
+use kind_file::KindFile;
 use rstest::rstest;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::resolve::load_with;
 use super::*;
 use crate::Provider;
 use crate::error::Result;
+
+mod kinds;
 
 const FILE: &str = "\
 formatVersion: 1
@@ -37,11 +40,16 @@ items:
 ";
 
 fn load_text(text: &str, provider: Provider) -> Result<Implementation> {
+    load_with_kinds(text, &[], provider)
+}
+
+fn load_with_kinds(text: &str, given: &[KindFile], provider: Provider) -> Result<Implementation> {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("mine.yaml"), text).unwrap();
     fs::write(folder.path().join("manifests.yaml"), MANIFESTS).unwrap();
+    fs::write(folder.path().join("hooks.yaml"), kinds::HOOKS).unwrap();
     fs::write(folder.path().join("values.yaml"), "# for Helm\nreplicas: 2\n").unwrap();
-    load_with(Some(&folder.path().join("mine.yaml")), provider, &|name| {
+    load_with(Some(&folder.path().join("mine.yaml")), given, provider, &|name| {
         (name == "BIN").then(|| "/bin/sh".into())
     })
 }
@@ -79,61 +87,70 @@ fn objects_can_be_omitted(#[case] omit: &str, #[case] kept: &[&str]) {
 #[case::unknown_key(
     "    binary:",
     "    binery:",
-    "mine.yaml:8: controllers[0].binery: unknown field `binery`"
+    "mine.yaml:8:5: controllers[0].binery: unknown field `binery`"
 )]
 #[case::wrong_type(
     "[manifests.yaml]",
     "manifests.yaml",
-    "mine.yaml:7: controllers[0].manifests: invalid type"
+    "mine.yaml:7:5: controllers[0].manifests: invalid type"
 )]
 #[case::missing_key(
     "    serviceAccount: system/queueing\n",
     "",
-    "mine.yaml:5: controllers[0]: missing field"
+    "mine.yaml:5:5: controllers[0]: missing field"
 )]
-#[case::unknown_feature("[Queueing]", "[Queuing]", "mine.yaml:3: features[0]: unknown feature `Queuing`")]
+#[case::unknown_feature("[Queueing]", "[Queuing]", "mine.yaml:3:12: features[0]: unknown feature `Queuing`")]
 #[case::feature_without_its_base(
     "[Queueing]",
     "[MultiKueue]",
-    "mine.yaml:3: features: MultiKueue needs Queueing"
+    "mine.yaml:3:1: features: MultiKueue needs Queueing"
 )]
-#[case::unknown_profile("CustomOrigin", "East", "mine.yaml:14: profiles.East: unknown profile `East`")]
+#[case::unknown_profile("CustomOrigin", "East", "mine.yaml:14:3: profiles.East: unknown profile `East`")]
 #[case::newer_format(
     "Version: 1",
     "Version: 2\nnewKey: x",
-    "mine.yaml:1: formatVersion: this suite reads version 1"
+    "mine.yaml:1:1: formatVersion: this suite reads version 1"
 )]
 #[case::unset_variable(
     "${BIN}",
     "${OTHER}",
-    "mine.yaml:8: controllers[0].binary: the variable OTHER is not set"
+    "mine.yaml:8:5: controllers[0].binary: the variable OTHER is not set"
 )]
-#[case::missing_binary("${BIN}", "/no/such", "mine.yaml:8: controllers[0].binary: /no/such does not exist")]
+#[case::missing_binary("${BIN}", "/no/such", "mine.yaml:8:5: controllers[0].binary: /no/such does not exist")]
 #[case::not_executable("${BIN}", "./values.yaml", "values.yaml is not an executable file")]
-#[case::missing_manifest("[manifests.yaml]", "[other.yaml]", "mine.yaml:7 names this file")]
-#[case::not_a_manifest("[manifests.yaml]", "[values.yaml]", "values.yaml:2: not a Kubernetes object")]
+#[case::missing_manifest("[manifests.yaml]", "[other.yaml]", "mine.yaml:7:17 names this file")]
+#[case::not_a_manifest("[manifests.yaml]", "[values.yaml]", "values.yaml:2:1: not a Kubernetes object")]
 #[case::omits_nothing(
     "    binary:",
     "    omit: [Servise]\n    binary:",
-    "mine.yaml:8: controllers[0].omit[0]"
+    "mine.yaml:8:12: controllers[0].omit[0]"
 )]
 #[case::missing_required_file(
     "profiles:",
     "requiredFiles: [/no/such]\nprofiles:",
-    "mine.yaml:13: requiredFiles[0]"
+    "mine.yaml:13:17: requiredFiles[0]"
 )]
 #[case::config_not_passed_on("--config=$(CONFIG_FILE)", "-q", "nothing passes its `config` on")]
 #[case::bad_duration(
     "profiles:",
     "settings: {gcInterval: soon}\nprofiles:",
-    "mine.yaml:13: settings.gcInterval"
+    "mine.yaml:13:12: settings.gcInterval"
 )]
 #[case::excuses_all(
     "profiles:",
     "knownFailures: [{matches: '', reason: x}]\nprofiles:",
     "excuse every failure"
 )]
-#[case::two_documents("profiles:", "---\nprofiles:", "holds 2 YAML documents")]
+#[case::unknown_kind(
+    "profiles:",
+    "kinds: [job, torch]\nprofiles:",
+    "mine.yaml:13:14: kinds[1]: unknown kind `torch`"
+)]
+#[case::feature_without_its_kind("profiles:", "kinds: [tf_job]\nprofiles:", "Queueing needs the kind `job`")]
+#[case::kind_without_its_feature("profiles:", "kinds: [job, job_set]\nprofiles:", "needs the feature JobSet")]
+#[case::no_such_webhook("    binary:", "    kindWebhooks: [/x]\n    binary:", "no webhook has the path /x")]
+#[case::list_in_a_string("home", "$(FRAMEWORKS)", "$(FRAMEWORKS) stands for several values")]
+#[case::two_documents("profiles:", "---\nprofiles:", "mine.yaml:14:1: a second document")]
 fn a_mistake_is_named_with_its_line(#[case] good: &str, #[case] bad: &str, #[case] expected: &str) {
     let error = load_text(&FILE.replace(good, bad), Provider::Local).unwrap_err().in_one_line();
 
@@ -156,7 +173,7 @@ fn a_variable_is_needed_only_by_a_provider_that_uses_it(#[case] provider: Provid
 fn the_shipped_files_are_valid(#[case] name: &str) {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../manifests/implementations").join(name);
 
-    let implementation = load_with(Some(&path), Provider::Existing, &|_| None).unwrap();
+    let implementation = load_with(Some(&path), &[], Provider::Existing, &|_| None).unwrap();
 
     assert_eq!(implementation.description.settings.namespace, "kueue-system");
 }

@@ -1,5 +1,6 @@
 //! What the supervisor needs from a provider that starts clusters of its own.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::download::KubernetesVersion;
 use crate::error::Result;
 use crate::implementation::Implementation;
+use crate::per_cluster::PerCluster;
 use crate::run_dir::RunDir;
 use crate::{ClusterName, Crash, LinkState, LogLine, Profile, Usage};
 
@@ -17,10 +19,24 @@ pub(crate) struct Plan {
     /// Eight random lower-case letters and digits, for names that must be unique on the machine.
     pub id: String,
     pub dir: RunDir,
-    pub kubernetes: KubernetesVersion,
-    pub implementation: Implementation,
+    pub specs: PerCluster<ClusterSpec>,
     /// The image for the scenarios' pods, if the user chose one.
     pub workload_image: Option<String>,
+}
+
+/// What one cluster runs.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ClusterSpec {
+    pub kubernetes: KubernetesVersion,
+    pub implementation: Implementation,
+}
+
+impl Plan {
+    /// What `part` says of each spec, without repeats: "1.33.4 and 1.34.3".
+    pub(crate) fn describe(&self, part: impl Fn(&ClusterSpec) -> String) -> String {
+        let parts: BTreeSet<_> = self.specs.distinct().iter().map(part).collect();
+        Vec::from_iter(parts).join(" and ")
+    }
 }
 
 /// Takes a line such as "installing upstream", and shows it to the user.
@@ -41,14 +57,15 @@ pub(crate) type LinkId = u32;
 /// It lives in the supervisor, on a single-threaded runtime that also relays links, so it must not block.
 /// Methods are called concurrently, but never two that stop or start the same controller.
 pub(crate) trait Backend: Sized + 'static {
-    /// What the provider found or fetched beforehand in the user's process, where it can show progress bars.
+    /// What the provider found or fetched for a cluster beforehand, in the user's process, where it can show progress bars.
     type Tools;
 
     /// Starts the clusters, writes their kubeconfigs and installs the implementation with its default profile.
     /// Returns when the webhooks answer. After an error, or if the future is dropped, [`Self::remove`] follows.
-    async fn start(plan: Arc<Plan>, tools: Self::Tools, progress: Progress) -> Result<Self>;
+    async fn start(plan: Arc<Plan>, tools: PerCluster<Self::Tools>, progress: Progress) -> Result<Self>;
 
     /// Ends every process and container of the run `id`, however far `start` came. The value is dropped first.
+    /// `tools` are the manager's.
     async fn remove(id: &str, tools: &Self::Tools) -> Result<()>;
 
     /// Ends the queueing controller, and returns when it is gone. It may have ended already.
@@ -68,8 +85,12 @@ pub(crate) trait Backend: Sized + 'static {
     /// The matching lines of the implementation's logs, earlier starts included, in any order.
     async fn logs(&self, since: SystemTime, containing: &str) -> Result<Vec<LogLine>>;
 
-    /// Every crash so far. It is asked after each scenario, so it must be cheap.
+    /// Every crash so far, with that of each controller that has ended before the call. It is asked after each
+    /// scenario, so it must be cheap.
     async fn crashes(&self) -> Result<Vec<Crash>>;
+
+    /// Asks once for a sign of life from each controller of a cluster.
+    async fn probe(&self, cluster: ClusterName) -> Result<()>;
 
     /// Nothing, unless the provider runs the processes itself.
     async fn usage(&self) -> Result<Vec<Usage>> {

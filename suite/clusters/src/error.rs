@@ -1,8 +1,10 @@
 //! The crate's one error type. It is plain data, so that it crosses from the supervisor to its client whole.
 
+use std::time::SystemTime;
+
 use serde::{Deserialize, Serialize};
 
-use crate::types::{Check, Crash};
+use crate::types::{Check, ClusterName, Crash};
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -102,6 +104,20 @@ impl Check {
     pub(crate) fn of(subject: impl Into<String>, outcome: Result<String>) -> Self {
         let ok = outcome.is_ok();
         Self { subject: subject.into(), ok, detail: outcome.unwrap_or_else(|error| error.in_one_line()) }
+    }
+}
+
+impl Crash {
+    /// Stands for controllers that have not exited, but are of no more use than if they had.
+    pub(crate) fn unresponsive(cluster: ClusterName, error: &Error) -> Self {
+        Self {
+            cluster,
+            process: "a controller".to_owned(),
+            control_plane: false,
+            at: SystemTime::now(),
+            status: "it no longer answers".to_owned(),
+            last_lines: vec![error.in_one_line()],
+        }
     }
 }
 

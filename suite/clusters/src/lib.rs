@@ -14,6 +14,7 @@ mod install;
 mod job_kinds;
 mod kind;
 mod local;
+mod per_cluster;
 mod ports;
 mod process;
 mod run_dir;

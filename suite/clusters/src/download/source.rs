@@ -14,7 +14,7 @@ use super::{BINARIES_VARIABLE, CACHE_VARIABLE, MIRROR_VARIABLE};
 use crate::error::{Context, Error, Help, Result};
 
 /// How long a server may stay silent.
-const PATIENCE: Duration = Duration::from_mins(1);
+const TIMEOUT: Duration = Duration::from_mins(1);
 
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
@@ -72,8 +72,8 @@ impl Source {
         crate::client::install_crypto_provider();
         let client = reqwest::Client::builder()
             .user_agent(concat!("batch-conformance/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(PATIENCE)
-            .read_timeout(PATIENCE);
+            .connect_timeout(TIMEOUT)
+            .read_timeout(TIMEOUT);
         let response = client.build().map_err(failed)?.get(url).send().await;
         let mut response = response.and_then(reqwest::Response::error_for_status).map_err(failed)?;
 

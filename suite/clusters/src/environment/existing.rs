@@ -10,9 +10,9 @@ use kube::api::{Api, ListParams};
 
 use super::Connection;
 use crate::error::{Error, Help, Result};
-use crate::install::{api_error, served, webhooks_answer};
+use crate::install::{HEALTH_TIMEOUT, api_error, served, until, webhooks_answer};
 use crate::run_dir::RunDir;
-use crate::{ClusterName, Description, Feature, Profile, client, job_kinds};
+use crate::{ClusterName, Crash, Description, Feature, Profile, client, job_kinds};
 
 pub(super) const FOLDER_HELP: &str = "--dir names a folder with manager.kubeconfig; for MultiKueue also with \
     worker1.kubeconfig, worker2.kubeconfig, worker1.internal.kubeconfig and worker2.internal.kubeconfig";
@@ -20,19 +20,19 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 const KUEUE: &str = "kueue.x-k8s.io/v1beta2";
 const JOB_SET: &str = "jobset.x-k8s.io/v1alpha2";
 
-pub(super) struct Survey {
+pub(super) struct Discovered {
     pub implementation: Description,
     pub kubernetes_version: String,
     pub clusters: BTreeMap<ClusterName, Connection>,
 }
 
-struct Findings {
+struct ClusterInfo {
     connection: Connection,
     version: String,
     installed: BTreeSet<Feature>,
 }
 
-pub(super) async fn survey(dir: &RunDir, claimed: Description) -> Result<Survey> {
+pub(super) async fn discover(dir: &RunDir, claimed: Description) -> Result<Discovered> {
     let path = dir.kubeconfig(ClusterName::Manager);
     if !path.exists() {
         return Err(Error::new(format!("{} does not exist", path.display())).with_help(FOLDER_HELP));
@@ -48,14 +48,14 @@ pub(super) async fn survey(dir: &RunDir, claimed: Description) -> Result<Survey>
     }
     let mut clusters = BTreeMap::from([(ClusterName::Manager, manager.connection)]);
     for worker in ClusterName::WORKERS.into_iter().filter(|worker| dir.kubeconfig(*worker).exists()) {
-        let findings = examine(dir, worker).await?;
+        let info = examine(dir, worker).await?;
         // A worker that lacks one of the manager's job kinds cannot take what is dispatched.
         let apis = [Feature::QUEUEING, Feature::MPI_JOB, Feature::JOB_SET];
-        if apis.iter().any(|kind| features.contains(kind) && !findings.installed.contains(kind)) {
+        if apis.iter().any(|kind| features.contains(kind) && !info.installed.contains(kind)) {
             eprintln!("Leaving out {worker}: it lacks some of the manager's Kueue, MPIJob and JobSet APIs");
             continue;
         }
-        clusters.insert(worker, findings.connection);
+        clusters.insert(worker, info.connection);
     }
     let mut kinds = Vec::new();
     for kind in claimed.kinds.iter().filter(|kind| features.contains(&job_kinds::required_feature(kind))) {
@@ -69,7 +69,7 @@ pub(super) async fn survey(dir: &RunDir, claimed: Description) -> Result<Survey>
         }
     }
     let implementation = Description { features, kinds, profiles: [Profile::DEFAULT].into(), ..claimed };
-    Ok(Survey { implementation, kubernetes_version: manager.version, clusters })
+    Ok(Discovered { implementation, kubernetes_version: manager.version, clusters })
 }
 
 async fn first_without(
@@ -90,7 +90,7 @@ async fn serves(client: &Client, api_version: &str, plural: &str) -> Result<bool
     Ok(served(client, api_version).await?.iter().any(|resource| resource.name == plural))
 }
 
-async fn examine(dir: &RunDir, cluster: ClusterName) -> Result<Findings> {
+async fn examine(dir: &RunDir, cluster: ClusterName) -> Result<ClusterInfo> {
     let path = dir.kubeconfig(cluster);
     let config = client::load(&path).await?;
     let server = config.cluster_url.clone();
@@ -118,7 +118,22 @@ async fn examine(dir: &RunDir, cluster: ClusterName) -> Result<Findings> {
         .unwrap_or_else(|elapsed| Err(Error::new(&unreachable).caused_by(&elapsed)))
         .help(|| format!("check that `kubectl --kubeconfig '{}' get nodes` works", path.display()))?;
     let version = version.trim_start_matches('v').to_owned();
-    Ok(Findings { connection: Connection { config, client, has_real_nodes }, version, installed })
+    Ok(ClusterInfo { connection: Connection { config, client, has_real_nodes }, version, installed })
+}
+
+/// Webhooks are all that can be seen of controllers that the suite did not start.
+pub(super) async fn check_health(clusters: &BTreeMap<ClusterName, Connection>) -> Vec<Crash> {
+    let mut unresponsive = Vec::new();
+    for (cluster, connection) in clusters {
+        let client = connection.client.clone();
+        let ask = move || {
+            let client = client.clone();
+            async move { webhooks_answer(&client).await }
+        };
+        let error = until("an answer", HEALTH_TIMEOUT, ask).await.err();
+        unresponsive.extend(error.map(|error| Crash::unresponsive(*cluster, &error)));
+    }
+    unresponsive
 }
 
 fn has_kubelet(node: &Node) -> bool {

@@ -4,10 +4,11 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::Duration;
 
-use crate::backend::Plan;
+use crate::backend::{ClusterSpec, Plan};
 use crate::error::{Error, Result};
+use crate::per_cluster::PerCluster;
 use crate::run_dir::{Lock, RunDir, TEMPORARY_PREFIX};
-use crate::supervisor::{Record, Remote, Spawned, Tools, remove_leftovers};
+use crate::supervisor::{AllTools, Record, Remote, Spawned, remove_leftovers};
 use crate::{Provider, Setup, implementation, kind, local};
 
 /// A temporary folder this young and still without a record may belong to a run that is just starting.
@@ -33,16 +34,15 @@ pub(super) async fn start(setup: &Setup) -> Result<Started> {
         return Err(Error::new(format!("clusters are already up in {}", dir.path().display()))
             .with_help("use them with `run --dir`, or remove them with `down --dir`"));
     }
-    let plan = Plan {
-        id,
-        dir: dir.clone(),
+    let spec = ClusterSpec {
         kubernetes: setup.kubernetes_version.as_deref().map(str::parse).transpose()?.unwrap_or_default(),
         implementation: implementation::load(setup, provider)?,
-        workload_image: setup.workload_image.clone(),
     };
+    let specs = PerCluster::from_fn(|_| spec.clone());
+    let plan = Plan { id, dir: dir.clone(), specs, workload_image: setup.workload_image.clone() };
     let tools = match provider {
-        Provider::Kind => Tools::Kind(kind::prepare(&plan).await?),
-        _ => Tools::Local(local::prepare(plan.kubernetes).await?),
+        Provider::Kind => AllTools::Kind(kind::prepare(&plan).await?),
+        _ => AllTools::Local(plan.specs.try_map(|_, spec| local::prepare(spec.kubernetes)).await?),
     };
 
     // Another run's leftovers are no reason for this one to fail; `clean` reports what is wrong with them.

@@ -30,6 +30,8 @@ pub struct Environment {
     clusters: BTreeMap<ClusterName, Connection>,
     /// Crashes before this belong to an earlier run.
     opened: SystemTime,
+    /// A supervisor of an earlier release cannot.
+    supervisor_checks_health: bool,
     is_throwaway: bool,
     is_closed: AtomicBool,
     spawned: Mutex<Option<Spawned>>,
@@ -165,11 +167,22 @@ impl Environment {
         Ok(lines)
     }
 
-    /// Every exit since [`Self::open`] that nobody asked for. On `existing` none can be seen.
+    /// Every exit since [`Self::open`] that nobody asked for, up to this call. On `existing` none can be seen.
     pub async fn crashes(&self) -> Result<Vec<Crash>> {
         let Ok(supervisor) = self.supervisor() else { return Ok(Vec::new()) };
         let crashes: Vec<Crash> = supervisor.ask(Request::Crashes).await?;
         Ok(crashes.into_iter().filter(|crash| crash.at >= self.opened).collect())
+    }
+
+    /// Has the controllers prove that they still answer. Returns [`Self::crashes`], and one more for each cluster
+    /// on which they do not. Call it after a run's last step.
+    pub async fn check_health(&self) -> Result<Vec<Crash>> {
+        let unresponsive: Vec<Crash> = match self.supervisor() {
+            Ok(supervisor) if self.supervisor_checks_health => supervisor.ask(Request::CheckHealth).await?,
+            Ok(_) => Vec::new(),
+            Err(_) => existing::check_health(&self.clusters).await,
+        };
+        Ok([self.crashes().await?, unresponsive].concat())
     }
 
     /// What the processes have used so far. Only `local` can tell.
@@ -191,7 +204,7 @@ impl Environment {
             control_plane: true,
             at: SystemTime::now(),
             status: "killed, or told to stop".to_owned(),
-            last_lines: supervisor.last_words(),
+            last_lines: supervisor.stderr_lines(),
         })
     }
 }

@@ -86,6 +86,7 @@ impl Environment {
             workload_image: workload_image(setup, Some(record)),
             clusters,
             opened: SystemTime::now(),
+            supervisor_checks_health: record.checks_health,
             is_throwaway: false,
             is_closed: AtomicBool::new(false),
             spawned: Mutex::default(),
@@ -106,7 +107,7 @@ impl Environment {
         };
         // A folder that is the user's own is never written to.
         let lock = record.as_ref().map(|_| dir.lock()).transpose()?;
-        let found = existing::survey(&dir, claimed).await?;
+        let found = existing::discover(&dir, claimed).await?;
         if let Some(wanted) = &setup.kubernetes_version {
             existing::check_version(wanted, &found.kubernetes_version)?;
         }
@@ -117,6 +118,7 @@ impl Environment {
             kubernetes_version: found.kubernetes_version,
             workload_image: workload_image(setup, record.as_ref()),
             clusters: found.clusters,
+            supervisor_checks_health: false,
             opened: SystemTime::now(),
             is_throwaway: false,
             is_closed: AtomicBool::new(false),

@@ -28,6 +28,13 @@ pub(crate) struct Implementation {
     pub controllers: Vec<Controller>,
 }
 
+impl Implementation {
+    /// The place among the controllers of the one that faults and profiles apply to.
+    pub(crate) fn queueing(&self) -> usize {
+        self.controllers.iter().position(|controller| controller.queueing).unwrap_or_default()
+    }
+}
+
 /// One program of an implementation, with its manifests.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Controller {

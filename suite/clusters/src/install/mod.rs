@@ -6,7 +6,7 @@ mod ready;
 
 pub(crate) use self::apply::apply;
 pub(crate) use self::object::Object;
-pub(crate) use self::ready::{until, webhooks_answer};
+pub(crate) use self::ready::{HEALTH_TIMEOUT, until, webhooks_answer};
 
 use http::{Method, header};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResource;

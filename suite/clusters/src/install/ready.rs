@@ -10,6 +10,8 @@ use tokio::time::{Instant, sleep, timeout_at};
 use super::{JSON, api_error, send};
 use crate::error::{Error, Result};
 
+/// How long controllers that were ready may take to show that they still are.
+pub(crate) const HEALTH_TIMEOUT: Duration = Duration::from_secs(20);
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Repeats `attempt` until it succeeds. `what` completes "waiting for", and the last error becomes the cause.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use futures::future::try_join_all;
+use futures::future::{join_all, try_join_all};
 use kube::Client;
 
 use super::cli::KindCli;
@@ -12,14 +12,20 @@ use super::deployment::{Template, is_deployment};
 use super::node::Node;
 use crate::backend::Plan;
 use crate::error::{Context, Help, Result};
+use crate::implementation::Implementation;
 use crate::install::{self, Object};
 use crate::run_dir::RunDir;
 use crate::{ClusterName, client};
+
+/// How long the kubelet may take to report an exit.
+const REPORT_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(super) struct Cluster {
     pub node: Node,
     /// In the order of the implementation's.
     pub controllers: Vec<Controller>,
+    /// The place of the queueing controller in that order.
+    queueing: usize,
     client: Client,
 }
 
@@ -31,7 +37,8 @@ pub(super) enum Delivery<'a> {
 
 impl Cluster {
     /// Creates the cluster, and writes its kubeconfigs.
-    pub(super) async fn create(name: ClusterName, kind: &KindCli<'_>, dir: &RunDir) -> Result<Self> {
+    pub(super) async fn create(name: ClusterName, kind: &KindCli<'_>, plan: &Plan) -> Result<Self> {
+        let (dir, queueing) = (&plan.dir, plan.specs[name].implementation.queueing());
         let kubeconfig = kind.create_cluster(name).await?;
         let node = Node::new(name, kind.tools.docker.clone(), kind.container(name), &kubeconfig).await?;
         RunDir::write(dir.kubeconfig(name), kubeconfig)?;
@@ -40,20 +47,20 @@ impl Cluster {
             RunDir::write(dir.internal_kubeconfig(name), node.internal_kubeconfig()?)?;
         }
         let client = client::connect(client::load(dir.kubeconfig(name)).await?)?;
-        Ok(Self { node, controllers: Vec::new(), client })
+        Ok(Self { node, controllers: Vec::new(), queueing, client })
     }
 
     pub(super) async fn install(
         &mut self,
-        plan: &Plan,
+        implementation: &Implementation,
         kind: &KindCli<'_>,
         images: &[Delivery<'_>],
     ) -> Result<()> {
         let images = try_join_all(images.iter().map(|image| self.receive(image, kind)));
-        tokio::try_join!(images, self.define_kinds(plan))?;
+        tokio::try_join!(images, self.define_kinds(implementation))?;
 
         // One after the other: the webhooks of one controller may stand in the way of the next one's pod.
-        for (controller, image) in plan.implementation.controllers.iter().zip(&kind.tools.controller_images) {
+        for (controller, image) in implementation.controllers.iter().zip(&kind.tools.controller_images) {
             let rest = controller.objects.iter().filter(|object| !is_deployment(object) && !object.is_crd());
             install::apply(&self.client, &rest.cloned().collect::<Vec<_>>()).await?;
             let template = Template::new(controller, &image.name)?;
@@ -74,13 +81,38 @@ impl Cluster {
         }
     }
 
-    async fn define_kinds(&self, plan: &Plan) -> Result<()> {
-        let objects = plan.implementation.controllers.iter().flat_map(|controller| &controller.objects);
+    async fn define_kinds(&self, implementation: &Implementation) -> Result<()> {
+        let objects = implementation.controllers.iter().flat_map(|controller| &controller.objects);
         let definitions: Vec<Object> = objects.filter(|object| object.is_crd()).cloned().collect();
         install::apply(&self.client, &definitions).await?;
         // Its garbage collector looks for new kinds when it starts, and then only every 30 s. It also runs the
         // Deployments, so it is back by the time that a controller is ready.
         self.node.restart_controller_manager().await
+    }
+
+    pub(super) fn queueing_controller(&self) -> &Controller {
+        &self.controllers[self.queueing]
+    }
+
+    /// Returns when each controller that has ended has its crash on record. A pod's status trails its container
+    /// by a second or more, so this asks containerd. The death of the node or API server is reported elsewhere.
+    pub(super) async fn await_crash_records(&self) {
+        let records = async {
+            // The pods first, so that no container is taken for dead because it is younger than the list.
+            let latest = join_all(self.controllers.iter().map(Controller::latest_container)).await;
+            let Ok(running) = self.node.running_containers().await else { return };
+            for (controller, container) in self.controllers.iter().zip(latest) {
+                if let Some(ended) = container.filter(|id| !running.contains(id)) {
+                    controller.await_crash_record(&ended).await;
+                }
+            }
+        };
+        // An exit that is never reported leaves a controller that does not answer, which `probe` finds.
+        let _ = tokio::time::timeout(REPORT_TIMEOUT, records).await;
+    }
+
+    pub(super) async fn probe(&self) -> Result<()> {
+        install::webhooks_answer(&self.client).await
     }
 
     pub(super) async fn until_webhooks_answer(&self) -> Result<()> {

@@ -1,20 +1,16 @@
 //! One controller of the implementation on one cluster: starts, stops and watches its Deployment.
 
-use std::pin::pin;
-use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use futures::StreamExt;
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::{ConfigMap, Pod};
 use kube::api::{DeleteParams, ListParams, Patch, PatchParams};
-use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client, ResourceExt};
 use parking_lot::Mutex;
 use serde_json::json;
-use tokio_util::task::AbortOnDropHandle;
 
+use super::crashes::CrashWatch;
 use super::deployment::{POD_LABEL, Template};
 use super::node::{Node, Signal};
 use super::pod::{self, Logs, Startup};
@@ -23,7 +19,7 @@ use crate::error::{Context, Error, Result};
 use crate::{Crash, LogLine, Profile};
 
 const FIELD_MANAGER: &str = "batch-conformance";
-const PATIENCE: Duration = Duration::from_mins(3);
+const POD_TIMEOUT: Duration = Duration::from_mins(3);
 const POLL: Duration = Duration::from_millis(100);
 const REMOUNT_EVERY: Duration = Duration::from_secs(1);
 
@@ -34,17 +30,15 @@ pub(super) struct Controller {
     logs: Logs,
     /// The lines of pods that are gone.
     earlier_lines: Mutex<Vec<LogLine>>,
-    crashes: Arc<Mutex<Vec<Crash>>>,
-    /// Runs from when the controller is ready until it is asked to stop.
-    crash_watch: Mutex<Option<AbortOnDropHandle<()>>>,
+    crash_watch: CrashWatch,
 }
 
 impl Controller {
     pub(super) fn new(name: &str, template: Template, node: Node, client: Client) -> Self {
         let pods = Api::namespaced(client.clone(), &template.namespace);
         let logs = Logs { pods, cluster: node.cluster, process: name.to_owned() };
-        let (earlier_lines, crashes, crash_watch) = Default::default();
-        Self { node, client, template, logs, earlier_lines, crashes, crash_watch }
+        let (earlier_lines, crash_watch) = Default::default();
+        Self { node, client, template, logs, earlier_lines, crash_watch }
     }
 
     fn cannot(&self, verb: &str) -> String {
@@ -86,8 +80,7 @@ impl Controller {
             self.stop(Stop::Kill).await.ok();
             return Err(error);
         }
-        let watch = record_crashes(self.logs.clone(), self.selector(), Arc::clone(&self.crashes));
-        *self.crash_watch.lock() = Some(AbortOnDropHandle::new(tokio::spawn(watch)));
+        self.crash_watch.start(self.logs.clone(), self.selector());
         Ok(())
     }
 
@@ -95,7 +88,7 @@ impl Controller {
         let began = Instant::now();
         let mut remounted = began;
         loop {
-            let late = began.elapsed() > PATIENCE;
+            let late = began.elapsed() > POD_TIMEOUT;
             let gave_up = |why: &str| Error::new(format!("{}: {why}", self.cannot("start")));
             match self.pod().await? {
                 None if late => return Err(gave_up(&self.why_no_pod().await)),
@@ -153,7 +146,7 @@ impl Controller {
 
     /// Returns when the process has ended and its pod is gone.
     pub(super) async fn stop(&self, how: Stop) -> Result<()> {
-        self.crash_watch.lock().take();
+        self.crash_watch.stop();
         let Some(pod) = self.pod().await? else { return self.scale_to_zero().await };
 
         // The kubelet would restart a killed container, and sends SIGTERM to one that is to go. A frozen process
@@ -193,7 +186,7 @@ impl Controller {
     async fn until_pod(&self, reached: fn(&Pod) -> bool) -> Result<()> {
         let began = Instant::now();
         while self.pod().await?.is_some_and(|pod| !reached(&pod)) {
-            if began.elapsed() > PATIENCE {
+            if began.elapsed() > POD_TIMEOUT {
                 return Err(Error::new(format!("{}: its pod goes on running", self.cannot("stop"))));
             }
             tokio::time::sleep(POLL).await;
@@ -223,22 +216,17 @@ impl Controller {
     }
 
     pub(super) fn crashes(&self) -> Vec<Crash> {
-        self.crashes.lock().clone()
+        self.crash_watch.crashes()
     }
-}
 
-async fn record_crashes(logs: Logs, selector: String, crashes: Arc<Mutex<Vec<Crash>>>) {
-    let pods = watcher(logs.pods.clone(), watcher::Config::default().labels(&selector));
-    let mut pods = pin!(pods.default_backoff().applied_objects());
-    let mut recorded = None;
-    while let Some(event) = pods.next().await {
-        // The watcher reconnects by itself, and the pod remembers its last exit.
-        let Ok(pod) = event else { continue };
-        if let Some(exit) = pod::last_exit(&pod).filter(|exit| exit.container_id != recorded) {
-            recorded.clone_from(&exit.container_id);
-            let crash = logs.crash(&pod).await;
-            crashes.lock().push(crash);
-        }
+    /// The container that the pod last reported, unless the controller is not meant to run.
+    pub(super) async fn latest_container(&self) -> Option<String> {
+        let pod = self.pod().await.ok()??;
+        pod::latest_container(&pod).filter(|_| self.crash_watch.is_watching()).map(str::to_owned)
+    }
+
+    pub(super) async fn await_crash_record(&self, container: &str) {
+        self.crash_watch.await_record(container).await;
     }
 }
 

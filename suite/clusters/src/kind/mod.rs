@@ -6,6 +6,7 @@ mod cluster;
 mod command;
 mod config;
 mod controller;
+mod crashes;
 mod creators;
 mod deployment;
 mod docker;
@@ -15,7 +16,7 @@ mod node_image;
 mod pod;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -32,11 +33,12 @@ use self::deployment::Template;
 use self::docker::Docker;
 use self::images::Image;
 use self::node_image::{Choice, NodeImage};
-use crate::backend::{Backend, LinkId, Plan, Progress, Stop};
+use crate::backend::{Backend, ClusterSpec, LinkId, Plan, Progress, Stop};
 use crate::download::{KubernetesVersion, Tool, fetch};
 use crate::error::{Error, Result};
 use crate::implementation::Program;
 use crate::install::until;
+use crate::per_cluster::PerCluster;
 use crate::{Check, ClusterName, Crash, LinkState, LogLine, Profile};
 
 const WORKLOAD_IMAGE: &str = "busybox:1.37.0";
@@ -60,17 +62,32 @@ impl Tools {
     pub(crate) fn workload_image(&self) -> &str {
         self.workload_image.as_ref().map_or(OFFLINE_WORKLOAD_IMAGE, |image| &image.name)
     }
+
+    /// Writes into `folder` the images that nodes cannot pull. `set` tells the files from those of other tools.
+    async fn export_images(&self, folder: &Path, set: usize) -> Result<Vec<Delivery<'_>>> {
+        let images = self.controller_images.iter().chain(&self.workload_image).enumerate();
+        try_join_all(images.map(async |(number, image)| {
+            let archive = folder.join(format!("image-{set}-{number}.tar"));
+            let exported = image.export(&self.docker, &archive).await?;
+            Ok(if exported { Delivery::Load(archive) } else { Delivery::Pull(&image.name) })
+        }))
+        .await
+    }
 }
 
 /// Checks the machine and fetches what is needed. It starts nothing and writes nothing into `plan.dir`.
-pub(crate) async fn prepare(plan: &Plan) -> Result<Tools> {
+pub(crate) async fn prepare(plan: &Plan) -> Result<PerCluster<Tools>> {
     let docker = Docker::find().await?;
     clean().await?;
-    let kind = fetch(Tool::Kind, plan.kubernetes).await?;
-    let node_image = Choice::for_this_machine(plan.kubernetes)?.obtain(&docker, plan.kubernetes).await?;
+    plan.specs.try_map(|_, spec| tools_for(spec, plan.workload_image.as_deref(), docker.clone())).await
+}
+
+async fn tools_for(spec: &ClusterSpec, workload_image: Option<&str>, docker: Docker) -> Result<Tools> {
+    let kind = fetch(Tool::Kind, spec.kubernetes).await?;
+    let node_image = Choice::for_this_machine(spec.kubernetes)?.obtain(&docker, spec.kubernetes).await?;
 
     let mut controller_images = Vec::new();
-    for (number, controller) in plan.implementation.controllers.iter().enumerate() {
+    for (number, controller) in spec.implementation.controllers.iter().enumerate() {
         let image = match &controller.program {
             Program::Binary(path) => Image::wrapping(path, number).await?,
             Program::Image(name) => Image::named(name, &docker, &node_image).await?,
@@ -79,7 +96,7 @@ pub(crate) async fn prepare(plan: &Plan) -> Result<Tools> {
         Template::new(controller, &image.name)?.running(Profile::DEFAULT)?;
         controller_images.push(image);
     }
-    let workload_image = match plan.workload_image.as_deref() {
+    let workload_image = match workload_image {
         None | Some(OFFLINE_WORKLOAD_IMAGE) if node_image.offline => None,
         name => Some(Image::named(name.unwrap_or(WORKLOAD_IMAGE), &docker, &node_image).await?),
     };
@@ -124,19 +141,12 @@ async fn remove_run(id: &str, docker: &Docker) -> Result<()> {
 
 pub(crate) struct Kind {
     clusters: BTreeMap<ClusterName, Cluster>,
-    /// The position of the queueing controller among a cluster's.
-    queueing: Option<usize>,
     links: Mutex<BTreeMap<LinkId, ClusterName>>,
     failure: Shared<BoxFuture<'static, Crash>>,
     _claim: Claim,
 }
 
 impl Kind {
-    fn queueing_controller(&self, cluster: ClusterName) -> Result<&Controller> {
-        let controller = self.queueing.and_then(|position| self.clusters[&cluster].controllers.get(position));
-        controller.ok_or_else(|| Error::new("the implementation has no queueing controller"))
-    }
-
     fn controllers(&self) -> impl Iterator<Item = &Controller> {
         self.clusters.values().flat_map(|cluster| &cluster.controllers)
     }
@@ -145,32 +155,34 @@ impl Kind {
 impl Backend for Kind {
     type Tools = Tools;
 
-    async fn start(plan: Arc<Plan>, tools: Tools, progress: Progress) -> Result<Self> {
+    async fn start(plan: Arc<Plan>, tools: PerCluster<Tools>, progress: Progress) -> Result<Self> {
         let claims = Claims::of_this_user()?;
         let (claim, creators) = (claims.add(&plan.id)?, claims.creators(&plan.id));
         let folder = plan.dir.state().join("kind");
         config::extract(&folder)?;
-        let kind = KindCli { tools: &tools, id: &plan.id, folder: &folder, creators: &creators };
+        let kind = |name| KindCli { tools: &tools[name], id: &plan.id, folder: &folder, creators: &creators };
 
         progress("creating three kind clusters");
-        tools.docker.create_network(&cli::prefix(&plan.id), &creators).await?;
-        let clusters = try_join_all(ClusterName::ALL.map(|name| Cluster::create(name, &kind, &plan.dir)));
-        let images = tools.controller_images.iter().chain(&tools.workload_image).enumerate();
-        let images = try_join_all(images.map(async |(number, image)| {
-            let archive = folder.join(format!("image-{number}.tar"));
-            let exported = image.export(&tools.docker, &archive).await?;
-            Ok(if exported { Delivery::Load(archive) } else { Delivery::Pull(&image.name) })
-        }));
+        tools[ClusterName::Manager].docker.create_network(&cli::prefix(&plan.id), &creators).await?;
+        let clusters =
+            try_join_all(ClusterName::ALL.map(async |name| Cluster::create(name, &kind(name), &plan).await));
+        let images = tools.try_map(|set, tools| tools.export_images(&folder, set));
         let (mut clusters, images) = tokio::try_join!(clusters, images)?;
 
-        progress(&format!("installing {}", plan.implementation.description.name));
-        try_join_all(clusters.iter_mut().map(|cluster| cluster.install(&plan, &kind, &images))).await?;
+        progress(&format!(
+            "installing {}",
+            plan.describe(|spec| spec.implementation.description.name.clone())
+        ));
+        try_join_all(clusters.iter_mut().map(async |cluster| {
+            let name = cluster.node.cluster;
+            cluster.install(&plan.specs[name].implementation, &kind(name), &images[name]).await
+        }))
+        .await?;
 
         let failures = clusters.iter().map(|cluster| cluster.node.clone().control_plane_failure().boxed());
         Ok(Self {
             failure: select_all(failures).map(|(crash, ..)| crash).boxed().shared(),
             clusters: ClusterName::ALL.into_iter().zip(clusters).collect(),
-            queueing: plan.implementation.controllers.iter().position(|controller| controller.queueing),
             links: Mutex::default(),
             _claim: claim,
         })
@@ -184,11 +196,13 @@ impl Backend for Kind {
     }
 
     async fn stop_controller(&self, cluster: ClusterName, how: Stop) -> Result<()> {
-        self.queueing_controller(cluster)?.stop(how).await
+        // Stopping ends the watch for crashes, which must first have seen those that came before.
+        self.clusters[&cluster].await_crash_records().await;
+        self.clusters[&cluster].queueing_controller().stop(how).await
     }
 
     async fn start_controller(&self, cluster: ClusterName, profile: Profile) -> Result<()> {
-        self.queueing_controller(cluster)?.start(profile).await?;
+        self.clusters[&cluster].queueing_controller().start(profile).await?;
         self.clusters[&cluster].until_webhooks_answer().await
     }
 
@@ -213,7 +227,12 @@ impl Backend for Kind {
     }
 
     async fn crashes(&self) -> Result<Vec<Crash>> {
+        join_all(self.clusters.values().map(Cluster::await_crash_records)).await;
         Ok(self.controllers().flat_map(Controller::crashes).chain(self.failure.peek().cloned()).collect())
+    }
+
+    async fn probe(&self, cluster: ClusterName) -> Result<()> {
+        self.clusters[&cluster].probe().await
     }
 
     async fn control_plane_failure(&self) -> Crash {

@@ -1,5 +1,6 @@
 //! The one node of a cluster, and what is done inside it.
 
+use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
 use std::time::SystemTime;
 
@@ -63,6 +64,11 @@ impl Node {
             .arg(container_id)
             .run()
             .await
+    }
+
+    /// The ids of the pods' containers whose first process has not ended.
+    pub(super) async fn running_containers(&self) -> Result<BTreeSet<String>> {
+        Ok(running_tasks(&self.ctr().args(["tasks", "list"]).output().await?))
     }
 
     /// Kills kube-controller-manager. The kubelet starts it again at once.
@@ -142,4 +148,20 @@ impl Node {
 
 fn link_port(link: LinkId) -> u32 {
     FIRST_LINK_PORT + link % LINK_PORTS
+}
+
+/// Reads a table with the columns TASK, PID and STATUS.
+fn running_tasks(table: &str) -> BTreeSet<String> {
+    let live = table.lines().skip(1).filter(|row| !row.contains("STOPPED"));
+    live.filter_map(|row| Some(row.split_whitespace().next()?.to_owned())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_stopped_task_does_not_run() {
+        let table = "TASK    PID     STATUS    \n1f0a    412     RUNNING\n77c2    980     STOPPED";
+
+        assert_eq!(super::running_tasks(table), ["1f0a".to_owned()].into());
+    }
 }

@@ -33,9 +33,19 @@ fn status(pod: &Pod) -> Option<&ContainerStatus> {
 }
 
 /// How the controller last ended, if it ever did.
-pub(super) fn last_exit(pod: &Pod) -> Option<&ContainerStateTerminated> {
+fn last_exit(pod: &Pod) -> Option<&ContainerStateTerminated> {
     let status = status(pod)?;
     [&status.state, &status.last_state].into_iter().find_map(|state| state.as_ref()?.terminated.as_ref())
+}
+
+/// The id in containerd of the container that runs or, if none does, of the one that last ended.
+pub(super) fn latest_container(pod: &Pod) -> Option<&str> {
+    running_container(pod).or_else(|| ended_container(pod))
+}
+
+/// The id in containerd of the container that last ended.
+pub(super) fn ended_container(pod: &Pod) -> Option<&str> {
+    last_exit(pod)?.container_id.as_ref()?.strip_prefix("containerd://")
 }
 
 /// The container's id in containerd, while it runs.

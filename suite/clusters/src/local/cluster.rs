@@ -7,9 +7,9 @@ use kube::Client;
 use rustix::process::Pid;
 
 use super::Tools;
-use super::child::Family;
-use super::control_plane::{ControlPlane, failed_to_start};
-use super::controller::{Host, await_webhooks};
+use super::child::Processes;
+use super::control_plane::ControlPlane;
+use super::controller::{Sandbox, await_webhooks};
 use crate::backend::{Plan, Stop};
 use crate::error::Result;
 use crate::run_dir::RunDir;
@@ -19,7 +19,7 @@ pub(super) struct Cluster {
     name: ClusterName,
     client: Client,
     /// One for each controller of the implementation, in its order.
-    hosts: Vec<Host>,
+    sandboxes: Vec<Sandbox>,
     /// The place of the queueing controller in that order.
     queueing: usize,
     control_plane: ControlPlane,
@@ -34,49 +34,49 @@ pub(super) fn controller_home(plan: &Plan, cluster: ClusterName, controller: &st
 }
 
 impl Cluster {
-    pub(super) async fn start(
+    /// Starts etcd and the API server.
+    pub(super) async fn create(
         name: ClusterName,
         plan: &Plan,
         tools: &Tools,
-        family: &Family,
+        processes: &Processes,
     ) -> Result<Self> {
-        let controllers = &plan.implementation.controllers;
-        let accounts: Vec<_> = controllers.iter().map(|controller| &controller.service_account).collect();
-        let (mut control_plane, client) =
-            ControlPlane::start(name, home(plan, name), &accounts, tools, family).await?;
-
-        let (mut hosts, mut objects) = (Vec::new(), Vec::new());
-        for controller in controllers {
+        let implementation = &plan.specs[name].implementation;
+        let accounts: Vec<_> = implementation.controllers.iter().map(|it| &it.service_account).collect();
+        let (control_plane, client) =
+            ControlPlane::start(name, home(plan, name), &accounts, tools, processes).await?;
+        let mut sandboxes = Vec::new();
+        for controller in &implementation.controllers {
             let kubeconfig =
                 control_plane.kubeconfig(&controller.service_account.user(), control_plane.address())?;
-            let host = Host::new(
-                controller,
-                name,
-                controller_home(plan, name, &controller.name),
-                &kubeconfig,
-                family,
-            )?;
-            objects.extend(host.objects(controller));
-            hosts.push(host);
+            let home = controller_home(plan, name, &controller.name);
+            sandboxes.push(Sandbox::new(controller, name, home, &kubeconfig, processes)?);
         }
-        if let Err(error) = install::apply(&client, &objects).await {
-            return Err(family.cause_of_failed_request().await.as_ref().map_or(error, failed_to_start));
-        }
-        control_plane.start_controller_manager(tools)?;
-        let starts = hosts
-            .iter()
-            .zip(controllers)
-            .map(|(host, controller)| host.start(controller, Profile::DEFAULT, &client));
-        try_join_all(starts).await?;
-        await_webhooks(name, &client).await?;
+        Ok(Self { name, client, sandboxes, queueing: implementation.queueing(), control_plane })
+    }
 
-        let kubeconfig = control_plane.admin_kubeconfig(control_plane.address())?;
-        RunDir::write(plan.dir.kubeconfig(name), &kubeconfig)?;
-        if name != ClusterName::Manager {
-            RunDir::write(plan.dir.internal_kubeconfig(name), &kubeconfig)?;
+    /// Installs and starts the implementation, and writes the kubeconfigs.
+    pub(super) async fn install(&mut self, plan: &Plan, tools: &Tools) -> Result<()> {
+        let controllers = || self.sandboxes.iter().zip(&plan.specs[self.name].implementation.controllers);
+        let objects: Vec<_> =
+            controllers().flat_map(|(sandbox, controller)| sandbox.objects(controller)).collect();
+        install::apply(&self.client, &objects).await?;
+        self.control_plane.start_controller_manager(tools)?;
+        try_join_all(controllers().map(|(sandbox, it)| sandbox.start(it, Profile::DEFAULT, &self.client)))
+            .await?;
+        await_webhooks(self.name, &self.client).await?;
+
+        let kubeconfig = self.control_plane.admin_kubeconfig(self.control_plane.address())?;
+        RunDir::write(plan.dir.kubeconfig(self.name), &kubeconfig)?;
+        if self.name != ClusterName::Manager {
+            RunDir::write(plan.dir.internal_kubeconfig(self.name), &kubeconfig)?;
         }
-        let queueing = controllers.iter().position(|controller| controller.queueing).unwrap_or_default();
-        Ok(Self { name, client, hosts, queueing, control_plane })
+        Ok(())
+    }
+
+    pub(super) async fn probe(&self) -> Result<()> {
+        try_join_all(self.sandboxes.iter().map(Sandbox::probe_again)).await?;
+        install::webhooks_answer(&self.client).await
     }
 
     pub(super) fn control_plane(&self) -> &ControlPlane {
@@ -84,17 +84,17 @@ impl Cluster {
     }
 
     pub(super) async fn processes(&self) -> Vec<(Meter, Pid)> {
-        let queueing = self.hosts[self.queueing].pid().await.map(|pid| (Meter::QueueingController, pid));
+        let queueing = self.sandboxes[self.queueing].pid().await.map(|pid| (Meter::QueueingController, pid));
         self.control_plane.processes().chain(queueing).collect()
     }
 
     pub(super) async fn stop_queueing(&self, how: Stop) {
-        self.hosts[self.queueing].stop(how).await;
+        self.sandboxes[self.queueing].stop(how).await;
     }
 
     pub(super) async fn start_queueing(&self, plan: &Plan, profile: Profile) -> Result<()> {
-        self.hosts[self.queueing]
-            .start(&plan.implementation.controllers[self.queueing], profile, &self.client)
+        self.sandboxes[self.queueing]
+            .start(&plan.specs[self.name].implementation.controllers[self.queueing], profile, &self.client)
             .await?;
         await_webhooks(self.name, &self.client).await
     }

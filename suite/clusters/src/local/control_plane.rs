@@ -12,14 +12,14 @@ use serde_json::json;
 use tokio::process::Command;
 
 use super::Tools;
-use super::child::{Child, Family, Role};
+use super::child::{Child, ProcessSpec, Processes};
 use super::pki::{self, Authority};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Result};
 use crate::implementation::ServiceAccount;
 use crate::install::{api_error, until};
 use crate::ports::Port;
 use crate::run_dir::RunDir;
-use crate::{ClusterName, Crash, Meter, client};
+use crate::{ClusterName, Meter, client};
 
 const START_TIMEOUT: Duration = Duration::from_mins(2);
 const ADMIN: &str = "admin";
@@ -81,9 +81,9 @@ pub(super) struct ControlPlane {
     authority: String,
     /// By user name.
     tokens: BTreeMap<String, String>,
-    family: Family,
+    processes: Processes,
     /// In the order of their starts.
-    processes: Vec<Child>,
+    children: Vec<Child>,
 }
 
 impl ControlPlane {
@@ -93,7 +93,7 @@ impl ControlPlane {
         home: PathBuf,
         accounts: &[&ServiceAccount],
         tools: &Tools,
-        family: &Family,
+        processes: &Processes,
     ) -> Result<(Self, Client)> {
         create_folder(&home)?;
         let mut plane = Self {
@@ -102,8 +102,8 @@ impl ControlPlane {
             tokens: write_tokens(&home, accounts)?,
             home,
             port: Port::reserve()?,
-            family: family.clone(),
-            processes: Vec::new(),
+            processes: processes.clone(),
+            children: Vec::new(),
         };
         let sockets = [
             format!("--listen-client-urls=unix://{ETCD_SOCKET}"),
@@ -150,14 +150,14 @@ impl ControlPlane {
         // memory for CPU, which is what limits a run.
         command.env_clear().env("GOGC", "400").env("GOMEMLIMIT", "2GiB");
         command.current_dir(&self.home).args(fixed_flags).args(flags);
-        let role = Role { cluster: self.cluster, name, control_plane: true, home: &home };
-        self.processes.push(self.family.spawn(&role, command)?);
+        let spec = ProcessSpec { cluster: self.cluster, name, control_plane: true, home: &home };
+        self.children.push(self.processes.spawn(&spec, command)?);
         Ok(())
     }
 
     pub(super) fn processes(&self) -> impl Iterator<Item = (Meter, Pid)> {
         let meters = [Meter::Etcd, Meter::ApiServer, Meter::ControllerManager];
-        meters.into_iter().zip(&self.processes).filter_map(|(meter, process)| Some((meter, process.pid()?)))
+        meters.into_iter().zip(&self.children).filter_map(|(meter, process)| Some((meter, process.pid()?)))
     }
 
     pub(super) fn address(&self) -> SocketAddr {
@@ -217,10 +217,4 @@ fn write_tokens(home: &Path, accounts: &[&ServiceAccount]) -> Result<BTreeMap<St
     }
     RunDir::write(home.join("tokens.csv"), lines.concat())?;
     Ok(tokens)
-}
-
-pub(super) fn failed_to_start(crash: &Crash) -> Error {
-    Error::new(format!("{} on {} exited during set-up ({})", crash.process, crash.cluster, crash.status))
-        .with_log(&crash.last_lines)
-        .with_help("`batch-conformance doctor` checks the binaries and the free space")
 }

@@ -4,15 +4,17 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use http::StatusCode;
+use hyper_util::client::legacy;
+use hyper_util::rt::TokioExecutor;
 use k8s_openapi::api::core::v1::Secret;
 use kube::{Api, Client};
 use rustix::process::Pid;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::process::Command;
 use tokio::sync::Mutex;
 
-use super::child::{Child, Family, Role};
+use super::child::{Child, ProcessSpec, Processes};
 use super::control_plane::create_folder;
 use super::manifests;
 use super::pki::Authority;
@@ -32,25 +34,27 @@ const SETTLING_TIME: Duration = Duration::from_secs(1);
 const IN_CLUSTER_VARIABLES: [&str; 2] = ["KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT"];
 
 /// What a pod would give the controller: a folder, ports and a certificate. It outlasts restarts.
-pub(super) struct Host {
+pub(super) struct Sandbox {
     cluster: ClusterName,
+    name: String,
+    has_health_port: bool,
     home: PathBuf,
     webhook: Port,
     health: Port,
     metrics: Port,
     /// The certificate that vouches for its webhooks, unless it makes its own.
     authority: Option<String>,
-    family: Family,
+    processes: Processes,
     process: Mutex<Option<Child>>,
 }
 
-impl Host {
+impl Sandbox {
     pub(super) fn new(
         controller: &Controller,
         cluster: ClusterName,
         home: PathBuf,
         kubeconfig: &str,
-        family: &Family,
+        processes: &Processes,
     ) -> Result<Self> {
         let certs = home.join(CERT_DIR);
         create_folder(&certs)?;
@@ -58,8 +62,19 @@ impl Host {
             controller.certificate_secret.is_none().then(|| write_certificate(&certs)).transpose()?;
         RunDir::write(home.join("kubeconfig"), kubeconfig)?;
         let (webhook, health, metrics) = (Port::reserve()?, Port::reserve()?, Port::reserve()?);
-        let family = family.clone();
-        Ok(Self { cluster, home, webhook, health, metrics, authority, family, process: Mutex::default() })
+        let processes = processes.clone();
+        Ok(Self {
+            cluster,
+            name: controller.name.clone(),
+            has_health_port: controller.launches.values().all(|it| it.uses(Placeholder::HealthPort)),
+            home,
+            webhook,
+            health,
+            metrics,
+            authority,
+            processes,
+            process: Mutex::default(),
+        })
     }
 
     pub(super) fn objects(&self, controller: &Controller) -> Vec<Object> {
@@ -80,9 +95,13 @@ impl Host {
         };
         let mut command = Command::new(program);
         self.configure(&mut command, launch)?;
-        let role =
-            Role { cluster: self.cluster, name: &controller.name, control_plane: false, home: &self.home };
-        let child = self.family.spawn(&role, command)?;
+        let spec = ProcessSpec {
+            cluster: self.cluster,
+            name: &controller.name,
+            control_plane: false,
+            home: &self.home,
+        };
+        let child = self.processes.spawn(&spec, command)?;
 
         let what = format!("`{}` on {}", controller.name, self.cluster);
         let attempt = async || {
@@ -103,6 +122,14 @@ impl Host {
         child.mark_ready();
         *self.process.lock().await = Some(child);
         Ok(())
+    }
+
+    /// Asks a controller that was ready whether it still is.
+    pub(super) async fn probe_again(&self) -> Result<()> {
+        if !self.has_health_port {
+            return Ok(());
+        }
+        readyz(self.health.address()).await.context(|| format!("`{}` is not ready", self.name))
     }
 
     pub(super) async fn pid(&self) -> Option<Pid> {
@@ -193,16 +220,10 @@ pub(super) async fn await_webhooks(cluster: ClusterName, client: &Client) -> Res
 }
 
 async fn readyz(address: SocketAddr) -> Result<()> {
-    let exchange = async {
-        let mut stream = TcpStream::connect(address).await?;
-        stream.write_all(b"GET /readyz HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n").await?;
-        let mut status_line = [0; "HTTP/1.1 200".len()];
-        stream.read_exact(&mut status_line).await.map(|_| String::from_utf8_lossy(&status_line).into_owned())
-    };
-    let status_line = exchange.await.context(|| "/readyz does not answer")?;
-    if status_line.ends_with(" 200") {
-        Ok(())
-    } else {
-        Err(Error::new(format!("/readyz answers {status_line}")))
+    let url = format!("http://{address}/readyz").parse().context(|| "cannot form a request")?;
+    let client = legacy::Client::builder(TokioExecutor::new()).build_http::<String>();
+    match client.get(url).await.context(|| "/readyz does not answer")?.status() {
+        StatusCode::OK => Ok(()),
+        status => Err(Error::new(format!("/readyz answers {status}"))),
     }
 }

@@ -19,12 +19,13 @@ use futures::future::try_join_all;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 
-use self::child::Family;
+use self::child::Processes;
 use self::cluster::Cluster;
 use self::relay::Relay;
 use crate::backend::{Backend, LinkId, Plan, Progress, Stop};
 use crate::download::{KubernetesVersion, Tool, fetch};
 use crate::error::{Context, Error, Result};
+use crate::per_cluster::PerCluster;
 use crate::{ClusterName, Crash, LinkState, LogLine, Profile, Usage};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -50,7 +51,7 @@ pub(crate) async fn prepare(kubernetes: KubernetesVersion) -> Result<Tools> {
 
 pub(crate) struct Local {
     plan: Arc<Plan>,
-    family: Family,
+    processes: Processes,
     clusters: BTreeMap<ClusterName, Cluster>,
     links: Mutex<HashMap<LinkId, Relay>>,
 }
@@ -58,18 +59,17 @@ pub(crate) struct Local {
 impl Backend for Local {
     type Tools = Tools;
 
-    async fn start(plan: Arc<Plan>, tools: Tools, progress: Progress) -> Result<Self> {
-        let name = &plan.implementation.description.name;
-        progress(&format!("Starting three Kubernetes {} control planes with {name}", plan.kubernetes));
-        let family = Family::new();
-        let clusters =
-            try_join_all(ClusterName::ALL.map(|name| Cluster::start(name, &plan, &tools, &family)));
-        let clusters = tokio::select! {
-            biased;
-            crash = family.control_plane_failure() => return Err(control_plane::failed_to_start(&crash)),
-            clusters = clusters => ClusterName::ALL.into_iter().zip(clusters?).collect(),
-        };
-        Ok(Self { plan, family, clusters, links: Mutex::default() })
+    async fn start(plan: Arc<Plan>, tools: PerCluster<Tools>, progress: Progress) -> Result<Self> {
+        let version = plan.describe(|spec| spec.kubernetes.to_string());
+        let name = plan.describe(|spec| spec.implementation.description.name.clone());
+        progress(&format!("Starting three Kubernetes {version} control planes with {name}"));
+        let processes = Processes::new();
+        let creations = ClusterName::ALL.map(|name| Cluster::create(name, &plan, &tools[name], &processes));
+        let clusters = processes.set_up(try_join_all(creations)).await?;
+        let mut clusters: BTreeMap<_, _> = ClusterName::ALL.into_iter().zip(clusters).collect();
+        let installations = clusters.iter_mut().map(|(name, cluster)| cluster.install(&plan, &tools[*name]));
+        processes.set_up(try_join_all(installations)).await?;
+        Ok(Self { plan, processes, clusters, links: Mutex::default() })
     }
 
     /// The processes ended when the value was dropped, or else with the supervisor.
@@ -112,7 +112,7 @@ impl Backend for Local {
         let search = move || {
             let mut lines = Vec::new();
             for cluster in ClusterName::ALL {
-                for controller in &plan.implementation.controllers {
+                for controller in &plan.specs[cluster].implementation.controllers {
                     let path =
                         cluster::controller_home(&plan, cluster, &controller.name).join(log::FILE_NAME);
                     let found = log::search(&path, since, &containing)?.into_iter();
@@ -130,7 +130,11 @@ impl Backend for Local {
     }
 
     async fn crashes(&self) -> Result<Vec<Crash>> {
-        Ok(self.family.crashes())
+        Ok(self.processes.crashes().await)
+    }
+
+    async fn probe(&self, cluster: ClusterName) -> Result<()> {
+        self.clusters[&cluster].probe().await
     }
 
     async fn usage(&self) -> Result<Vec<Usage>> {
@@ -144,6 +148,6 @@ impl Backend for Local {
     }
 
     async fn control_plane_failure(&self) -> Crash {
-        self.family.control_plane_failure().await
+        self.processes.control_plane_failure().await
     }
 }

@@ -4,7 +4,8 @@ use std::time::SystemTime;
 
 use crate::backend::{Backend, Stop};
 use crate::error::Result;
-use crate::{ClusterName, Profile};
+use crate::install::{HEALTH_TIMEOUT, until};
+use crate::{ClusterName, Crash, Profile};
 
 pub(super) struct QueueingController {
     cluster: ClusterName,
@@ -40,9 +41,22 @@ impl QueueingController {
 
     async fn is_running(&self, backend: &impl Backend) -> Result<bool> {
         let Some(started) = self.started else { return Ok(false) };
-        let crashes = backend.crashes().await?;
-        Ok(!crashes
-            .iter()
-            .any(|crash| crash.cluster == self.cluster && crash.process == self.name && crash.at >= started))
+        Ok(!backend.crashes().await?.iter().any(|crash| self.is_behind(crash) && crash.at >= started))
+    }
+
+    pub(super) fn is_behind(&self, crash: &Crash) -> bool {
+        crash.cluster == self.cluster && crash.process == self.name && !crash.control_plane
+    }
+
+    /// Says so if the cluster's controllers do not answer, unless a request to stop or a crash explains that.
+    pub(super) async fn check_health(&self, backend: &impl Backend) -> Option<Crash> {
+        let started = self.started?;
+        let explains = |crash: &Crash| crash.cluster == self.cluster && crash.at >= started;
+        let attempt = async || match backend.probe(self.cluster).await {
+            Err(_) if backend.crashes().await?.iter().any(explains) => Ok(()),
+            answer => answer,
+        };
+        let error = until("an answer", HEALTH_TIMEOUT, attempt).await.err()?;
+        Some(Crash::unresponsive(self.cluster, &error))
     }
 }

@@ -1,6 +1,6 @@
 //! The process that owns a run's clusters and files.
 //!
-//! It reads its orders from standard input, reports its start on standard output, and then takes requests on a
+//! It reads its start request from standard input, reports its start on standard output, and then takes requests on a
 //! Unix socket. It tears everything down when standard input closes, unless it has been detached, or on a signal.
 
 mod controllers;
@@ -17,15 +17,17 @@ use std::time::Duration;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use self::protocol::{Event, Orders};
-pub(crate) use self::protocol::{Request, Tools};
-pub(crate) use self::record::Record;
+pub(crate) use self::protocol::{AllTools, Request};
+use self::protocol::{Event, StartRequest};
+pub(crate) use self::record::{Record, Tools};
 pub(crate) use self::remote::{Remote, Spawned};
 use self::server::Server;
+use crate::ClusterName;
 use crate::backend::{Backend, Plan};
 use crate::error::{Context, Error, Result};
 use crate::kind::Kind;
 use crate::local::Local;
+use crate::per_cluster::PerCluster;
 use crate::run_dir::RunDir;
 
 const ARGUMENT: &str = "--supervise-clusters";
@@ -46,9 +48,9 @@ fn run() -> Result<()> {
     // Out of reach of the terminal's signals: Ctrl-C is for the user's process to handle.
     let _ = rustix::process::setsid();
     let mut line = String::new();
-    std::io::stdin().read_line(&mut line).context(|| "the supervisor cannot read its orders")?;
-    let Orders { plan, tools } =
-        serde_json::from_str(&line).context(|| "the supervisor cannot read its orders")?;
+    std::io::stdin().read_line(&mut line).context(|| "the supervisor cannot read its start request")?;
+    let StartRequest { plan, tools } =
+        serde_json::from_str(&line).context(|| "the supervisor cannot read its start request")?;
     let dir = plan.dir.clone();
     let _lock = dir.supervise()?;
 
@@ -56,14 +58,14 @@ fn run() -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.context(|| "the supervisor cannot start its runtime")?;
     let outcome = match tools {
-        Tools::Local(tools) => runtime.block_on(supervise::<Local>(plan, tools)),
-        Tools::Kind(tools) => runtime.block_on(supervise::<Kind>(plan, tools)),
+        AllTools::Local(tools) => runtime.block_on(supervise::<Local>(plan, tools)),
+        AllTools::Kind(tools) => runtime.block_on(supervise::<Kind>(plan, tools)),
     };
     runtime.shutdown_background();
     outcome
 }
 
-async fn supervise<B: Backend<Tools: Clone>>(plan: Plan, tools: B::Tools) -> Result<()> {
+async fn supervise<B: Backend<Tools: Clone>>(plan: Plan, tools: PerCluster<B::Tools>) -> Result<()> {
     let plan = Arc::new(plan);
     let detached = CancellationToken::new();
     let serve = async {
@@ -82,7 +84,7 @@ async fn supervise<B: Backend<Tools: Clone>>(plan: Plan, tools: B::Tools) -> Res
         outcome = serve => outcome,
     };
     // If the clusters cannot be removed the folder stays, so that `down` or `clean` can try again.
-    let removed = B::remove(&plan.id, &tools).await.and_then(|()| plan.dir.remove());
+    let removed = B::remove(&plan.id, &tools[ClusterName::Manager]).await.and_then(|()| plan.dir.remove());
     outcome.and(removed)
 }
 

@@ -14,21 +14,23 @@ use tokio::net::{UnixListener, UnixStream};
 
 use crate::backend::{LinkId, Plan, Stop};
 use crate::error::{Context, Error, Help, Result};
+use crate::per_cluster::PerCluster;
 use crate::run_dir::RunDir;
 use crate::{ClusterName, LinkState, Profile, kind, local};
 
 const SOCKET: &str = "supervisor.sock";
 
+/// The provider, with its tools for each cluster.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) enum Tools {
-    Local(local::Tools),
-    Kind(kind::Tools),
+pub(crate) enum AllTools {
+    Local(PerCluster<local::Tools>),
+    Kind(PerCluster<kind::Tools>),
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Orders {
+pub(super) struct StartRequest {
     pub plan: Plan,
-    pub tools: Tools,
+    pub tools: AllTools,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -60,6 +62,9 @@ pub(crate) enum Request {
     },
     /// Gives `Vec<Crash>`.
     Crashes,
+    /// Gives a `Vec<Crash>` of the controllers that run but do not answer. Not every supervisor knows it: see
+    /// `Record::checks_health`.
+    CheckHealth,
     /// Gives `Vec<Usage>`.
     Usage,
     /// Gives a `Crash`, once there is one.
@@ -100,4 +105,35 @@ fn socket_path(dir: &RunDir) -> io::Result<(PathBuf, Option<File>)> {
     }
     let folder = File::open(dir.state())?;
     Ok((format!("/proc/self/fd/{}/{SOCKET}", folder.as_raw_fd()).into(), Some(folder)))
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    /// A supervisor of the first release may still run, and reads these.
+    #[rstest]
+    #[case(Request::Reset, r#""Reset""#)]
+    #[case(Request::ShutDown, r#""ShutDown""#)]
+    #[case(Request::Crashes, r#""Crashes""#)]
+    #[case(Request::Usage, r#""Usage""#)]
+    #[case(Request::ControlPlaneFailure, r#""ControlPlaneFailure""#)]
+    #[case(
+        Request::StopController(ClusterName::Worker1, Stop::Kill),
+        r#"{"StopController":["worker1","Kill"]}"#
+    )]
+    #[case(Request::StartController(ClusterName::Manager), r#"{"StartController":"manager"}"#)]
+    #[case(Request::UseProfile(Profile::DEFAULT), r#"{"UseProfile":"Default"}"#)]
+    #[case(Request::OpenLink(ClusterName::Worker2), r#"{"OpenLink":"worker2"}"#)]
+    #[case(Request::SetLink(3, LinkState::Frozen), r#"{"SetLink":[3,"Frozen"]}"#)]
+    #[case(Request::CloseLink(3), r#"{"CloseLink":3}"#)]
+    #[case(
+        Request::Logs { since: SystemTime::UNIX_EPOCH, containing: "x".into() },
+        r#"{"Logs":{"since":{"secs_since_epoch":0,"nanos_since_epoch":0},"containing":"x"}}"#
+    )]
+    fn requests_keep_their_released_form(#[case] request: Request, #[case] line: &str) {
+        assert_eq!(serde_json::to_string(&request).unwrap(), line);
+    }
 }

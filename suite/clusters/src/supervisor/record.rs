@@ -5,16 +5,17 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::Tools;
+use super::protocol::AllTools;
 use crate::backend::Plan;
 use crate::download::KubernetesVersion;
 use crate::error::{Context, Error, Result};
 use crate::run_dir::RunDir;
-use crate::{Description, Provider, job_kinds};
+use crate::{ClusterName, Description, Provider, job_kinds, kind, local};
 
 /// Covers the record, the folder's layout and the supervisor's protocol.
 const FORMAT_VERSION: u32 = 1;
 
+/// Its version, implementation and tools are the manager's.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Record {
@@ -23,6 +24,15 @@ pub(crate) struct Record {
     pub kubernetes: KubernetesVersion,
     pub implementation: Description,
     pub tools: Tools,
+    /// Whether the supervisor, which may be an earlier release, knows `Request::CheckHealth`.
+    #[serde(default)]
+    pub checks_health: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) enum Tools {
+    Local(local::Tools),
+    Kind(kind::Tools),
 }
 
 #[derive(Deserialize)]
@@ -32,13 +42,18 @@ struct Header {
 }
 
 impl Record {
-    pub(crate) fn new(plan: &Plan, tools: Tools) -> Self {
+    pub(crate) fn new(plan: &Plan, tools: &AllTools) -> Self {
+        let manager = &plan.specs[ClusterName::Manager];
         Self {
             format_version: FORMAT_VERSION,
             id: plan.id.clone(),
-            kubernetes: plan.kubernetes,
-            implementation: plan.implementation.description.clone(),
-            tools,
+            kubernetes: manager.kubernetes,
+            implementation: manager.implementation.description.clone(),
+            tools: match tools {
+                AllTools::Local(tools) => Tools::Local(tools[ClusterName::Manager].clone()),
+                AllTools::Kind(tools) => Tools::Kind(tools[ClusterName::Manager].clone()),
+            },
+            checks_health: true,
         }
     }
 
@@ -82,5 +97,35 @@ impl Record {
             record.implementation.kinds = job_kinds::of_features(&record.implementation.features);
         }
         Ok(Some(record))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_released_folder_opens_whole() {
+        let dir = RunDir::at(concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/released/up"));
+        let released: serde_json::Value =
+            serde_json::from_slice(&std::fs::read(Record::path(&dir)).unwrap()).unwrap();
+
+        let record = Record::read(&dir).unwrap().unwrap();
+
+        let kinds: Vec<_> = record.implementation.kinds.iter().map(|kind| kind.name.as_str()).collect();
+        assert_eq!(kinds, ["job", "job_set", "mpi_job"]);
+        assert!(!record.checks_health);
+        let mut read = serde_json::json!(record);
+        read.as_object_mut().unwrap().remove("checksHealth");
+        read["implementation"].as_object_mut().unwrap().remove("kinds");
+        assert_eq!(sorted(read), sorted(released));
+    }
+
+    /// Features and profiles are sets.
+    fn sorted(mut record: serde_json::Value) -> serde_json::Value {
+        for key in ["features", "profiles"] {
+            record["implementation"][key].as_array_mut().unwrap().sort_by_key(ToString::to_string);
+        }
+        record
     }
 }

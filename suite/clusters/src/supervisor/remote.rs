@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use tokio::io::BufReader;
 use tokio::process::ChildStdout;
 
-use super::protocol::{self, Event, Orders, Request, Tools, receive, send};
+use super::protocol::{self, AllTools, Event, Request, StartRequest, receive, send};
 use super::{ARGUMENT, Record, remove_leftovers};
 use crate::backend::Plan;
 use crate::error::{Context, Error, Help, Result};
@@ -51,7 +51,7 @@ impl Remote {
     }
 
     /// What the supervisor wrote to standard error, such as a panic.
-    pub(crate) fn last_words(&self) -> Vec<String> {
+    pub(crate) fn stderr_lines(&self) -> Vec<String> {
         let log = std::fs::read_to_string(self.0.state().join(LOG)).unwrap_or_default();
         log.lines().map(str::to_owned).collect()
     }
@@ -65,13 +65,13 @@ pub(crate) struct Spawned {
 
 impl Spawned {
     /// Returns when the clusters are ready. The folder exists, and is gone again after an error.
-    pub(crate) async fn start(plan: Plan, tools: Tools) -> Result<(Self, Record)> {
+    pub(crate) async fn start(plan: Plan, tools: AllTools) -> Result<(Self, Record)> {
         let dir = plan.dir.clone();
-        let record = Record::new(&plan, tools.clone());
+        let record = Record::new(&plan, &tools);
         let start = async {
             record.write(&dir)?;
             let (spawned, events) =
-                Self::spawn(&Orders { plan, tools }).context(|| "cannot start the supervisor")?;
+                Self::spawn(&StartRequest { plan, tools }).context(|| "cannot start the supervisor")?;
             await_ready(events, &dir).await.map(|()| spawned)
         };
         let outcome = start.await;
@@ -82,9 +82,9 @@ impl Spawned {
         Ok((outcome?, record))
     }
 
-    fn spawn(orders: &Orders) -> io::Result<(Self, ChildStdout)> {
-        let dir = &orders.plan.dir;
-        let mut line = serde_json::to_vec(orders)?;
+    fn spawn(request: &StartRequest) -> io::Result<(Self, ChildStdout)> {
+        let dir = &request.plan.dir;
+        let mut line = serde_json::to_vec(request)?;
         line.push(b'\n');
         // The folder is only for whoever reads the list of processes.
         let mut process = Command::new(std::env::current_exe()?)
@@ -126,8 +126,8 @@ async fn await_ready(events: ChildStdout, dir: &RunDir) -> Result<()> {
             Ok(Event::Ready) => return Ok(()),
             Ok(Event::Failed(error)) => return Err(error),
             Err(_) => {
-                let last_words = Remote(dir.clone()).last_words();
-                return Err(Error::new("the supervisor ended during set-up").with_log(&last_words));
+                let stderr_lines = Remote(dir.clone()).stderr_lines();
+                return Err(Error::new("the supervisor ended during set-up").with_log(&stderr_lines));
             }
         }
     }

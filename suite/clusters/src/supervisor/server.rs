@@ -15,11 +15,10 @@ use super::controllers::QueueingController;
 use super::protocol::{Request, receive, send};
 use crate::backend::{Backend, LinkId, Plan};
 use crate::error::{Error, Result};
-use crate::{ClusterName, Profile};
+use crate::{ClusterName, Crash, Profile};
 
 pub(super) struct Server<B> {
     backend: B,
-    queueing_name: String,
     controllers: BTreeMap<ClusterName, Mutex<QueueingController>>,
     next_link: AtomicU32,
     open_links: parking_lot::Mutex<BTreeSet<LinkId>>,
@@ -29,14 +28,14 @@ pub(super) struct Server<B> {
 
 impl<B: Backend> Server<B> {
     pub(super) fn new(backend: B, plan: &Plan, detached: CancellationToken) -> Self {
-        let queueing = plan.implementation.controllers.iter().find(|controller| controller.queueing);
-        let queueing_name = queueing.map(|controller| controller.name.clone()).unwrap_or_default();
-        let controller =
-            |cluster| (cluster, Mutex::new(QueueingController::running(cluster, queueing_name.clone())));
+        let controller = |cluster| {
+            let implementation = &plan.specs[cluster].implementation;
+            let name = implementation.controllers[implementation.queueing()].name.clone();
+            (cluster, Mutex::new(QueueingController::running(cluster, name)))
+        };
         Self {
             backend,
             controllers: ClusterName::ALL.map(controller).into(),
-            queueing_name,
             next_link: AtomicU32::new(0),
             open_links: parking_lot::Mutex::default(),
             detached,
@@ -46,18 +45,18 @@ impl<B: Backend> Server<B> {
 
     /// Returns when asked to shut down.
     pub(super) async fn serve(self, listener: UnixListener) {
-        let mut conversations = FuturesUnordered::new();
+        let mut connections = FuturesUnordered::new();
         loop {
             tokio::select! {
                 () = self.shut_down.cancelled() => return,
-                accepted = listener.accept() => conversations.extend(accepted.map(|(stream, _)| self.converse(stream))),
-                Some(()) = conversations.next() => {}
+                accepted = listener.accept() => connections.extend(accepted.map(|(stream, _)| self.handle(stream))),
+                Some(()) = connections.next() => {}
             }
         }
     }
 
     /// A change is carried through even if its client leaves, so that the next one finds a known state.
-    async fn converse(&self, stream: UnixStream) {
+    async fn handle(&self, stream: UnixStream) {
         let mut stream = BufReader::new(stream);
         let Ok(request) = receive(&mut stream).await else { return };
         let (backend, to) = (&self.backend, &mut stream);
@@ -83,6 +82,7 @@ impl<B: Backend> Server<B> {
             Request::CloseLink(link) => reply(to, self.close_link(link).await).await,
             Request::Logs { since, containing } => reply(to, backend.logs(since, &containing).await).await,
             Request::Crashes => reply(to, backend.crashes().await).await,
+            Request::CheckHealth => reply(to, Ok(self.check_health().await)).await,
             Request::Usage => reply(to, backend.usage().await).await,
             Request::ControlPlaneFailure => tokio::select! {
                 crash = backend.control_plane_failure() => reply(to, Ok(crash)).await,
@@ -93,6 +93,12 @@ impl<B: Backend> Server<B> {
 
     async fn run_controller(&self, cluster: ClusterName, profile: Option<Profile>) -> Result<()> {
         self.controllers[&cluster].lock().await.run(&self.backend, profile).await
+    }
+
+    async fn check_health(&self) -> Vec<Crash> {
+        let checks =
+            self.controllers.values().map(async |it| it.lock().await.check_health(&self.backend).await);
+        futures::future::join_all(checks).await.into_iter().flatten().collect()
     }
 
     async fn open_link(&self, worker: ClusterName) -> Result<(LinkId, String)> {
@@ -108,16 +114,14 @@ impl<B: Backend> Server<B> {
     }
 
     async fn reset(&self) -> Result<()> {
-        let crashes = self.backend.crashes().await?;
-        if let Some(crash) =
-            crashes.iter().find(|crash| crash.control_plane || crash.process != self.queueing_name)
-        {
-            return Err(Error::new(format!(
-                "{} on {} has exited ({})",
-                crash.process, crash.cluster, crash.status
-            ))
-            .with_log(&crash.last_lines)
-            .with_help("start afresh with `batch-conformance down` and `up`"));
+        for crash in self.backend.crashes().await? {
+            // Only a queueing controller can be started again.
+            if !self.controllers[&crash.cluster].lock().await.is_behind(&crash) {
+                let message = format!("{} on {} has exited ({})", crash.process, crash.cluster, crash.status);
+                return Err(Error::new(message)
+                    .with_log(&crash.last_lines)
+                    .with_help("start afresh with `batch-conformance down` and `up`"));
+            }
         }
         let links = self.open_links.lock().clone();
         for link in links {

@@ -11,6 +11,7 @@ use crate::Provider;
 use crate::error::Result;
 
 mod kinds;
+mod released;
 
 const FILE: &str = "\
 formatVersion: 1

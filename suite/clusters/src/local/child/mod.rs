@@ -13,30 +13,32 @@ use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 use tokio::net::unix::pipe;
 use tokio::process::Command;
-use tokio::sync::watch;
-use tokio::time::timeout;
+use tokio::sync::{SetOnce, watch};
+use tokio::time::{sleep, timeout};
 
 use super::log::{self, Recorder};
 use crate::backend::Stop;
-use crate::error::{Context, Result};
+use crate::error::{Context, Error, Result};
 use crate::process::tie_to_supervisor;
 use crate::{ClusterName, Crash};
 
 /// As long as the usual manifests give a controller's pod.
 const GRACE_PERIOD: Duration = Duration::from_secs(10);
 /// How long output may go on after an exit, if a descendant has left the process group with it.
-const OUTPUT_PATIENCE: Duration = Duration::from_secs(1);
+const OUTPUT_TIMEOUT: Duration = Duration::from_secs(1);
 /// How long after its connections broke a process may take to be reaped, and its output read.
-const EXIT_PATIENCE: Duration = Duration::from_secs(2);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Starts processes, and collects the exits that nobody asked for.
 #[derive(Clone)]
-pub(super) struct Family {
+pub(super) struct Processes {
     crashes: watch::Sender<Vec<Crash>>,
+    /// The processes whose exit is not on record yet.
+    unrecorded: Arc<Mutex<Vec<Arc<Shared>>>>,
 }
 
 /// Who a process is.
-pub(super) struct Role<'a> {
+pub(super) struct ProcessSpec<'a> {
     pub cluster: ClusterName,
     pub name: &'a str,
     pub control_plane: bool,
@@ -47,21 +49,27 @@ pub(super) struct Role<'a> {
 /// A running process. Dropping it kills it with its descendants.
 pub(super) struct Child {
     shared: Arc<Shared>,
-    exit: watch::Receiver<Option<Crash>>,
 }
 
 struct Shared {
     /// Cleared when the process is reaped, after which the number may belong to another.
     pid: Mutex<Option<Pid>>,
     should_run: AtomicBool,
+    exit: SetOnce<Crash>,
 }
 
-impl Family {
+impl Processes {
     pub(super) fn new() -> Self {
-        Self { crashes: watch::Sender::default() }
+        Self { crashes: watch::Sender::default(), unrecorded: Arc::default() }
     }
 
-    pub(super) fn crashes(&self) -> Vec<Crash> {
+    /// The runtime learns of an exit a moment after the kernel, and its last output is read after that. So this
+    /// asks the kernel, and waits for the records of those that have ended.
+    pub(super) async fn crashes(&self) -> Vec<Crash> {
+        let ended: Vec<_> = self.unrecorded.lock().iter().filter(|it| it.has_ended()).cloned().collect();
+        for process in ended {
+            process.exit().await;
+        }
         self.crashes.borrow().clone()
     }
 
@@ -76,22 +84,44 @@ impl Family {
         }
     }
 
-    /// The exit behind a request that has just failed, if there is one. The request's error comes first.
-    pub(super) async fn cause_of_failed_request(&self) -> Option<Crash> {
-        timeout(EXIT_PATIENCE, self.control_plane_failure()).await.ok()
+    /// Takes a step of the set-up. If a control plane dies meanwhile, the error is that, and not what it broke.
+    pub(super) async fn set_up<T>(&self, step: impl Future<Output = Result<T>>) -> Result<T> {
+        let step = async {
+            let outcome = step.await;
+            if outcome.is_err() {
+                // A process's connections break before its exit can be seen.
+                sleep(EXIT_TIMEOUT).await;
+            }
+            outcome
+        };
+        let crash = tokio::select! {
+            biased;
+            crash = self.control_plane_failure() => crash,
+            outcome = step => return outcome,
+        };
+        Err(Error::new(format!(
+            "{} on {} exited during set-up ({})",
+            crash.process, crash.cluster, crash.status
+        ))
+        .with_log(&crash.last_lines)
+        .with_help("`batch-conformance doctor` checks the binaries and the free space"))
     }
 
     /// A controller's exit counts as a crash only after [`Child::mark_ready`].
-    pub(super) fn spawn(&self, role: &Role<'_>, command: Command) -> Result<Child> {
+    pub(super) fn spawn(&self, spec: &ProcessSpec<'_>, command: Command) -> Result<Child> {
         let program = Path::new(command.as_std().get_program()).display().to_string();
-        let (mut process, output, mut recorder) = launch(command, role.home)
-            .context(|| format!("cannot start `{}` on {} from {program}", role.name, role.cluster))?;
+        let (mut process, output, mut recorder) = launch(command, spec.home)
+            .context(|| format!("cannot start `{}` on {} from {program}", spec.name, spec.cluster))?;
         let pid = process.id().and_then(|id| Pid::from_raw(id.cast_signed()));
-        let shared = Arc::new(Shared { pid: Mutex::new(pid), should_run: role.control_plane.into() });
-        let (exit_sender, exit) = watch::channel(None);
+        let shared = Arc::new(Shared {
+            pid: Mutex::new(pid),
+            should_run: spec.control_plane.into(),
+            exit: SetOnce::new(),
+        });
+        self.unrecorded.lock().push(shared.clone());
 
-        let (cluster, name, control_plane) = (role.cluster, role.name.to_owned(), role.control_plane);
-        let (watched, crashes) = (shared.clone(), self.crashes.clone());
+        let (cluster, name, control_plane) = (spec.cluster, spec.name.to_owned(), spec.control_plane);
+        let (watched, Self { crashes, unrecorded }) = (shared.clone(), self.clone());
         tokio::spawn(async move {
             let (status, at) = {
                 let mut recording = pin::pin!(recorder.record(output).fuse());
@@ -106,7 +136,7 @@ impl Family {
                 watched.signal(Signal::KILL);
                 *watched.pid.lock() = None;
                 if !output_ended {
-                    let _ = timeout(OUTPUT_PATIENCE, recording).await;
+                    let _ = timeout(OUTPUT_TIMEOUT, recording).await;
                 }
                 (status.map_or_else(|error| error.to_string(), |status| status.to_string()), at)
             };
@@ -121,9 +151,10 @@ impl Family {
             if watched.should_run.load(Ordering::Relaxed) {
                 crashes.send_modify(|crashes| crashes.push(exit.clone()));
             }
-            exit_sender.send_replace(Some(exit));
+            unrecorded.lock().retain(|it| !Arc::ptr_eq(it, &watched));
+            let _ = watched.exit.set(exit);
         });
-        Ok(Child { shared, exit })
+        Ok(Child { shared })
     }
 }
 
@@ -139,6 +170,22 @@ fn launch(
 }
 
 impl Shared {
+    fn has_ended(&self) -> bool {
+        let peek = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT | WaitIdOptions::NOHANG;
+        self.pid.lock().is_none_or(|pid| !matches!(waitid(WaitId::Pid(pid), peek), Ok(None)))
+    }
+
+    async fn exit(&self) -> Crash {
+        self.exit.wait().await.clone()
+    }
+
+    /// An exit from now on is no crash. One that has already come is.
+    fn expect_exit(&self) {
+        if !self.has_ended() {
+            self.should_run.store(false, Ordering::Relaxed);
+        }
+    }
+
     fn signal(&self, signal: Signal) {
         if let Some(pid) = *self.pid.lock() {
             // Fails only if the whole group has ended.
@@ -158,15 +205,11 @@ impl Child {
 
     /// Pends until the process has ended.
     pub(super) async fn exit(&self) -> Crash {
-        let exit = self.exit.clone().wait_for(Option::is_some).await.ok().and_then(|exit| exit.clone());
-        match exit {
-            Some(exit) => exit,
-            None => std::future::pending().await,
-        }
+        self.shared.exit().await
     }
 
     pub(super) async fn stop(self, how: Stop) -> Crash {
-        self.shared.should_run.store(false, Ordering::Relaxed);
+        self.shared.expect_exit();
         if how == Stop::Gracefully {
             self.shared.signal(Signal::TERM);
             let _ = timeout(GRACE_PERIOD, self.exit()).await;
@@ -178,7 +221,7 @@ impl Child {
 
 impl Drop for Child {
     fn drop(&mut self) {
-        self.shared.should_run.store(false, Ordering::Relaxed);
+        self.shared.expect_exit();
         self.shared.signal(Signal::KILL);
         // Its files are removed next, so it must have stopped writing. Reaping is left to the runtime.
         if let Some(pid) = *self.shared.pid.lock() {
@@ -188,64 +231,4 @@ impl Drop for Child {
 }
 
 #[cfg(test)]
-mod tests {
-    use rstest::rstest;
-
-    use super::*;
-
-    fn shell(family: &Family, home: &Path, script: &str) -> Child {
-        let mut command = Command::new("sh");
-        command.args(["-c", script]);
-        let role = Role { cluster: ClusterName::Worker1, name: "queueing", control_plane: false, home };
-        family.spawn(&role, command).unwrap()
-    }
-
-    #[tokio::test]
-    async fn an_exit_after_the_start_is_a_crash_with_the_last_output() {
-        let (family, home) = (Family::new(), tempfile::tempdir().unwrap());
-        let child = shell(&family, home.path(), "sleep 600 & echo starting; echo broken >&2; exit 3");
-        child.mark_ready();
-
-        let exit = child.exit().await;
-
-        assert_eq!(exit.status, "exit status: 3");
-        assert_eq!(exit.last_lines, ["starting", "broken"]);
-        assert_eq!(family.crashes(), [exit]);
-    }
-
-    #[tokio::test]
-    async fn a_failed_request_is_put_down_to_an_exit_that_is_yet_to_be_seen() {
-        let (family, home) = (Family::new(), tempfile::tempdir().unwrap());
-        assert_eq!(family.cause_of_failed_request().await, None);
-        let mut command = Command::new("sh");
-        command.args(["-c", "echo fatal; exit 2"]);
-        let role =
-            Role { cluster: ClusterName::Worker1, name: "etcd", control_plane: true, home: home.path() };
-        let _child = family.spawn(&role, command).unwrap();
-
-        assert_eq!(family.cause_of_failed_request().await.unwrap().last_lines, ["fatal"]);
-    }
-
-    #[tokio::test]
-    async fn an_exit_at_start_is_no_crash() {
-        let (family, home) = (Family::new(), tempfile::tempdir().unwrap());
-
-        shell(&family, home.path(), "exit 1").exit().await;
-
-        assert_eq!(family.crashes(), []);
-    }
-
-    #[rstest]
-    #[case::stopped(Stop::Gracefully)]
-    #[case::killed(Stop::Kill)]
-    #[tokio::test]
-    async fn an_exit_on_request_is_no_crash(#[case] how: Stop) {
-        let (family, home) = (Family::new(), tempfile::tempdir().unwrap());
-        let child = shell(&family, home.path(), "exec sleep 600");
-        child.mark_ready();
-
-        child.stop(how).await;
-
-        assert_eq!(family.crashes(), []);
-    }
-}
+mod tests;

@@ -1,0 +1,127 @@
+# Kueue v0.19.2 with JobSet v0.12.0, unmodified. docs/implementation-files.md describes the keys.
+#
+#   KUEUE_MANIFESTS, JOBSET_MANIFESTS   each project's release manifests.yaml, unedited
+#   KUEUE_BIN, JOBSET_BIN               the manager binaries
+#   KUEUE_IMAGE, JOBSET_IMAGE           on kind, images to use in place of the binaries
+formatVersion: 1
+name: upstream
+version: Kueue v0.19.2, JobSet v0.12.0
+
+features: [Queueing, MpiJob, JobSet, Pods, MultiKueue, MultiKueuePods, JobSetFailureRules]
+
+settings:
+  namespace: &namespace kueue-system
+  origin: &origin multikueue
+  gcInterval: &gcInterval 1s
+  workerLostTimeout: &workerLostTimeout 6s
+
+controllers:
+  - name: jobset
+    serviceAccount: jobset-system/jobset-controller-manager
+    manifests: ["${JOBSET_MANIFESTS}"]
+    binary: ${JOBSET_BIN}
+    image: ${JOBSET_IMAGE:-}
+    args: ["--config=$(CONFIG_FILE)", "--zap-log-level=2"]
+    config:
+      apiVersion: config.jobset.x-k8s.io/v1alpha1
+      kind: Configuration
+      leaderElection: { leaderElect: true }
+      metrics: { bindAddress: "0" }
+      clientConnection: { qps: 1000, burst: 2000 }
+    local:
+      config:
+        leaderElection: { leaderElect: false }
+        webhook: { host: 127.0.0.1, port: $(WEBHOOK_PORT), certDir: $(CERT_DIR) }
+        health: { healthProbeBindAddress: "127.0.0.1:$(HEALTH_PORT)" }
+        internalCertManagement: { enable: false }
+
+  - name: kueue
+    queueing: true
+    serviceAccount: kueue-system/kueue-controller-manager
+    manifests: ["${KUEUE_MANIFESTS}"]
+    # They belong to the visibility server, which is off.
+    omit: [APIService]
+    # No scenario uses it. Serving it doubles the CRDs, and costs a call to the conversion webhook for each write.
+    omitVersions: [kueue.x-k8s.io/v1beta1]
+    binary: ${KUEUE_BIN}
+    image: ${KUEUE_IMAGE:-}
+    args: ["--config=$(CONFIG_FILE)", "--zap-log-level=2"]
+    config:
+      apiVersion: config.kueue.x-k8s.io/v1beta2
+      kind: Configuration
+      namespace: *namespace
+      leaderElection: { leaderElect: true }
+      metrics: { bindAddress: "0" }
+      clientConnection: { qps: 1000, burst: 2000 }
+      featureGates: { VisibilityOnDemand: false }
+      # As in the release manifests.
+      controller:
+        groupKindConcurrency:
+          Job.batch: 5
+          Pod: 5
+          Workload.kueue.x-k8s.io: 10
+          LocalQueue.kueue.x-k8s.io: 5
+          Cohort.kueue.x-k8s.io: 1
+          ClusterQueue.kueue.x-k8s.io: 5
+          ResourceFlavor.kueue.x-k8s.io: 1
+      integrations:
+        frameworks: [batch/job, kubeflow.org/mpijob, jobset.x-k8s.io/jobset, pod]
+      multiKueue: { origin: *origin, gcInterval: *gcInterval, workerLostTimeout: *workerLostTimeout }
+    # Kueue makes its own certificate even on `local`: otherwise it wants files under /etc/kueue.
+    certificateSecret: kueue-webhook-server-cert
+    local:
+      config:
+        leaderElection: { leaderElect: false }
+        webhook: { host: 127.0.0.1, port: $(WEBHOOK_PORT), certDir: $(CERT_DIR) }
+        health: { healthProbeBindAddress: "127.0.0.1:$(HEALTH_PORT)" }
+
+profiles:
+  ManageJobsWithoutQueueName:
+    config: { manageJobsWithoutQueueName: true }
+  NamespaceSelector:
+    config:
+      manageJobsWithoutQueueName: true
+      managedJobsNamespaceSelector:
+        matchExpressions:
+          - { key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, *namespace] }
+          - { key: batch-conformance/unmanaged, operator: DoesNotExist }
+  CollectionOff:
+    config: { multiKueue: { gcInterval: 0s } }
+  CustomOrigin:
+    config: { multiKueue: { origin: east } }
+  NegativeGcInterval:
+    config: { multiKueue: { gcInterval: -1s } }
+  InvalidOrigin:
+    config: { multiKueue: { origin: not a label value } }
+
+knownFailures:
+  - matches: STR-01
+    reason: A JobSet's children keep the old flavor's directives after it moves to another flavor (jobset#1294).
+  - matches: STR-02
+    reason: The Workload keeps a waiting Job's old nodeSelector, and an eviction drops the edit.
+  - matches: STR-03
+    reason: A pod group whose Pods all failed finishes with the reason Succeeded.
+  - matches: STR-04
+    reason: When a lost worker returns, the job on the new worker is deleted and the stale copy kept.
+  - matches: STR-05
+    reason: The status of a Job that is dispatched again after partial success is refused, and freezes.
+  - matches: STR-06
+    reason: A job is not requeued when its worker's MultiKueueCluster is deleted.
+  - matches: STR-07
+    reason: A job runs on two workers after its worker is dropped from the MultiKueueConfig.
+  - matches: STR-08
+    reason: A waiting Workload is not offered to a worker that returns until something else touches it.
+  - matches: STR-09
+    reason: A Job whose only worker is lost keeps its quota until the link heals.
+  - matches: STR-10
+    reason: A worker behind a frozen link stays Active, and delays the connections to other workers.
+  - matches: STR-11
+    reason: A remote job that has no Workload on either side is never collected.
+  - matches: STR-12
+    reason: The Pods of a collected pod group stay Terminating, held by their finalizer.
+  - matches: STR-13
+    reason: A new job takes the outcome of the copy that a deleted job of the same name has left.
+  - matches: STR-14
+    reason: The scheduler's write removes Finished from the Workload of a job that was just deleted. It is a race.
+  - matches: STR-15
+    reason: A replacement that contradicts an admission check finishes the Workload of a group that still runs.

@@ -42,8 +42,16 @@ pub(super) fn kind_lists(claimed: &[KindFile], given: &[KindFile]) -> BTreeMap<S
     BTreeMap::from([
         ("$(FRAMEWORKS)".to_owned(), frameworks.collect()),
         ("$(EXTERNAL_FRAMEWORKS)".to_owned(), external.collect()),
-        ("$(KIND_FILES)".to_owned(), given.iter().map(|kind| json!(kind)).collect()),
+        (
+            "$(KIND_FILES)".to_owned(),
+            given.iter().filter(|kind| !is_built_in(kind)).map(|kind| json!(kind)).collect(),
+        ),
     ])
+}
+
+/// A controller knows a shipped framework by itself. Handing it the file would make it repeat the file's mistakes.
+fn is_built_in(kind: &KindFile) -> bool {
+    kind_file::shipped().iter().any(|it| it.framework == kind.framework && it.resource() == kind.resource())
 }
 
 impl Launch {

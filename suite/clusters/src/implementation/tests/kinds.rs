@@ -47,6 +47,10 @@ fn kinds_are_claimed(#[case] kinds: &str, #[case] given: &[KindFile], #[case] ex
 
 #[rstest]
 #[case::none_given(&[], json!({"own": [], "a": ["pod", "batch/job"]}))]
+#[case::shipped_framework(
+    &[kind_file::shipped()[4].clone()],
+    json!({"own": [], "a": ["pod", "batch/job", "kubeflow.org/tfjob"]})
+)]
 #[case::given(
     &[invented()],
     json!({"own": [], "a": ["pod", "batch/job"], "b": ["Bakery.v2.example.com"], "c": [invented()]})

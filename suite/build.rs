@@ -2,5 +2,6 @@
 
 fn main() {
     println!("cargo::rustc-cfg=test");
-    println!("cargo::rerun-if-changed=build.rs");
+    // A new folder is a new area.
+    println!("cargo::rerun-if-changed=src");
 }

@@ -130,3 +130,7 @@ knownFailures:
     reason: The scheduler's write removes Finished from the Workload of a job that was just deleted. It is a race.
   - matches: STR-15
     reason: A replacement that contradicts an admission check finishes the Workload of a group that still runs.
+  - matches: STR-16
+    reason: A worker that returns before Kueue's cache shows its outage stays inactive.
+  - matches: STR-23
+    reason: Kueue checks the queue label of a PyTorchJob, TFJob or AppWrapper only at creation.

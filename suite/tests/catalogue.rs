@@ -7,7 +7,8 @@ use report::{Level, ScenarioInfo};
 fn scenarios() -> Vec<ScenarioInfo> {
     // The scenarios register themselves only if their crate is linked.
     std::hint::black_box(&suite::SUITE);
-    harness::catalogue().expect("every scenario is in an area")
+    let cases = harness::driver::cases().expect("each scenario names only what the areas declare");
+    cases.iter().map(|case| case.info.clone()).collect()
 }
 
 fn ids(scenarios: impl Iterator<Item = ScenarioInfo>) -> Vec<String> {

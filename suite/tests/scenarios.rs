@@ -1,5 +1,5 @@
 //! `cargo test -p suite -- FILTER` runs the same scenarios as `batch-conformance run FILTER`.
 
 fn main() -> std::process::ExitCode {
-    harness::cargo_test(&suite::SUITE)
+    runner::cargo_test(&suite::SUITE)
 }

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::panic::Location;
 
-use report::Failure;
+use report::{Claim, Failure};
 
 /// Why a harness call did not return what the scenario asked for.
 #[derive(Debug)]
@@ -12,6 +12,10 @@ pub enum Stop {
     Failed { message: String, expected: Option<String>, actual: Option<String> },
     /// The API server turned a request down. A scenario that expects this calls [`Refusal::refused_for`].
     Refused { request: String, code: u16, message: String },
+    /// A step failed that only prepares the scenario, and that relies on another requirement than its own.
+    SetUp { relies_on: &'static str, cause: Box<Stop> },
+    /// The implementation does not claim what the scenario is about.
+    Unclaimed(Claim),
     /// The scenario cannot run here.
     Skipped(String),
     /// The suite could not tell, through no fault of the implementation.
@@ -35,7 +39,7 @@ impl Stop {
     }
 
     /// A mistake in a scenario says nothing about the implementation.
-    pub(crate) fn misuse(message: impl Display) -> Self {
+    pub fn misuse(message: impl Display) -> Self {
         Self::Inconclusive(format!("the scenario is wrong: {message}"))
     }
 
@@ -50,6 +54,8 @@ impl Display for Stop {
             Self::Failed { message, .. } | Self::Skipped(message) | Self::Inconclusive(message) => {
                 f.write_str(message)
             }
+            Self::SetUp { cause, .. } => cause.fmt(f),
+            Self::Unclaimed(claim) => write!(f, "{claim} is not claimed or not installed"),
             Self::Refused { request, code, message } => {
                 write!(f, "{request} was refused ({code}): {message}")
             }
@@ -64,7 +70,7 @@ impl From<clusters::Error> for Stop {
 }
 
 /// An error and its sources on one line.
-pub(crate) fn with_causes(error: &dyn std::error::Error) -> String {
+pub fn with_causes(error: &dyn std::error::Error) -> String {
     let chain = std::iter::successors(Some(error), |error| error.source());
     chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
@@ -72,8 +78,8 @@ pub(crate) fn with_causes(error: &dyn std::error::Error) -> String {
 /// A [`Stop`] and the line of the scenario that met it.
 #[derive(Debug)]
 pub struct Error {
-    pub(crate) stop: Stop,
-    pub(crate) location: Option<String>,
+    pub stop: Stop,
+    pub location: Option<String>,
 }
 
 /// What scenarios, and their helpers, return.
@@ -89,17 +95,43 @@ impl From<Stop> for Error {
 }
 
 impl Error {
-    pub(crate) fn unplaced(stop: Stop) -> Self {
+    pub fn unplaced(stop: Stop) -> Self {
         Self { stop, location: None }
     }
 
-    pub(crate) fn into_failure(self) -> Failure {
+    pub fn into_failure(self) -> Failure {
         let message = self.stop.to_string();
-        let (expected, actual) = match self.stop {
+        let (stop, set_up) = match self.stop {
+            Stop::SetUp { relies_on, cause } => (*cause, Some(relies_on.to_owned())),
+            stop => (stop, None),
+        };
+        let (expected, actual) = match stop {
             Stop::Failed { expected, actual, .. } => (expected, actual),
             _ => (None, None),
         };
-        Failure { message, location: self.location, expected, actual, set_up: None }
+        Failure { message, location: self.location, expected, actual, set_up }
+    }
+}
+
+/// Tells a step that only prepares a scenario from one that the scenario is about.
+pub trait SetUp {
+    /// A failure here breaks the requirement with this id, and leaves the scenario's own unjudged.
+    fn set_up(self, relies_on: &'static str) -> Self;
+
+    /// A step that usually only prepares, such as `start`, is here the one that the scenario is about.
+    fn under_test(self) -> Self;
+}
+
+impl<T> SetUp for Step<T> {
+    fn set_up(self, relies_on: &'static str) -> Self {
+        self.map_err(|stop| match stop {
+            Stop::Failed { .. } | Stop::Refused { .. } => Stop::SetUp { relies_on, cause: Box::new(stop) },
+            other => other,
+        })
+    }
+
+    fn under_test(self) -> Self {
+        self.map_err(|stop| if let Stop::SetUp { cause, .. } = stop { *cause } else { stop })
     }
 }
 
@@ -157,6 +189,15 @@ mod tests {
     #[case::accepted(Ok(()), false)]
     fn a_refusal_counts_only_for_its_cause(#[case] answer: Step, #[case] holds: bool) {
         assert_eq!(answer.refused_for("managedBy").is_ok(), holds);
+    }
+
+    #[test]
+    fn a_failed_set_up_names_the_requirement_of_the_innermost_step() {
+        let set_up = |step: Step| Error::unplaced(step.unwrap_err()).into_failure().set_up;
+        let nested = || refusal(500, "no").set_up("MK-01").set_up("MK-08");
+
+        assert_eq!(set_up(nested()).as_deref(), Some("MK-01"));
+        assert_eq!(set_up(nested().under_test()), None);
     }
 
     #[test]

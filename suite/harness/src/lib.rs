@@ -1,29 +1,46 @@
-//! What a scenario is handed, and the runner. Internal to `batch-conformance`: no stable API.
+//! What a scenario is handed. `docs/writing-a-scenario.md` is the tour.
 
 mod api;
-mod bench;
-mod cli;
-mod definition;
+mod case;
+mod draft;
 mod error;
+mod expect;
 mod history;
-mod runner;
+mod invariants;
+mod kinds;
+mod names;
+mod nodes;
+mod resources;
 mod scenario;
 mod session;
-pub mod walk;
+mod snapshot;
 
-use std::time::Duration;
-
-pub use api::{Object, Resource};
-pub use cli::{Suite, cargo_test, main};
-pub use clusters::{ClusterName, Feature, Profile, Settings, UNMANAGED_LABEL};
-pub use definition::{Alone, Definition, catalogue};
-pub use error::{Error, Refusal, Result, Step, Stop};
+pub use api::{Creatable, Object, Resource};
+pub use case::Alone;
+pub use clusters::{ClusterName, Feature, Settings, UNMANAGED_LABEL};
+pub use draft::{Draft, OWN_GATE, pod_template, toleration};
+pub use error::{Error, Refusal, Result, SetUp, Step, Stop};
+pub use expect::*;
 pub use harness_macros::scenario;
-pub use history::invariants::Invariant;
-#[doc(hidden)]
-pub use inventory;
+pub use invariants::Invariant;
+pub use kinds::{AnyJob, Kind, Phase, PodSet};
+pub use nodes::{NodeLabel, POOL, TIER, ZONE};
 pub use scenario::*;
+pub use snapshot::{Contract, conditions_of, marks_of, yaml};
 
-pub(crate) fn millis(duration: Duration) -> u64 {
-    duration.as_millis().try_into().unwrap_or(u64::MAX)
+/// What the runner needs, and a scenario does not.
+#[doc(hidden)]
+pub mod driver {
+    pub use harness_macros::areas;
+    pub use inventory;
+
+    pub use crate::api::{Persist, Rest, Target, untyped};
+    pub use crate::case::{Case, Definition, cases};
+    pub use crate::error::with_causes;
+    pub use crate::history::{Version, latest, millis, timeline};
+    pub use crate::kinds::register_kinds;
+    pub use crate::names::{HOLD, without_scope};
+    pub use crate::nodes::is_on_simulated_node;
+    pub use crate::resources::resources;
+    pub use crate::session::{Options, Scope, Session};
 }

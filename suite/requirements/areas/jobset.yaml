@@ -35,6 +35,9 @@ introduction:
 # Upstream's controller reconciles one JobSet at a time.
 most_at_once: 8
 
+records:
+  - { version: v1, kind: Service, plural: services }
+
 features:
   - name: JobSet
     meaning: The JobSet controller.

@@ -341,3 +341,12 @@ requirements:
       gone. The same holds for a replacement Pod that takes the name of a failed one.
     level: strict
     applies_to: [Job, JobSet, MPIJob, pod group]
+
+  - id: STR-16
+    title: A worker that can be reached does not stay inactive.
+    text: >-
+      When a MultiKueueCluster has `Active=False` although its worker can be reached, the condition turns true
+      with no other event. This matters after an outage so short that it ends before the controller has read its
+      own report of it.
+    level: strict
+    applies_to: [MultiKueueCluster]

@@ -195,3 +195,11 @@ requirements:
     level: extended
     needs: a controller that can be stopped
     applies_to: [Job, JobSet, MPIJob, Pod]
+
+  - id: STR-23
+    title: No update can give a job a queue label that no queue could match.
+    text: >-
+      The values that SUS-05 refuses at creation are refused in an update too, for every kind of job. Otherwise a
+      typing mistake leaves the job waiting with a Workload that still names its old queue.
+    level: strict
+    applies_to: [any job]

@@ -144,9 +144,14 @@ impl Feature {
         Area::all().flat_map(Area::features)
     }
 
+    /// The area whose file declares it.
+    pub fn area(self) -> Area {
+        let mut areas = Area::all().filter(|area| area.features().any(|feature| feature == self));
+        areas.next().expect("a test holds the constants against the files")
+    }
+
     pub fn declaration(self) -> &'static FeatureEntry {
-        let mut entries = FILES.iter().flat_map(|(_, file)| &file.features);
-        entries.find(|entry| entry.name == self.0).expect("a test holds the constants against the files")
+        self.area().file().features.iter().find(|entry| entry.name == self.0).expect("its area declares it")
     }
 
     /// The features that must be claimed with it.

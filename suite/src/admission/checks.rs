@@ -1,7 +1,7 @@
 //! Admission checks. The scenario plays their controller.
 
-use batch_api::kueue::{AdmissionCheck, AdmissionCheckRule, CheckState, ClusterQueue, ClusterQueueSpec};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use objects::kueue::{AdmissionCheck, CheckState, ClusterQueue};
 
 use super::{admitted_on, evicted, reserved, without_quota};
 use crate::prelude::*;
@@ -101,13 +101,9 @@ async fn queue_is_inactive_without_its_check(cx: Scenario) -> Result {
 #[test_attr(scenario(proves = ["ADM-28"]))]
 async fn check_applies_only_on_its_flavors(cx: Scenario) -> Result {
     let check = cx.manager.admission_check("check").await?;
-    let rule =
-        AdmissionCheckRule { name: check.name().to_owned(), on_flavors: vec![cx.manager.unique("spot")] };
-    let on_spot = |spec: &mut ClusterQueueSpec| {
-        spec.admission_checks_strategy.get_or_insert_default().admission_checks.push(rule)
-    };
+    let (name, spot) = (check.name().to_owned(), cx.manager.unique("spot"));
     let queue = cx.manager.queue().flavor(Flavor::new("spot").millicpu(1)).flavor(Flavor::new("plain"));
-    let queue = queue.edit(on_spot).create().await?;
+    let queue = queue.edit(move |spec| spec.add_check(&name, vec![spot])).create().await?;
 
     let held = cx.manager.create(Kind::Job.build("held").queue(&queue)).await?.workload();
     held.eventually(reserved().and(check_is(check.name(), CheckState::Pending))).await?;
@@ -169,13 +165,9 @@ async fn retry_can_ask_for_a_delay(cx: Scenario) -> Result {
     let workload = checked.start(&cx, "a").await?.workload().from_here().await?;
     let now = Timestamp::now();
 
-    let retry = |workload: &mut Workload| {
-        if let Some(entry) = workload.check_mut(checked.checks[0].name()) {
-            entry.set(CheckState::Retry, "set by the scenario", now);
-            entry.requeue_after_seconds = Some(DELAY);
-        }
-    };
-    workload.edit_status(retry).await?;
+    workload
+        .answer(&checked.checks[0], CheckState::Retry, |entry| entry.requeue_after_seconds = Some(DELAY))
+        .await?;
 
     workload.first(without_quota()).await?;
     let again = workload.eventually(reserved().and(is_false(ConditionType::Evicted))).await?;
@@ -214,7 +206,12 @@ async fn rejection_deactivates_the_workload(cx: Scenario) -> Result {
 
     let rejected = true_because(ConditionType::Evicted, Reason::DeactivatedDueToAdmissionCheck);
     let workload = job.workload().eventually(rejected.and(without_quota())).await?;
-    workload.should(has("active", |it: &Workload| it.spec.active, false))?;
+    workload.should(has("active", |it: &Workload| it.spec.active, Some(false)))?;
+    assert_snapshot!(conditions_of(&workload), @r"
+    Evicted: True/DeactivatedDueToAdmissionCheck
+    QuotaReserved: False/Pending
+    Requeued: False/DeactivatedDueToAdmissionCheck
+    ");
     job.always(suspended()).await?;
     Ok(())
 }

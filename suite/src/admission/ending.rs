@@ -1,23 +1,20 @@
 //! Jobs that finish, and jobs and Workloads that are deleted.
 
-use batch_api::kueue::StopPolicy;
+use objects::kueue::StopPolicy;
 
 use super::{inadmissible, stop_cluster_queue};
 use crate::prelude::*;
 
 /// A job that finishes gives its quota to the next, and never gets another Workload.
 #[rstest]
-#[case::job_succeeds(Kind::Job, Reason::Succeeded)]
-#[case::job_fails(Kind::Job, Reason::Failed)]
-#[case::job_set_succeeds(Kind::JobSet, Reason::Succeeded)]
-#[case::job_set_fails(Kind::JobSet, Reason::Failed)]
-#[case::mpi_job_succeeds(Kind::MpiJob, Reason::Succeeded)]
-#[case::mpi_job_fails(Kind::MpiJob, Reason::Failed)]
-#[test_attr(scenario(proves = ["ADM-04", "ADM-16"]))]
-async fn finished_job_frees_its_quota(cx: Scenario, #[case] kind: Kind, #[case] outcome: Reason) -> Result {
-    let queue = cx.manager.queue().millicpu(2).create().await?;
+#[case::succeeds(Reason::Succeeded)]
+#[case::fails(Reason::Failed)]
+#[test_attr(scenario(proves = ["ADM-04", "ADM-16"], kinds = |kind| kind.is_job() && kind.ends()))]
+async fn finished_job_frees_its_quota(cx: Scenario, kind: Kind, #[case] outcome: Reason) -> Result {
+    let pods = kind.build("a").pod_count();
+    let queue = cx.manager.queue().millicpu(pods).create().await?;
     let job = cx.manager.start(kind.build("a").queue(&queue)).await?;
-    let next = cx.manager.create(Kind::Job.build("next").millicpu(2).queue(&queue)).await?;
+    let next = cx.manager.create(Kind::Job.build("next").millicpu(pods).queue(&queue)).await?;
     next.workload().eventually(waiting()).await?;
 
     if outcome == Reason::Succeeded {
@@ -27,7 +24,13 @@ async fn finished_job_frees_its_quota(cx: Scenario, #[case] kind: Kind, #[case] 
     }
 
     let let_go = not(has_finalizer(names::RESOURCE_IN_USE_FINALIZER));
-    job.workload().eventually(true_because(ConditionType::Finished, outcome).and(let_go)).await?;
+    let finished =
+        job.workload().eventually(true_because(ConditionType::Finished, outcome).and(let_go)).await?;
+    assert_snapshot!(conditions_of(&finished).replace(outcome.as_ref(), "[outcome]"), @r"
+    Admitted: True/Admitted
+    Finished: True/[outcome]
+    QuotaReserved: True/QuotaReserved
+    ");
     next.workload().eventually(admitted()).await?;
 
     job.workload().delete().await?;
@@ -40,11 +43,8 @@ async fn finished_job_frees_its_quota(cx: Scenario, #[case] kind: Kind, #[case] 
 
 /// The Workload of a finished job loses its finalizer even if that write is refused at first.
 #[rstest]
-#[case::job(Kind::Job)]
-#[case::job_set(Kind::JobSet)]
-#[case::mpi_job(Kind::MpiJob)]
-#[test_attr(scenario(proves = ["ADM-16"]))]
-async fn refused_release_is_tried_again(cx: Scenario, #[case] kind: Kind) -> Result {
+#[test_attr(scenario(proves = ["ADM-16"], kinds = |kind| kind.is_job() && kind.ends()))]
+async fn refused_release_is_tried_again(cx: Scenario, kind: Kind) -> Result {
     let queue = cx.manager.queue().create().await?;
     let job = cx.manager.start(kind.build("a").queue(&queue)).await?;
     let held = has_finalizer(names::RESOURCE_IN_USE_FINALIZER);
@@ -61,12 +61,9 @@ async fn refused_release_is_tried_again(cx: Scenario, #[case] kind: Kind) -> Res
 
 /// A deleted job's Workload disappears, and its quota goes to a new job of the same name.
 #[rstest]
-#[case::job(Kind::Job)]
-#[case::job_set(Kind::JobSet)]
-#[case::mpi_job(Kind::MpiJob)]
-#[test_attr(scenario(proves = ["ADM-18"]))]
-async fn deleted_job_frees_its_quota(cx: Scenario, #[case] kind: Kind) -> Result {
-    let queue = cx.manager.queue().millicpu(if kind == Kind::MpiJob { 2 } else { 1 }).create().await?;
+#[test_attr(scenario(proves = ["ADM-18"], kinds = Kind::is_job))]
+async fn deleted_job_frees_its_quota(cx: Scenario, kind: Kind) -> Result {
+    let queue = cx.manager.queue().millicpu(kind.build("a").pod_count()).create().await?;
     let job = cx.manager.start(kind.build("a").queue(&queue)).await?;
     let workload = job.workload().pin().await?;
 
@@ -104,11 +101,8 @@ async fn orphaned_workload_frees_its_quota(cx: Scenario) -> Result {
 
 /// The Workload of a deleted job disappears too if it was still waiting.
 #[rstest]
-#[case::job(Kind::Job)]
-#[case::job_set(Kind::JobSet)]
-#[case::mpi_job(Kind::MpiJob)]
-#[test_attr(scenario(proves = ["ADM-18"]))]
-async fn deleted_waiting_job_leaves_no_workload(cx: Scenario, #[case] kind: Kind) -> Result {
+#[test_attr(scenario(proves = ["ADM-18"], kinds = Kind::is_job))]
+async fn deleted_waiting_job_leaves_no_workload(cx: Scenario, kind: Kind) -> Result {
     let job = cx.manager.create(kind.build("a").queue("nowhere")).await?;
     job.workload().eventually(inadmissible()).await?;
 
@@ -138,7 +132,7 @@ async fn admission_does_not_undo_a_deletion(cx: Scenario) -> Result {
     admission.release().await?;
     cx.controller().start().await?;
 
-    cx.manager.start(Kind::Job.build("whole").millicpu(JOBS.into()).queue(&queue)).await?;
+    cx.manager.start(Kind::Job.build("whole").millicpu(JOBS.into()).queue(&queue)).await.under_test()?;
     cx.check_invariants().await?;
     cx.together(jobs.iter().map(Handle::release)).await?;
     cx.manager.all::<Workload>().eventually(count(1)).await?;
@@ -147,11 +141,8 @@ async fn admission_does_not_undo_a_deletion(cx: Scenario) -> Result {
 
 /// A running job that loses its Workload is suspended until a new one is admitted.
 #[rstest]
-#[case::job(Kind::Job)]
-#[case::job_set(Kind::JobSet)]
-#[case::mpi_job(Kind::MpiJob)]
-#[test_attr(scenario(proves = ["ADM-18"]))]
-async fn job_whose_workload_is_deleted_is_queued_anew(cx: Scenario, #[case] kind: Kind) -> Result {
+#[test_attr(scenario(proves = ["ADM-18"], kinds = Kind::is_job))]
+async fn job_whose_workload_is_deleted_is_queued_anew(cx: Scenario, kind: Kind) -> Result {
     let queue = cx.manager.queue().create().await?;
     let job = cx.manager.start(kind.build("a").queue(&queue)).await?;
     let old = job.workload().pin().await?;

@@ -1,12 +1,12 @@
 //! Stopping a queue, and deactivating a Workload.
 
-use batch_api::kueue::{CheckState, StopPolicy};
+use objects::kueue::{CheckState, StopPolicy};
 
 use super::{activity_under, evicted, inadmissible, reserved, stop_cluster_queue, without_quota};
 use crate::prelude::*;
 
 async fn stop_local_queue(queue: &Queue, policy: StopPolicy) -> Result {
-    queue.local_queue.edit(|queue| queue.spec.stop_policy = policy).await?;
+    queue.local_queue.edit(|queue| queue.spec.stop_policy = Some(policy)).await?;
     queue.local_queue.eventually(activity_under(policy)).await?;
     Ok(())
 }
@@ -74,12 +74,10 @@ async fn held_queue_cancels_a_mere_reservation(
 
 /// An inactive Workload gives up its quota and takes none, until it is active again.
 #[rstest]
-#[case::job(Kind::Job)]
-#[case::job_set(Kind::JobSet)]
-#[case::mpi_job(Kind::MpiJob)]
-#[test_attr(scenario(proves = ["ADM-14"]))]
-async fn deactivated_workload_holds_no_quota(cx: Scenario, #[case] kind: Kind) -> Result {
-    let queue = cx.manager.queue().millicpu(2).create().await?;
+#[test_attr(scenario(proves = ["ADM-14"], kinds = Kind::is_job))]
+async fn deactivated_workload_holds_no_quota(cx: Scenario, kind: Kind) -> Result {
+    let pods = kind.build("a").pod_count();
+    let queue = cx.manager.queue().millicpu(pods).create().await?;
     let job = cx.manager.start(kind.build("a").queue(&queue)).await?;
     let workload = job.workload().pin().await?;
 
@@ -95,7 +93,7 @@ async fn deactivated_workload_holds_no_quota(cx: Scenario, #[case] kind: Kind) -
     ");
     job.is(suspended()).await?;
     let inactive = workload.from_here().await?;
-    let other = cx.manager.start(Kind::Job.build("other").millicpu(2).queue(&queue)).await?;
+    let other = cx.manager.start(Kind::Job.build("other").millicpu(pods).queue(&queue)).await?;
     inactive.never(reserved()).await?;
 
     workload.set_active(true).await?;

@@ -3,6 +3,7 @@
 mod checks;
 mod ending;
 mod eviction;
+mod kinds;
 mod order;
 mod prebuilt;
 mod preemption;
@@ -10,9 +11,9 @@ mod queues;
 mod quota;
 mod workloads;
 
-use batch_api::kueue::{ClusterQueue, QueueStatus, ResourceFlavor, StopPolicy};
-use batch_api::quantity::Amount;
 use k8s_openapi::api::core::v1::{Container, PodSpec, ResourceRequirements};
+use objects::kueue::{ClusterQueue, ResourceFlavor, StopPolicy};
+use objects::quantity::Amount;
 
 use crate::prelude::*;
 
@@ -21,7 +22,7 @@ fn pod_sets(wanted: &[(&str, i32)]) -> Expect<Workload> {
     let read = |workload: &Workload| -> Vec<_> {
         workload.spec.pod_sets.iter().map(|pod_set| (pod_set.name.clone(), pod_set.count)).collect()
     };
-    has("podSets", read, wanted.iter().map(|&(name, count)| (name.to_owned(), count)).collect())
+    has("podSets", read, wanted.iter().map(|&(name, count)| (name.to_owned(), Some(count))).collect())
 }
 
 /// A container like the Pod's first, with this request.
@@ -56,14 +57,13 @@ fn inadmissible() -> Expect<Workload> {
 }
 
 fn pending_workloads(count: i32) -> Expect<ClusterQueue> {
-    let read =
-        |queue: &ClusterQueue| queue.status.as_ref().map(|status: &QueueStatus| status.pending_workloads);
+    let read = |queue: &ClusterQueue| queue.status.as_ref()?.pending_workloads;
     has("pendingWorkloads", read, Some(count))
 }
 
 /// Sets the ClusterQueue's `stopPolicy`, and waits until its status shows whether it is stopped.
 async fn stop_cluster_queue(queue: &Queue, policy: StopPolicy) -> Result {
-    queue.cluster_queue.edit(|queue| queue.spec.stop_policy = policy).await?;
+    queue.cluster_queue.edit(|queue| queue.spec.stop_policy = Some(policy)).await?;
     queue.cluster_queue.eventually(activity_under(policy)).await?;
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! Which of several waiting Workloads goes first.
 
-use batch_api::kueue::{PriorityClassRef, QueueingStrategy, StopPolicy};
 use k8s_openapi::api::scheduling::v1::PriorityClass;
+use objects::kueue::{PriorityClassRef, QueueingStrategy, StopPolicy};
 
 use super::{inadmissible, pending_workloads, reserved, stop_cluster_queue};
 use crate::prelude::*;
@@ -31,7 +31,7 @@ async fn best_effort_fifo_passes_a_blocked_head(cx: Scenario) -> Result {
 #[rstest]
 #[test_attr(scenario(proves = ["ADM-08"]))]
 async fn strict_fifo_waits_behind_a_blocked_head(cx: Scenario) -> Result {
-    let strict = cx.manager.queue().edit(|spec| spec.queueing_strategy = QueueingStrategy::StrictFifo);
+    let strict = cx.manager.queue().edit(|spec| spec.queueing_strategy = Some(QueueingStrategy::StrictFifo));
     let (queue, [head, later]) = block_the_head(&cx, strict).await?;
     queue.cluster_queue.eventually(pending_workloads(2)).await?;
     later.workload().never(reserved()).await?;
@@ -43,7 +43,7 @@ async fn strict_fifo_waits_behind_a_blocked_head(cx: Scenario) -> Result {
 }
 
 fn priority(value: i32, source: Option<PriorityClassRef>) -> Expect<Workload> {
-    has("priority", Workload::priority, value).and(has(
+    has("priority", |workload: &Workload| workload.spec.priority, Some(value)).and(has(
         "priorityClassRef",
         |workload: &Workload| workload.spec.priority_class_ref.clone(),
         source,
@@ -67,7 +67,13 @@ async fn priority_comes_from_the_first_class_named(cx: Scenario) -> Result {
     let neither = cx.manager.create(plain("neither")).await?;
 
     let source = PriorityClassRef::workload_priority_class(for_workloads);
-    both.workload().first(exists()).await?.should(priority(5, Some(source)))?;
+    let workload = both.workload().first(exists()).await?;
+    workload.should(priority(5, Some(source)))?;
+    assert_snapshot!(yaml(&workload.spec.priority_class_ref), @r"
+    group: kueue.x-k8s.io
+    kind: WorkloadPriorityClass
+    name: workloads
+    ");
     let source = PriorityClassRef::pod_priority_class(for_pods);
     pods_only.workload().first(exists()).await?.should(priority(7, Some(source)))?;
     neither.workload().first(exists()).await?.should(priority(0, None))?;
@@ -76,12 +82,8 @@ async fn priority_comes_from_the_first_class_named(cx: Scenario) -> Result {
 
 /// A job's priority class can be set while it waits, and changed. It cannot be removed, or set on a running job.
 #[rstest]
-#[case::job(Kind::Job)]
-#[case::job_set(Kind::JobSet)]
-#[case::mpi_job(Kind::MpiJob)]
-#[case::pod(Kind::Pod)]
-#[test_attr(scenario(proves = ["ADM-25"]))]
-async fn priority_follows_the_label(cx: Scenario, #[case] kind: Kind) -> Result {
+#[test_attr(scenario(proves = ["ADM-25"], kinds = Kind::is_job_or_pod))]
+async fn priority_follows_the_label(cx: Scenario, kind: Kind) -> Result {
     const LABEL: &str = names::PRIORITY_CLASS_LABEL;
     let queue = cx.manager.queue().create().await?;
     let running = cx.manager.start(kind.build("running").queue(&queue)).await?;

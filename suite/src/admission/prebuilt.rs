@@ -1,7 +1,7 @@
 //! Workloads that a user creates, for a job that names one.
 
-use batch_api::kueue::names::{MAIN_POD_SET, PREBUILT_WORKLOAD_NAME};
-use batch_api::kueue::{PodSet, WorkloadSpec};
+use objects::kueue::names::{MAIN_POD_SET, PREBUILT_WORKLOAD_NAME};
+use objects::kueue::{PodSet, WorkloadSpec};
 
 use crate::prelude::*;
 

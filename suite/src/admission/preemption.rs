@@ -1,7 +1,8 @@
 //! Making room for a higher priority.
 
-use batch_api::kueue::{FlavorSearch, PreemptionPolicy, api_time};
 use k8s_openapi::jiff::Timestamp;
+use objects::api_time;
+use objects::kueue::{FlavorSearch, PreemptionPolicy};
 
 use super::{admitted_on, evicted, pending_workloads, reserved, without_quota};
 use crate::prelude::*;
@@ -55,19 +56,18 @@ async fn needless_victim_is_spared(cx: Scenario) -> Result {
 
 /// Nothing is preempted unless the policy allows it, the priority is higher, and it would help.
 #[rstest]
-#[case::by_default(PreemptionPolicy::default(), 1, 2)]
-#[case::at_equal_priority(PreemptionPolicy::LowerPriority, 1, 1)]
-#[case::for_what_could_never_fit(PreemptionPolicy::LowerPriority, 2, 2)]
+#[case::by_default(None, 1, 2)]
+#[case::at_equal_priority(Some(PreemptionPolicy::LowerPriority), 1, 1)]
+#[case::for_what_could_never_fit(Some(PreemptionPolicy::LowerPriority), 2, 2)]
 #[test_attr(scenario(proves = ["ADM-10"]))]
 async fn nothing_is_preempted(
     cx: Scenario,
-    #[case] policy: PreemptionPolicy,
+    #[case] policy: Option<PreemptionPolicy>,
     #[case] millicpu: i64,
     #[case] priority: i32,
 ) -> Result {
     let queue =
-        cx.manager.queue().millicpu(1).edit(move |spec| spec.preemption.within_cluster_queue = policy);
-    let queue = queue.create().await?;
+        policy.into_iter().fold(cx.manager.queue().millicpu(1), QueueBuilder::preemption).create().await?;
     let running = cx.manager.start(ranked(&cx, "running", 1, 1).await?).await?;
 
     let newcomer = cx.manager.create(ranked(&cx, "newcomer", millicpu, priority).await?).await?;
@@ -84,7 +84,7 @@ async fn nothing_is_preempted(
 async fn newer_equal_is_preempted_but_not_an_older_one(cx: Scenario) -> Result {
     let policy = PreemptionPolicy::LowerOrNewerEqualPriority;
     let queue = cx.manager.queue().millicpu(3);
-    queue.edit(move |spec| spec.preemption.within_cluster_queue = policy).create().await?;
+    queue.preemption(policy).create().await?;
     let older = cx.manager.start(ranked(&cx, "older", 1, 2).await?).await?;
     let lower = cx.manager.start(ranked(&cx, "lower", 1, 1).await?).await?;
     cx.next_second().await;
@@ -114,7 +114,9 @@ async fn fungibility_chooses_the_preemptors_flavor(
     #[case] chosen: usize,
 ) -> Result {
     let queue = cx.manager.queue().flavor(Flavor::new("first").millicpu(1)).flavor(Flavor::new("second"));
-    let queue = queue.preempting().edit(move |spec| spec.flavor_fungibility.when_can_preempt = search);
+    let queue = queue
+        .preempting()
+        .edit(move |spec| spec.flavor_fungibility.get_or_insert_default().when_can_preempt = Some(search));
     let queue = queue.create().await?;
     cx.manager.start(ranked(&cx, "low", 1, 1).await?).await?;
 

@@ -1,9 +1,9 @@
 //! Queues that are incomplete, selective or being deleted.
 
-use batch_api::kueue::{
+use k8s_openapi::{api::core::v1::Namespace, apimachinery::pkg::apis::meta::v1::LabelSelector};
+use objects::kueue::{
     ClusterQueue, FlavorQuotas, LocalQueue, LocalQueueSpec, ResourceFlavor, ResourceFlavorSpec,
 };
-use k8s_openapi::{api::core::v1::Namespace, apimachinery::pkg::apis::meta::v1::LabelSelector};
 
 use super::{evicted, inadmissible, reserved, without_quota};
 use crate::prelude::*;

@@ -1,11 +1,11 @@
 //! Who fits, on which flavor, and how the queues account for it.
 
-use batch_api::{
+use k8s_openapi::api::core::v1::Container;
+use objects::{
     jobset::marks::REPLICATED_JOB_NAME,
     kueue::{CheckState, ClusterQueue, FlavorUsage, LocalQueue, QueueStatus, ResourceQuota},
     quantity::Amount,
 };
-use k8s_openapi::api::core::v1::Container;
 
 use super::{admitted_on, evicted, helper, reserved, without_quota};
 use crate::prelude::*;
@@ -14,7 +14,7 @@ fn reclaimable(wanted: &[(&str, i32)]) -> Expect<Workload> {
     let read = |workload: &Workload| -> Vec<_> {
         workload.status().reclaimable_pods.iter().map(|pods| (pods.name.clone(), pods.count)).collect()
     };
-    has("reclaimablePods", read, wanted.iter().map(|&(name, count)| (name.to_owned(), count)).collect())
+    has("reclaimablePods", read, wanted.iter().map(|&(name, count)| (name.to_owned(), Some(count))).collect())
 }
 
 /// A Job that asks for a resource that the ClusterQueue does not cover waits until it does.
@@ -35,7 +35,7 @@ async fn uncovered_resource_keeps_a_job_waiting(cx: Scenario) -> Result {
     let cover_memory = |queue: &mut ClusterQueue| {
         let group = &mut queue.spec.resource_groups[0];
         group.covered_resources.push("memory".to_owned());
-        let quota = ResourceQuota { name: "memory".to_owned(), nominal_quota: memory, ..Default::default() };
+        let quota = ResourceQuota::new("memory", memory);
         group.flavors[0].resources.push(quota);
     };
     queue.cluster_queue.edit(cover_memory).await?;
@@ -56,8 +56,8 @@ async fn lowering_quota_evicts_nothing(cx: Scenario) -> Result {
     // One edit moves the quota, so the admission on `new` proves that the loss on `old` was seen.
     let move_quota = |queue: &mut ClusterQueue| {
         let flavors = &mut queue.spec.resource_groups[0].flavors;
-        flavors[0].resources[0].nominal_quota = Amount::ZERO;
-        flavors[1].resources[0].nominal_quota = Amount::millis(1);
+        flavors[0].resources[0].nominal_quota = Some(Amount::ZERO);
+        flavors[1].resources[0].nominal_quota = Some(Amount::millis(1));
     };
     queue.cluster_queue.edit(move_quota).await?;
 
@@ -129,14 +129,15 @@ fn uses(resource: &'static str, amount: Amount) -> Expect<Workload> {
 fn totals(status: Option<&QueueStatus>) -> String {
     let status = status.cloned().unwrap_or_default();
     let cpu = |flavors: &[FlavorUsage]| -> Amount {
-        flavors.iter().flat_map(|it| &it.resources).map(|it| it.total).sum()
+        flavors.iter().flat_map(|it| &it.resources).filter_map(|it| it.total).sum()
     };
+    let count = |count: Option<i32>| count.map_or("unset".to_owned(), |count| count.to_string());
     format!(
         "{} pending, {} reserving {}, {} admitted using {}",
-        status.pending_workloads,
-        status.reserving_workloads,
+        count(status.pending_workloads),
+        count(status.reserving_workloads),
         cpu(&status.flavors_reservation),
-        status.admitted_workloads,
+        count(status.admitted_workloads),
         cpu(&status.flavors_usage)
     )
 }

@@ -1,8 +1,10 @@
 //! The Workload that a job gets, and what may change in it.
 
-use batch_api::kueue::Conditioned;
-use batch_api::quantity::Amount;
 use k8s_openapi::api::core::v1::{Container, PodSpec, ResourceRequirements};
+use objects::Conditioned;
+use objects::quantity::Amount;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 use super::{helper, pod_sets, without_quota};
 use crate::prelude::*;
@@ -11,12 +13,8 @@ const MEBIBYTE: i64 = 1 << 20;
 
 /// A queued job gets one Workload, and starts only once that is admitted.
 #[rstest]
-#[case::job(Kind::Job)]
-#[case::job_set(Kind::JobSet)]
-#[case::mpi_job(Kind::MpiJob)]
-#[case::pod(Kind::Pod)]
-#[test_attr(scenario(proves = ["ADM-01", "ADM-03", "ADM-04"]))]
-async fn queued_job_gets_exactly_one_workload(cx: Scenario, #[case] kind: Kind) -> Result {
+#[test_attr(scenario(proves = ["ADM-01", "ADM-03", "ADM-04"], kinds = Kind::is_job_or_pod))]
+async fn queued_job_gets_exactly_one_workload(cx: Scenario, kind: Kind) -> Result {
     let queue = cx.manager.queue().millicpu(0).create().await?;
     let job = cx.manager.create(kind.build("a").queue(&queue)).await?;
     let owner = job.controller_reference().await?;
@@ -30,13 +28,20 @@ async fn queued_job_gets_exactly_one_workload(cx: Scenario, #[case] kind: Kind) 
     workload.should(has_label(names::JOB_UID_LABEL, &owner.uid))?;
     workload.should(has_finalizer(names::RESOURCE_IN_USE_FINALIZER))?;
     workload.should(has("queueName", |it: &Workload| it.spec.queue_name.clone(), "main".to_owned()))?;
-    workload.should(has("active", |it: &Workload| it.spec.active, true))?;
+    workload.should(has("active", |it: &Workload| it.spec.active, Some(true)))?;
+    let without_annotations = ObjectMeta { annotations: None, ..workload.metadata.clone() };
+    assert_snapshot!(marks_of(&without_annotations), @r"
+    finalizers:
+    - resource-in-use
+    labels:
+      job-uid: '[uid]'
+    ");
     let says_why =
         |it: &Workload| it.condition(ConditionType::QuotaReserved).is_some_and(|it| !it.message.is_empty());
     workload.should(satisfies("QuotaReserved has a message", says_why))?;
     job.always(suspended()).await?;
 
-    queue.set_millicpu(0, 2).await?;
+    queue.set_millicpu(0, kind.build("a").pod_count()).await?;
 
     job.eventually(started()).await?;
     cx.manager.all::<Workload>().ever_created().await?.should(count(1))?;
@@ -271,9 +276,11 @@ async fn reservation_freezes_the_workload(cx: Scenario) -> Result {
     waiter.eventually(waiting()).await?;
 
     let move_queue: fn(&mut Workload) = |it| "other".clone_into(&mut it.spec.queue_name);
-    let raise_count: fn(&mut Workload) = |it| it.spec.pod_sets[0].count += 1;
-    let drop_requests: fn(&mut Workload) =
-        |it| it.spec.pod_sets[0].template.spec.get_or_insert_default().containers[0].resources = None;
+    let raise_count: fn(&mut Workload) = |it| it.spec.pod_sets[0].count = Some(2);
+    let drop_requests: fn(&mut Workload) = |it| {
+        it.spec.pod_sets[0].template.get_or_insert_default().spec.get_or_insert_default().containers[0]
+            .resources = None
+    };
     for (field, edit) in [("queueName", move_queue), ("podSets", raise_count), ("podSets", drop_requests)] {
         holder.dry_edit(edit).await.refused_for(field)?;
         waiter.dry_edit(edit).await?;

@@ -1,7 +1,7 @@
 //! The Jobs and the Service that a JobSet makes, and how it counts them.
 
-use batch_api::jobset::{ConditionType, JobSet, Network};
 use k8s_openapi::api::core::v1::Service;
+use objects::jobset::{ConditionType, JobSet, Network};
 use serde_json::json;
 use sha1::{Digest, Sha1};
 
@@ -16,7 +16,8 @@ async fn each_replica_gets_a_job(cx: Scenario) -> Result {
         .suspend(true)
         .label("of", "the-set")
         .job_set_spec(|spec| {
-            let template = spec.replicated_jobs[1].template.metadata.get_or_insert_default();
+            let template =
+                spec.replicated_jobs[1].template.get_or_insert_default().metadata.get_or_insert_default();
             template.labels = Some([("role".into(), "worker".into())].into());
         });
     let set = create(&cx, draft).await?;

@@ -1,9 +1,10 @@
 //! Deleting children, and deleting the JobSet.
 
-use batch_api::jobset::{ConditionType, FailurePolicy, JobSet};
 use k8s_openapi::api::core::v1::Service;
+use objects::Conditioned;
+use objects::jobset::{ConditionType, FailurePolicy, JobSet};
 
-use super::support::{await_controller_of, child, counts, create, succeed, train};
+use super::support::{child, counts, create, succeed, train};
 use crate::prelude::*;
 
 /// A running JobSet replaces a deleted Job or Service without a restart, and takes both along when it goes.
@@ -37,11 +38,11 @@ async fn terminating_job_set_makes_no_jobs(cx: Scenario) -> Result {
     set.eventually(counts("workers", "active=1")).await?;
     set.hold().await?;
     set.delete().await?;
-    await_controller_of(&cx.manager, Kind::JobSet).await?;
+    cx.manager.await_controller_of(Kind::JobSet).await?;
 
     child(&set, "workers-0", 0).await?.delete().await?;
 
-    await_controller_of(&cx.manager, Kind::JobSet).await?;
+    cx.manager.await_controller_of(Kind::JobSet).await?;
     set.owned::<Job>().ever_created().await?.should(count(1))?;
     set.release().await?;
     Ok(())
@@ -57,7 +58,7 @@ async fn finished_job_set_makes_no_jobs(cx: Scenario) -> Result {
 
     child(&set, "workers-0", 0).await?.delete().await?;
 
-    await_controller_of(&cx.manager, Kind::JobSet).await?;
+    cx.manager.await_controller_of(Kind::JobSet).await?;
     set.owned::<Job>().ever_created().await?.should(count(1))?;
     set.is(is_true(ConditionType::Completed)).await?;
     Ok(())
@@ -76,7 +77,7 @@ async fn job_of_a_namesake_does_not_count(cx: Scenario) -> Result {
 
     let set = create(&cx, train(&[("workers", 1, 1)])).await?.pin().await?;
 
-    await_controller_of(&cx.manager, Kind::JobSet).await?;
+    cx.manager.await_controller_of(Kind::JobSet).await?;
     set.never(is_true(ConditionType::Completed).or(counts("workers", "succeeded=1"))).await?;
     leftover.release().await?;
     set.eventually(counts("workers", "active=1").and(lacks(ConditionType::Completed))).await?;
@@ -96,8 +97,10 @@ async fn finished_job_set_goes_after_its_time_to_live(cx: Scenario) -> Result {
     succeed(&set, &["workers-0"]).await?;
 
     let lifetime = |set: &JobSet| {
-        let (end, deletion) =
-            (set.outcome()?.last_transition_time.0, set.metadata.deletion_timestamp.as_ref()?.0);
+        let (end, deletion) = (
+            set.condition(ConditionType::Completed)?.last_transition_time.0,
+            set.metadata.deletion_timestamp.as_ref()?.0,
+        );
         Some(deletion.as_second() - end.as_second())
     };
     // The two timestamps are whole seconds of two clocks.

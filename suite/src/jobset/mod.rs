@@ -7,5 +7,3 @@ mod queued;
 mod support;
 mod suspension;
 mod webhooks;
-
-pub(crate) use support::await_controller_of;

@@ -1,16 +1,16 @@
 //! Success, failure and restarts.
 
-use batch_api::jobset::{
+use k8s_openapi::api::core::v1::Service;
+use objects::jobset::{
     ConditionType, FailureAction, FailurePolicy, FailureRule, JobSet, Operator, Reason, SuccessPolicy,
 };
-use k8s_openapi::api::core::v1::Service;
 
-use super::support::{await_controller_of, child, counts, create, succeed, train, verdict};
+use super::support::{child, counts, create, succeed, train, verdict};
 use crate::prelude::*;
 
 fn jobs_succeeded(count: usize) -> Expect<JobSet> {
     let total = |set: &JobSet| {
-        set.status.iter().flat_map(|it| &it.replicated_jobs_status).map(|it| it.succeeded).sum::<i32>()
+        set.status.iter().flat_map(|it| &it.replicated_jobs_status).filter_map(|it| it.succeeded).sum::<i32>()
     };
     has("Jobs succeeded", move |set| usize::try_from(total(set)).ok(), Some(count))
 }
@@ -32,8 +32,11 @@ async fn success_policy_decides(
     #[case] targets: &[&str],
     #[case] not_enough: &[&str],
 ) -> Result {
-    let policy =
-        SuccessPolicy { operator, target_replicated_jobs: targets.iter().map(|&name| name.into()).collect() };
+    let policy = SuccessPolicy {
+        operator: Some(operator),
+        target_replicated_jobs: targets.iter().map(|&name| name.into()).collect(),
+        ..SuccessPolicy::default()
+    };
     let draft =
         train(&[("aide", 2, 1), ("main", 2, 1)]).job_set_spec(|spec| spec.success_policy = Some(policy));
     let set = create(&cx, draft).await?;
@@ -51,7 +54,7 @@ async fn success_policy_decides(
     terminalState: Completed
     ");
     set.owned::<Job>().eventually(count(not_enough.len() + 1).and(each(is_true("Complete")))).await?;
-    await_controller_of(&cx.manager, Kind::JobSet).await?;
+    cx.manager.await_controller_of(Kind::JobSet).await?;
     set.owned::<Job>().never(is_true("Complete").and(terminating())).await?;
     set.owned::<Job>().is(count(not_enough.len() + 1)).await?;
     cx.manager.find::<Service>("train").never_deleted().await?;
@@ -157,7 +160,7 @@ async fn restart_ends_with_completions_or_a_suspension(cx: Scenario) -> Result {
 async fn first_matching_failure_rule_decides(cx: Scenario) -> Result {
     let rule = |name: &str, action, target: Option<&str>, reason: Option<&str>| FailureRule {
         name: name.into(),
-        action,
+        action: Some(action),
         target_replicated_jobs: target.into_iter().map(String::from).collect(),
         on_job_failure_reasons: reason.into_iter().map(String::from).collect(),
         ..FailureRule::default()

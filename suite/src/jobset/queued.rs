@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use batch_api::kueue::{ClusterQueue, Conditioned};
+use objects::Conditioned;
+use objects::kueue::ClusterQueue;
 
 use super::support::{selects_only, train};
 use crate::prelude::*;

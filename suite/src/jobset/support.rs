@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use batch_api::jobset::{ConditionType, JobSet, ReplicatedJobStatus, marks};
 use futures::future::try_join_all;
 use k8s_openapi::api::core::v1::{PodSchedulingGate, PodTemplateSpec};
+use objects::jobset::{JobSet, ReplicatedJobStatus, marks};
 use serde_json::json;
 
 use crate::prelude::*;
@@ -30,12 +30,6 @@ pub(super) async fn succeed(set: &Handle<JobSet>, names: &[&str]) -> Step {
     try_join_all(names.iter().map(async |name| child(set, name, 0).await?.succeed().await)).await.map(drop)
 }
 
-/// The barrier for "the controller of this kind does nothing": it has given a later job a status.
-pub(crate) async fn await_controller_of(cluster: &Cluster, kind: Kind) -> Step {
-    let sentinel = cluster.create(kind.build("sentinel").generate_name().suspend(true)).await?;
-    sentinel.eventually(is_true(ConditionType::Suspended)).await.map(drop)
-}
-
 /// The counts of a replicated job that are not zero, in alphabetical order: `active=2 ready=1`.
 pub(super) fn counts(replicated_job: &'static str, expected: &str) -> Expect<JobSet> {
     let describe =
@@ -47,7 +41,8 @@ pub(super) fn counts(replicated_job: &'static str, expected: &str) -> Expect<Job
                 ("succeeded", succeeded),
                 ("suspended", suspended),
             ];
-            let shown = all.into_iter().filter(|(_, count)| *count != 0);
+            let shown =
+                all.into_iter().filter_map(|(state, count)| Some((state, count.filter(|it| *it != 0)?)));
             shown.map(|(state, count)| format!("{state}={count}")).collect::<Vec<_>>().join(" ")
         };
     let read = move |set: &JobSet| set.counts(replicated_job).map(describe);
@@ -61,8 +56,9 @@ pub(super) fn verdict(set: &JobSet) -> String {
         status.conditions.iter().map(|it| (&it.type_, format!("{}/{}", it.status, it.reason))).collect();
     yaml(&json!({
         "conditions": conditions,
-        "restarts": status.restarts,
-        "restartsCountTowardsMax": status.restarts_count_towards_max,
+        // The API leaves out a count of zero.
+        "restarts": status.restarts.unwrap_or(0),
+        "restartsCountTowardsMax": status.restarts_count_towards_max.unwrap_or(0),
         "terminalState": status.terminal_state,
     }))
 }

@@ -1,6 +1,6 @@
 //! Suspending and resuming.
 
-use batch_api::jobset::{ConditionType, JobSet, Reason};
+use objects::jobset::{ConditionType, JobSet, Reason};
 
 use super::support::{Directive, child, counts, create, marks_among, pod_template_of, train, verdict};
 use crate::prelude::*;

@@ -1,8 +1,10 @@
 //! Defaults, and what is refused.
 
-use batch_api::jobset::{FailurePolicy, FailureRule, JobSet, JobSetSpec, Network, Operator, SuccessPolicy};
 use k8s_openapi::api::core::v1::{
     Affinity, NodeAffinity, NodeSelector, NodeSelectorRequirement, NodeSelectorTerm, PodSpec,
+};
+use objects::jobset::{
+    FailureAction, FailurePolicy, FailureRule, JobSet, JobSetSpec, Network, Operator, SuccessPolicy,
 };
 use serde_json::json;
 
@@ -10,7 +12,9 @@ use super::support::{Directive, create, train};
 use crate::prelude::*;
 
 fn with_rules(rules: &[FailureRule]) -> Draft {
-    let policy = FailurePolicy { rules: rules.to_vec(), ..FailurePolicy::default() };
+    let restarting =
+        |rule: &FailureRule| FailureRule { action: Some(FailureAction::RestartJobSet), ..rule.clone() };
+    let policy = FailurePolicy { rules: rules.iter().map(restarting).collect(), ..FailurePolicy::default() };
     train(&[("workers", 1, 1)]).job_set_spec(|spec| spec.failure_policy = Some(policy))
 }
 
@@ -55,11 +59,9 @@ async fn unnamed_failure_rules_are_numbered(cx: Scenario) -> Result {
     let rules = ["", "mine", ""].map(|name| FailureRule { name: name.into(), ..FailureRule::default() });
     let reply = cx.manager.dry_run(with_rules(&rules)).await?;
 
-    let names = |job: &AnyJob| match job {
-        AnyJob::JobSet(set) => {
-            set.spec.failure_policy.iter().flat_map(|it| &it.rules).map(|it| it.name.clone()).collect()
-        }
-        _ => Vec::new(),
+    let names = |job: &AnyJob| -> Vec<_> {
+        let policy = job.typed::<JobSet>().and_then(|set| set.spec.failure_policy);
+        policy.into_iter().flat_map(|it| it.rules).map(|it| it.name).collect()
     };
     reply.should(has(
         "rule names",
@@ -76,7 +78,11 @@ async fn unrunnable_job_set_is_refused(cx: Scenario) -> Result {
     let twins = train(&[("twin", 1, 1), ("twin", 1, 1)]);
     cx.manager.dry_run(twins).await.refused_for("Duplicate value")?;
 
-    let policy = SuccessPolicy { operator: Operator::All, target_replicated_jobs: vec!["absent".into()] };
+    let policy = SuccessPolicy {
+        operator: Some(Operator::All),
+        target_replicated_jobs: vec!["absent".into()],
+        ..SuccessPolicy::default()
+    };
     let success = train(&[("workers", 1, 1)]).job_set_spec(|spec| spec.success_policy = Some(policy));
     cx.manager.dry_run(success).await.refused_for("absent")?;
 
@@ -145,7 +151,7 @@ async fn the_rest_of_the_spec_is_frozen(cx: Scenario) -> Result {
         .await
         .refused_for("spec.replicatedJobs")?;
     edit(|spec| spec.replicated_jobs[0].replicas = Some(2)).await.refused_for("spec.replicatedJobs")?;
-    edit(|spec| spec.success_policy.get_or_insert_default().operator = Operator::Any)
+    edit(|spec| spec.success_policy.get_or_insert_default().operator = Some(Operator::Any))
         .await
         .refused_for("spec.successPolicy")?;
     edit(|spec| spec.network.get_or_insert_default().subdomain = Some("other".into()))

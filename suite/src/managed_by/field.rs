@@ -5,13 +5,11 @@ use crate::prelude::*;
 
 /// Nothing fills in the field, or the old label, of a job that is not queued.
 #[rstest]
-#[case::job(Kind::Job)]
-#[case::job_set(Kind::JobSet)]
-#[case::mpi_job(Kind::MpiJob)]
-#[test_attr(scenario(proves = ["MBY-01"]))]
-async fn field_is_not_defaulted(cx: Scenario, #[case] kind: Kind) -> Result {
+#[test_attr(scenario(proves = ["MBY-01"], kinds = Kind::has_managed_by))]
+async fn field_is_not_defaulted(cx: Scenario, kind: Kind) -> Result {
     let reply = cx.manager.dry_run(kind.build("a")).await?;
     reply.should(managed_by(None).and(lacks_label(OLD_LABEL)))?;
+    assert_snapshot!(cx.manager.dry_run(kind.build("a").suspend(true)).await?.contract(), @"suspend: true");
     Ok(())
 }
 

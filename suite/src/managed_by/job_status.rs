@@ -1,9 +1,9 @@
 //! What the API server lets another controller write to the status of a Job. These test Kubernetes itself.
 
-use batch_api::kueue::api_time;
 use k8s_openapi::api::batch::v1::{JobCondition, JobStatus};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use objects::api_time;
 
 use super::FOREIGN;
 use crate::prelude::*;

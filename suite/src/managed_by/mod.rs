@@ -7,7 +7,6 @@ mod runner;
 
 use k8s_openapi::api::core::v1::Service;
 
-use crate::jobset::await_controller_of;
 use crate::prelude::*;
 
 const FOREIGN: &str = "example.com/other-controller";
@@ -15,9 +14,9 @@ const OLD_LABEL: &str = "alpha.jobset.sigs.k8s.io/managed-by";
 
 /// The kind's own controller has made nothing for any of these jobs.
 async fn nothing_is_made_for(kind: Kind, jobs: &[&Handle<AnyJob>]) -> Result {
-    // No MPI operator is installed, so for an MPIJob there is nobody to wait for.
-    if kind != Kind::MpiJob {
-        await_controller_of(jobs[0].cluster(), kind).await?;
+    // Where the suite plays the operator, there is nobody to wait for.
+    if !kind.is_played() {
+        jobs[0].cluster().await_controller_of(kind).await?;
     }
     for job in jobs {
         job.pods().never_exists().await?;
@@ -28,11 +27,9 @@ async fn nothing_is_made_for(kind: Kind, jobs: &[&Handle<AnyJob>]) -> Result {
 }
 
 fn status_is_empty() -> Expect<AnyJob> {
-    let status = |job: &AnyJob| match job {
-        AnyJob::Job(job) => job.status.as_ref().map(yaml),
-        AnyJob::JobSet(set) => set.status.as_ref().map(yaml),
-        AnyJob::MpiJob(job) => job.status.as_ref().map(yaml),
-        AnyJob::Pod(pod) => pod.status.as_ref().map(yaml),
-    };
-    has("status", move |job| status(job).filter(|status| status != "{}"), None)
+    has(
+        "status",
+        |job: &AnyJob| Some(yaml(job.field("/status"))).filter(|it| !["null", "{}"].contains(&&**it)),
+        None,
+    )
 }

@@ -1,18 +1,15 @@
 //! What queueing makes of the field.
 
-use batch_api::kueue::CheckState;
-use batch_api::kueue::names::MULTIKUEUE_CONTROLLER;
+use objects::kueue::CheckState;
+use objects::kueue::names::MULTIKUEUE_CONTROLLER;
 
 use super::{FOREIGN, nothing_is_made_for, status_is_empty};
 use crate::prelude::*;
 
 /// A job for a MultiKueue queue is handed to MultiKueue, unless it names a third controller.
 #[rstest]
-#[case::job(Kind::Job)]
-#[case::job_set(Kind::JobSet)]
-#[case::mpi_job(Kind::MpiJob)]
-#[test_attr(scenario(proves = ["MBY-08"], needs = [MultiKueue]))]
-async fn multikueue_queue_defaults_the_field(cx: Scenario, #[case] kind: Kind) -> Result {
+#[test_attr(scenario(proves = ["MBY-08"], kinds = Kind::has_managed_by, needs = [MultiKueue]))]
+async fn multikueue_queue_defaults_the_field(cx: Scenario, kind: Kind) -> Result {
     let queue = cx.federation().worker(cx.worker1.queue()).create().await?;
     let reply_to = async |value| cx.manager.dry_run(kind.build("a").queue(&queue).managed_by(value)).await;
 
@@ -30,13 +27,14 @@ async fn multikueue_queue_defaults_the_field(cx: Scenario, #[case] kind: Kind) -
 
 /// A queue that is missing or ordinary leaves the field as it was sent.
 #[rstest]
-#[case::job(Kind::Job)]
-#[case::job_set(Kind::JobSet)]
-#[case::mpi_job(Kind::MpiJob)]
-#[test_attr(scenario(proves = ["MBY-09"]))]
-async fn other_queues_keep_the_field(cx: Scenario, #[case] kind: Kind) -> Result {
+#[test_attr(scenario(proves = ["MBY-09"], kinds = Kind::has_managed_by))]
+async fn other_queues_keep_the_field(cx: Scenario, kind: Kind) -> Result {
     let early = cx.manager.create(kind.build("early").queue("main")).await?;
     early.reply().should(managed_by(None).and(suspended()))?;
+    assert_snapshot!(early.reply().contract(), @r"
+    queue: main
+    suspend: true
+    ");
     cx.manager.queue().create().await?;
     early.eventually(started()).await?;
 
@@ -51,11 +49,8 @@ async fn other_queues_keep_the_field(cx: Scenario, #[case] kind: Kind) -> Result
 
 /// MultiKueue rejects a job that names another controller, or that is older than the queue and names none.
 #[rstest]
-#[case::job(Kind::Job)]
-#[case::job_set(Kind::JobSet)]
-#[case::mpi_job(Kind::MpiJob)]
-#[test_attr(scenario(proves = ["MBY-10"], needs = [MultiKueue]))]
-async fn multikueue_rejects_a_job_that_is_not_its_own(cx: Scenario, #[case] kind: Kind) -> Result {
+#[test_attr(scenario(proves = ["MBY-10"], kinds = Kind::has_managed_by, needs = [MultiKueue]))]
+async fn multikueue_rejects_a_job_that_is_not_its_own(cx: Scenario, kind: Kind) -> Result {
     let early = cx.manager.create(kind.build("early").queue("main")).await?;
     let queue = cx.federation().worker(cx.worker1.queue()).create().await?;
     let foreign = cx.manager.create(kind.build("foreign").queue(&queue).managed_by(FOREIGN)).await?;
@@ -63,9 +58,14 @@ async fn multikueue_rejects_a_job_that_is_not_its_own(cx: Scenario, #[case] kind
     for job in [early, foreign] {
         let workload = job.workload();
         workload.first(check_is(queue.check.name(), CheckState::Rejected)).await?;
-        let deactivated = has("spec.active", |workload: &Workload| workload.spec.active, false);
+        let deactivated = has("spec.active", |workload: &Workload| workload.spec.active, Some(false));
         let evicted = true_because(ConditionType::Evicted, Reason::DeactivatedDueToAdmissionCheck);
-        workload.eventually(deactivated.and(evicted).and(is_false(ConditionType::QuotaReserved))).await?;
+        let rejected = deactivated.and(evicted).and(is_false(ConditionType::QuotaReserved));
+        assert_snapshot!(conditions_of(&workload.eventually(rejected).await?), @r"
+        Evicted: True/DeactivatedDueToAdmissionCheck
+        QuotaReserved: False/Pending
+        Requeued: False/DeactivatedDueToAdmissionCheck
+        ");
         job.always(suspended()).await?;
         job.on(&cx.worker1).await?.never_exists().await?;
     }
@@ -75,14 +75,11 @@ async fn multikueue_rejects_a_job_that_is_not_its_own(cx: Scenario, #[case] kind
 
 /// Another controller's job is admitted and unsuspended like any other, and then left to that controller.
 #[rstest]
-#[case::job(Kind::Job)]
-#[case::job_set(Kind::JobSet)]
-#[case::mpi_job(Kind::MpiJob)]
-#[test_attr(scenario(proves = ["MBY-11"]))]
-async fn foreign_job_is_queued_like_any_other(cx: Scenario, #[case] kind: Kind) -> Result {
+#[test_attr(scenario(proves = ["MBY-11"], kinds = Kind::has_managed_by))]
+async fn foreign_job_is_queued_like_any_other(cx: Scenario, kind: Kind) -> Result {
     let queue = cx.manager.queue().create().await?;
 
-    let job = cx.manager.start(kind.build("a").queue(&queue).managed_by(FOREIGN)).await?;
+    let job = cx.manager.start(kind.build("a").queue(&queue).managed_by(FOREIGN)).await.under_test()?;
 
     nothing_is_made_for(kind, &[&job]).await?;
     job.always(status_is_empty()).await?;
@@ -96,19 +93,25 @@ async fn foreign_job_is_queued_like_any_other(cx: Scenario, #[case] kind: Kind) 
 
 /// The worker's copy names no controller and runs. The manager's job is unsuspended, but nothing runs for it.
 #[rstest]
-#[case::job(Kind::Job)]
-#[case::job_set(Kind::JobSet)]
-#[case::mpi_job(Kind::MpiJob)]
-#[test_attr(scenario(proves = ["MBY-12"], needs = [MultiKueue]))]
-async fn dispatched_job_runs_only_on_the_worker(cx: Scenario, #[case] kind: Kind) -> Result {
+#[test_attr(scenario(proves = ["MBY-12"], kinds = Kind::has_managed_by, needs = [MultiKueue]))]
+async fn dispatched_job_runs_only_on_the_worker(cx: Scenario, kind: Kind) -> Result {
     let queue = cx.federation().worker(cx.worker1.queue()).create().await?;
 
-    let job = cx.manager.start(kind.build("a").queue(&queue)).await?;
+    let job = cx.manager.start(kind.build("a").queue(&queue)).await.under_test()?;
 
     let copy = job.on(&cx.worker1).await?;
     copy.run().await?;
     copy.always(managed_by(None)).await?;
     job.always(managed_by(Some(MULTIKUEUE_CONTROLLER))).await?;
+    assert_snapshot!(copy.get().await?.contract(), @r"
+    queue: main
+    suspend: false
+    ");
+    assert_snapshot!(job.get().await?.contract(), @r"
+    managedBy: kueue.x-k8s.io/multikueue
+    queue: main
+    suspend: false
+    ");
     nothing_is_made_for(kind, &[&job]).await?;
     Ok(())
 }

@@ -1,10 +1,10 @@
 //! Whether the kind's own controller runs a job.
 
-use batch_api::jobset::{ConditionType, JobSet, JobSetStatus, Reason, ReplicatedJobStatus};
-use batch_api::kueue::api_time;
 use k8s_openapi::api::core::v1::Service;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use k8s_openapi::jiff::Timestamp;
+use objects::api_time;
+use objects::jobset::{ConditionType, JobSet, JobSetStatus, Reason, ReplicatedJobStatus};
 
 use super::{FOREIGN, OLD_LABEL, nothing_is_made_for, status_is_empty};
 use crate::prelude::*;
@@ -67,21 +67,27 @@ async fn foreign_status_stays_as_written(cx: Scenario) -> Result {
     };
     let status = Some(JobSetStatus {
         conditions: vec![completed],
-        restarts: 2,
-        restarts_count_towards_max: 1,
+        restarts: Some(2),
+        restarts_count_towards_max: Some(1),
         terminal_state: Some(ConditionType::Completed.to_string()),
         replicated_jobs_status: vec![ReplicatedJobStatus {
             name: "workers".into(),
-            succeeded: 1,
-            ..Default::default()
+            succeeded: Some(1),
+            active: Some(0),
+            ready: Some(0),
+            failed: Some(0),
+            suspended: Some(0),
+            ..ReplicatedJobStatus::default()
         }],
+        ..JobSetStatus::default()
     });
 
     job.cast::<JobSet>().edit_status(|set| set.status.clone_from(&status)).await?;
 
     nothing_is_made_for(Kind::JobSet, &[&job]).await?;
     job.never_deleted().await?;
-    job.cast().is(has("status", |set: &JobSet| set.status.clone(), status)).await?;
+    let set = job.cast().is(has("status", |set: &JobSet| set.status.clone(), status)).await?;
+    assert_snapshot!(conditions_of(&set), @"Completed: True/AllJobsCompleted");
     Ok(())
 }
 

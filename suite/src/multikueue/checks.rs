@@ -1,7 +1,6 @@
 //! The `Active` condition of a MultiKueue AdmissionCheck, and of the ClusterQueues that use it.
 
-use batch_api::kueue::ConditionType::Active;
-use batch_api::kueue::{AdmissionCheckRule, ClusterQueueSpec};
+use objects::kueue::ConditionType::Active;
 
 use crate::prelude::*;
 
@@ -22,7 +21,7 @@ async fn check_is_active_while_any_worker_is(cx: Scenario) -> Result {
     queue.eventually(is_true(Active)).await?;
 
     let second = cx.connect(&cx.worker2).await?;
-    check.eventually(true_because(Active, Reason::Active)).await?;
+    assert_snapshot!(conditions_of(&check.eventually(true_because(Active, Reason::Active)).await?), @"Active: True/Active");
 
     first.secret.delete().await?;
     check.eventually(true_because(Active, Reason::SomeActiveClusters)).await?;
@@ -44,7 +43,7 @@ async fn jobs_go_to_the_usable_worker(cx: Scenario) -> Result {
     queue.list(&[&cx.manager.unique("missing"), inactive.name(), queue.connections[0].name()]).await?;
     queue.check.eventually(true_because(Active, Reason::SomeActiveClusters)).await?;
 
-    queue.dispatch(Kind::Job.build("train")).await?;
+    queue.dispatch(Kind::Job.build("train")).await.under_test()?;
     Ok(())
 }
 
@@ -62,14 +61,14 @@ async fn queue_needs_one_check_for_all_flavors(cx: Scenario) -> Result {
     let twice = twice.create_without_waiting().await?.cluster_queue;
     twice.eventually(false_because(Active, Reason::MultipleMultiKueueAdmissionChecks)).await?;
 
-    let rule =
-        AdmissionCheckRule { name: first.name().to_owned(), on_flavors: vec![cx.manager.unique("spot")] };
+    let (check, spot) = (first.name().to_owned(), cx.manager.unique("spot"));
     let partly =
         cx.manager.queue().named("partly").flavor(Flavor::new("spot")).flavor(Flavor::new("reserved"));
-    let on_spot = |spec: &mut ClusterQueueSpec| {
-        spec.admission_checks_strategy.get_or_insert_default().admission_checks.push(rule)
-    };
-    let partly = partly.edit(on_spot).create_without_waiting().await?.cluster_queue;
+    let partly = partly
+        .edit(move |spec| spec.add_check(&check, vec![spot]))
+        .create_without_waiting()
+        .await?
+        .cluster_queue;
     partly.eventually(false_because(Active, Reason::MultiKueueAdmissionCheckAppliedPerFlavor)).await?;
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! A MultiKueueCluster's `Active` condition.
 
-use batch_api::kueue::ConditionType::Active;
-use batch_api::kueue::names::KUBECONFIG_KEY;
+use objects::kueue::ConditionType::Active;
+use objects::kueue::names::KUBECONFIG_KEY;
 
 use crate::prelude::*;
 
@@ -14,13 +14,16 @@ async fn worker_follows_its_secret(cx: Scenario) -> Result {
     worker.eventually(false_because(Active, Reason::BadKubeConfig)).await?;
 
     let secret = cx.kubeconfig_secret("east", link.kubeconfig()).await?;
-    worker.eventually(true_because(Active, Reason::Active)).await?;
+    assert_snapshot!(conditions_of(&worker.eventually(true_because(Active, Reason::Active)).await?), @"Active: True/Active");
+    cx.manager.await_cluster_cache().await?;
 
     secret.store("another-key", link.kubeconfig()).await?;
     worker.eventually(false_because(Active, Reason::BadKubeConfig)).await?;
+    cx.manager.await_cluster_cache().await?;
 
     secret.store(KUBECONFIG_KEY, link.kubeconfig()).await?;
     worker.eventually(true_because(Active, Reason::Active)).await?;
+    cx.manager.await_cluster_cache().await?;
 
     secret.delete().await?;
     worker.eventually(false_because(Active, Reason::BadKubeConfig)).await?;
@@ -113,7 +116,25 @@ async fn cut_worker_reconnects_unaided(cx: Scenario) -> Result {
     connection.heal().await?;
     connection.cluster.eventually(true_because(Active, Reason::Active)).await?;
 
-    queue.dispatch(Kind::Job.build("train")).await?.complete().await?;
+    queue.dispatch(Kind::Job.build("train")).await.under_test()?.complete().await?;
+    Ok(())
+}
+
+/// `Active=False` does not outlive its cause, even if it is written after the worker has come back.
+#[rstest]
+#[test_attr(scenario(proves = ["STR-16"], needs = [MultiKueue]))]
+async fn late_report_of_an_outage_is_corrected(cx: Scenario) -> Result {
+    let connection = cx.connect(&cx.worker1).await?;
+    let outage = connection.cluster.from_here().await?;
+    connection.interrupt().await?;
+    let report = outage.first(is_false(Active)).await?.status;
+    connection.reconnect().await?;
+    cx.manager.await_cluster_cache().await?;
+
+    // No fault can delay a cache, so the scenario writes again what the controller has not yet read in that race.
+    connection.cluster.edit_status(|cluster| cluster.status.clone_from(&report)).await?;
+
+    connection.cluster.eventually(true_because(Active, Reason::Active)).await?;
     Ok(())
 }
 

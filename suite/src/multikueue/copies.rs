@@ -2,19 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use batch_api::kueue::ClusterQueue;
-use batch_api::kueue::ConditionType::Finished;
-use batch_api::kueue::names::{MULTIKUEUE_ORIGIN_LABEL, PREBUILT_WORKLOAD_NAME};
+use objects::kueue::ClusterQueue;
+use objects::kueue::ConditionType::Finished;
+use objects::kueue::names::{MULTIKUEUE_ORIGIN_LABEL, PREBUILT_WORKLOAD_NAME};
 
 use crate::prelude::*;
 
 /// The copy has the job's labels and annotations, names its origin and its Workload, and takes that one over.
 #[rstest]
-#[case::job(Kind::Job)]
-#[case::job_set(Kind::JobSet)]
-#[case::mpi_job(Kind::MpiJob)]
-#[test_attr(scenario(proves = ["MK-09"], needs = [MultiKueue]))]
-async fn copy_takes_over_the_offered_workload(cx: Scenario, #[case] kind: Kind) -> Result {
+#[test_attr(scenario(proves = ["MK-09"], kinds = Kind::has_managed_by, needs = [MultiKueue]))]
+async fn copy_takes_over_the_offered_workload(cx: Scenario, kind: Kind) -> Result {
     let queue = cx.one_worker().await?;
     let train =
         queue.dispatch(kind.build("train").label("team", "vision").annotation("note", "nightly")).await?;
@@ -96,26 +93,24 @@ async fn status_waits_until_the_job_is_unsuspended(cx: Scenario) -> Result {
     Ok(())
 }
 
+/// A job that never ends shows on the manager that its copy runs.
+#[rstest]
+#[test_attr(scenario(proves = ["MK-11"], kinds = |kind| kind.has_managed_by() && !kind.ends(), needs = [MultiKueue]))]
+async fn status_comes_back(cx: Scenario, kind: Kind) -> Result {
+    cx.one_worker().await?.dispatch(kind.build("serve")).await?.run().await?;
+    Ok(())
+}
+
 /// The manager's job shows how its copy runs and ends. Then the quota is freed and the copies go.
 #[rstest]
-#[case::job_succeeds(Kind::Job, Reason::Succeeded)]
-#[case::job_fails(Kind::Job, Reason::Failed)]
-#[case::job_set_succeeds(Kind::JobSet, Reason::Succeeded)]
-#[case::job_set_fails(Kind::JobSet, Reason::Failed)]
-#[case::mpi_job_succeeds(Kind::MpiJob, Reason::Succeeded)]
-#[case::mpi_job_fails(Kind::MpiJob, Reason::Failed)]
-#[case::pod_succeeds(Kind::Pod, Reason::Succeeded)]
-#[case::pod_fails(Kind::Pod, Reason::Failed)]
-#[test_attr(scenario(proves = ["MK-11", "MK-12"], needs = [MultiKueue]))]
-async fn outcome_comes_back(cx: Scenario, #[case] kind: Kind, #[case] outcome: Reason) -> Result {
+#[case::succeeds(Reason::Succeeded)]
+#[case::fails(Reason::Failed)]
+#[test_attr(scenario(proves = ["MK-11", "MK-12"], kinds = |kind| kind.can_be_dispatched() && kind.ends(), needs = [MultiKueue]))]
+async fn outcome_comes_back(cx: Scenario, kind: Kind, #[case] outcome: Reason) -> Result {
     let queue = cx.one_worker().await?;
     let train = queue.run(kind.build("train")).await?;
     let reserving = |count| {
-        has(
-            "reservingWorkloads",
-            |it: &ClusterQueue| Some(it.status.as_ref()?.reserving_workloads),
-            Some(count),
-        )
+        has("reservingWorkloads", |it: &ClusterQueue| it.status.as_ref()?.reserving_workloads, Some(count))
     };
     queue.queue.cluster_queue.eventually(reserving(1)).await?;
 
@@ -127,7 +122,12 @@ async fn outcome_comes_back(cx: Scenario, #[case] kind: Kind, #[case] outcome: R
         train.job.eventually(failed()).await?;
     }
 
-    train.workload.eventually(true_because(Finished, outcome)).await?;
+    let finished = train.workload.eventually(true_because(Finished, outcome)).await?;
+    assert_snapshot!(conditions_of(&finished).replace(outcome.as_ref(), "[outcome]"), @r"
+    Admitted: True/Admitted
+    Finished: True/[outcome]
+    QuotaReserved: True/QuotaReserved
+    ");
     queue.queue.cluster_queue.eventually(reserving(0)).await?;
     train.copies_go().await?;
     Ok(())
@@ -135,12 +135,8 @@ async fn outcome_comes_back(cx: Scenario, #[case] kind: Kind, #[case] outcome: R
 
 /// Deleting a job on the manager removes its copies, with no help from the collector.
 #[rstest]
-#[case::job(Kind::Job)]
-#[case::job_set(Kind::JobSet)]
-#[case::mpi_job(Kind::MpiJob)]
-#[case::pod(Kind::Pod)]
-#[test_attr(scenario(proves = ["MK-13", "GC-12"], needs = [MultiKueue], profile = CollectionOff))]
-async fn deletion_reaches_the_worker(cx: Scenario, #[case] kind: Kind) -> Result {
+#[test_attr(scenario(proves = ["MK-13", "GC-12"], kinds = Kind::can_be_dispatched, needs = [MultiKueue], profile = CollectionOff))]
+async fn deletion_reaches_the_worker(cx: Scenario, kind: Kind) -> Result {
     let train = cx.one_worker().await?.dispatch(kind.build("train")).await?;
 
     train.job.delete().await?;

@@ -1,8 +1,8 @@
 //! Taking a job back from its worker.
 
-use batch_api::kueue::CheckState;
-use batch_api::kueue::ConditionType::{Evicted, QuotaReserved};
-use batch_api::kueue::names::PRIORITY_CLASS_LABEL;
+use objects::kueue::CheckState;
+use objects::kueue::ConditionType::{Evicted, QuotaReserved};
+use objects::kueue::names::PRIORITY_CLASS_LABEL;
 
 use crate::prelude::*;
 
@@ -17,28 +17,34 @@ async fn is_taken_back(train: &Dispatched) -> Result {
 
 /// Deactivation on the manager stops the job on its worker. Once reactivated it is dispatched again.
 #[rstest]
-#[case::job(Kind::Job)]
-#[case::job_set(Kind::JobSet)]
-#[test_attr(scenario(proves = ["MK-14"], needs = [MultiKueue]))]
-async fn deactivation_reaches_the_worker(cx: Scenario, #[case] kind: Kind) -> Result {
+#[test_attr(scenario(proves = ["MK-14"], kinds = Kind::has_managed_by, needs = [MultiKueue]))]
+async fn deactivation_reaches_the_worker(cx: Scenario, kind: Kind) -> Result {
     let queue = cx.one_worker().await?;
     let train = queue.run(kind.build("train")).await?;
 
     train.workload.set_active(false).await?;
     is_taken_back(&train).await?;
+    assert_snapshot!(train.job.get().await?.contract(), @r"
+    managedBy: kueue.x-k8s.io/multikueue
+    queue: main
+    suspend: true
+    ");
 
     train.workload.set_active(true).await?;
-    queue.started_on(0, &train.job).await?.complete().await?;
+    let again = queue.started_on(0, &train.job).await?;
+    if kind.ends() {
+        again.complete().await?
+    } else {
+        again.run().await?
+    }
     Ok(())
 }
 
 /// Preemption on the manager stops the job on its worker, and hands its quota to the preemptor.
 #[rstest]
-#[case::job(Kind::Job)]
-#[case::job_set(Kind::JobSet)]
-#[test_attr(scenario(proves = ["MK-14"], needs = [MultiKueue]))]
-async fn preemption_reaches_the_worker(cx: Scenario, #[case] kind: Kind) -> Result {
-    let manager = cx.manager.queue().millicpu(1).preempting();
+#[test_attr(scenario(proves = ["MK-14"], kinds = Kind::has_managed_by, needs = [MultiKueue]))]
+async fn preemption_reaches_the_worker(cx: Scenario, kind: Kind) -> Result {
+    let manager = cx.manager.queue().millicpu(kind.build("train").pod_count()).preempting();
     let queue = cx.federation().manager(manager).worker(cx.worker1.queue()).create().await?;
     let high = cx.manager.priority_class("high", 100).await?;
     cx.worker1.priority_class("high", 100).await?;

@@ -1,8 +1,8 @@
 //! Offering a Workload to the workers, and choosing one.
 
-use batch_api::kueue::CheckState;
-use batch_api::kueue::ConditionType::QuotaReserved;
-use batch_api::kueue::names::MULTIKUEUE_ORIGIN_LABEL;
+use objects::kueue::CheckState;
+use objects::kueue::ConditionType::QuotaReserved;
+use objects::kueue::names::MULTIKUEUE_ORIGIN_LABEL;
 
 use crate::prelude::*;
 
@@ -149,7 +149,7 @@ async fn worker_without_the_namespace_is_passed_over(cx: Scenario) -> Result {
     let queue = cx.federation().worker(cx.worker2.queue()).create().await?;
     queue.list(&[lacking.name(), queue.connections[0].name()]).await?;
 
-    queue.dispatch(Kind::Job.build("train")).await?.complete().await?;
+    queue.dispatch(Kind::Job.build("train")).await.under_test()?.complete().await?;
     Ok(())
 }
 

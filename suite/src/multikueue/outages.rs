@@ -1,7 +1,7 @@
 //! Jobs on a worker that the manager cannot reach.
 
-use batch_api::kueue::ConditionType::{Evicted, Finished, QuotaReserved};
 use k8s_openapi::jiff::Timestamp;
+use objects::kueue::ConditionType::{Evicted, Finished, QuotaReserved};
 
 use crate::prelude::*;
 
@@ -81,11 +81,8 @@ async fn returning_worker_loses_its_stale_copy(cx: Scenario) -> Result {
 
 /// The copy that a deleted job has left on a worker decides nothing for a new job of the same name.
 #[rstest]
-#[case::job(Kind::Job)]
-#[case::job_set(Kind::JobSet)]
-#[case::mpi_job(Kind::MpiJob)]
-#[test_attr(scenario(proves = ["STR-13"], needs = [MultiKueue]))]
-async fn copy_of_a_deleted_job_is_not_its_successors(cx: Scenario, #[case] kind: Kind) -> Result {
+#[test_attr(scenario(proves = ["STR-13"], kinds = |kind| kind.has_managed_by() && kind.ends(), needs = [MultiKueue]))]
+async fn copy_of_a_deleted_job_is_not_its_successors(cx: Scenario, kind: Kind) -> Result {
     let queue = cx.one_worker().await?;
     let old = queue.dispatch(kind.build("train")).await?;
     let removal = cx.worker1.block(Write::delete(kind.resource()).named("train").by_anyone()).await?;

@@ -1,8 +1,8 @@
 //! Plain Pods and pod groups, which stay gated on the manager.
 
-use batch_api::kueue::ConditionType::{Finished, QuotaReserved};
-use batch_api::kueue::names::MANAGED_FINALIZER;
 use k8s_openapi::api::core::v1::PodCondition;
+use objects::kueue::ConditionType::{Finished, QuotaReserved};
+use objects::kueue::names::MANAGED_FINALIZER;
 
 use crate::prelude::*;
 
@@ -112,7 +112,7 @@ async fn offer_of_a_deleted_group_is_replaced(cx: Scenario) -> Result {
     group.workload().eventually(is_true(QuotaReserved)).await?;
     removal.release().await?;
 
-    let pods = |workload: &Workload| workload.spec.pod_sets.iter().map(|role| role.count).sum();
+    let pods = |workload: &Workload| workload.spec.pod_sets.iter().filter_map(|role| role.count).sum();
     offer.eventually(has("Pods", pods, 2)).await?;
     Ok(())
 }

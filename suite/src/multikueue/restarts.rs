@@ -1,6 +1,6 @@
 //! The manager's controller goes away and comes back.
 
-use batch_api::kueue::ConditionType::{Evicted, Finished};
+use objects::kueue::ConditionType::{Evicted, Finished};
 
 use crate::prelude::*;
 

@@ -1,6 +1,6 @@
 //! `multiKueue.gcInterval` and `multiKueue.origin`.
 
-use batch_api::kueue::names::MULTIKUEUE_ORIGIN_LABEL;
+use objects::kueue::names::{MULTIKUEUE_ORIGIN_LABEL, PREBUILT_WORKLOAD_NAME};
 
 use crate::prelude::*;
 
@@ -36,6 +36,15 @@ async fn custom_origin_marks_copies_and_orphans(cx: Scenario) -> Result {
     let train = queue.run(Kind::Job.build("train")).await?;
     train.remote_job.always(has_label(MULTIKUEUE_ORIGIN_LABEL, "east")).await?;
     train.remote_workload.always(has_label(MULTIKUEUE_ORIGIN_LABEL, "east")).await?;
+    let mut copy = train.remote_job.first(exists()).await?;
+    // The name of its Workload may be a label or an annotation.
+    copy.set_label(PREBUILT_WORKLOAD_NAME, None);
+    copy.meta_mut().annotations = None;
+    assert_snapshot!(marks_of(copy.meta()), @r"
+    labels:
+      multikueue-origin: east
+      queue-name: main
+    ");
 
     ours.gone().await?;
     cx.await_collection(&cx.worker1).await?;

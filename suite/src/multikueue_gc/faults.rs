@@ -1,6 +1,6 @@
 //! Orphans as they really come about: through an outage, or while the controller is down.
 
-use batch_api::kueue::ConditionType::Active;
+use objects::kueue::ConditionType::Active;
 
 use crate::prelude::*;
 
@@ -10,7 +10,7 @@ use crate::prelude::*;
 async fn copies_of_jobs_deleted_in_an_outage_are_collected(cx: Scenario) -> Result {
     cx.short_gc_interval()?;
     let queue = cx.one_worker().await?;
-    let drafts = cx.dispatched_kinds().into_iter().map(|kind| kind.build(&kind.to_string().to_lowercase()));
+    let drafts = cx.dispatched_kinds().into_iter().map(|kind| kind.build(&kind.object_name()));
     let jobs = cx.together(drafts.map(|job| queue.dispatch(job))).await?;
     let connection = &queue.connections[0];
     // A sweep that listed the copies before they had owners could outlast the cut, and would then miss their jobs.

@@ -1,6 +1,6 @@
 //! Which Workloads on a worker are collected. None here has a MultiKueue check, so only the collector acts.
 
-use batch_api::kueue::ConditionType::Active;
+use objects::kueue::ConditionType::Active;
 
 use crate::prelude::*;
 
@@ -10,12 +10,12 @@ use crate::prelude::*;
 async fn orphans_are_collected(cx: Scenario) -> Result {
     cx.collect_on(&cx.worker1).await?;
     let elsewhere = cx.manager.other_namespace("elsewhere");
-    elsewhere.bare_workload("has-a-namesake", "nowhere").await?;
+    elsewhere.original("has-a-namesake").await?;
 
     // The manager lacks the namespace until the third.
     cx.worker1.plant("never-seen", cx.origin()).await?.gone().await?;
     cx.worker1.plant("has-a-namesake", cx.origin()).await?.gone().await?;
-    let original = cx.manager.bare_workload("deleted", "nowhere").await?;
+    let original = cx.manager.original("deleted").await?;
     let copy = cx.worker1.plant("deleted", cx.origin()).await?;
     original.delete().await?;
     copy.gone().await?;
@@ -27,11 +27,15 @@ async fn orphans_are_collected(cx: Scenario) -> Result {
 #[test_attr(scenario(proves = ["GC-02"], needs = [MultiKueue]))]
 async fn copy_of_a_live_workload_is_kept(cx: Scenario) -> Result {
     cx.collect_on(&cx.worker1).await?;
-    cx.manager.bare_workload("train", "nowhere").await?;
+    cx.manager.original("train").await?;
     let copy = cx.worker1.plant("train", cx.origin()).await?;
 
     cx.await_collection(&cx.worker1).await?;
     copy.never_deleted().await?;
+    assert_snapshot!(marks_of(&copy.get().await?.metadata).replace(&format!(": {}", cx.origin()), ": ours"), @r"
+    labels:
+      multikueue-origin: ours
+    ");
     Ok(())
 }
 
@@ -40,7 +44,7 @@ async fn copy_of_a_live_workload_is_kept(cx: Scenario) -> Result {
 #[test_attr(scenario(proves = ["GC-03"], needs = [MultiKueue]))]
 async fn copy_of_a_terminating_workload_is_collected(cx: Scenario) -> Result {
     cx.collect_on(&cx.worker1).await?;
-    let original = cx.manager.bare_workload("train", "nowhere").await?;
+    let original = cx.manager.original("train").await?;
     original.hold().await?;
     let copy = cx.worker1.plant("train", cx.origin()).await?;
 
@@ -82,7 +86,7 @@ async fn workloads_of_other_origins_are_kept(cx: Scenario) -> Result {
 async fn collection_gets_past_what_is_stuck(cx: Scenario) -> Result {
     cx.collect_on(&cx.worker1).await?;
     cx.worker_with("broken", "clusters: [unclosed").await?.eventually(is_false(Active)).await?;
-    let original = cx.manager.bare_workload("held", "nowhere").await?;
+    let original = cx.manager.original("held").await?;
     let held = cx.worker1.plant("held", cx.origin()).await?;
     held.hold().await?;
 
@@ -117,7 +121,7 @@ async fn refused_deletion_is_tried_again(cx: Scenario) -> Result {
 #[test_attr(scenario(proves = ["GC-09"], needs = [MultiKueue], alone = [Worker1, Worker2]))]
 async fn collection_ends_with_the_connection(cx: Scenario) -> Result {
     let connection = cx.collect_on(&cx.worker1).await?;
-    cx.manager.bare_workload("live", "nowhere").await?;
+    cx.manager.original("live").await?;
     let live = cx.worker1.plant("live", cx.origin()).await?;
     cx.worker1.plant("early", cx.origin()).await?.gone().await?;
 

@@ -1,14 +1,16 @@
 //! Which jobs on a worker are collected.
 
-use batch_api::kueue::names::{MULTIKUEUE_ORIGIN_LABEL, PREBUILT_WORKLOAD_NAME};
+use std::collections::BTreeMap;
+
 use k8s_openapi::api::core::v1::ConfigMap;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use objects::kueue::names::{MULTIKUEUE_ORIGIN_LABEL, PREBUILT_WORKLOAD_NAME};
 
 use crate::prelude::*;
 
 /// Plants a Workload with this owner on `worker1`, and only then makes it an orphan.
 async fn orphan_of(cx: &Scenario, owner: OwnerReference) -> Step<Handle<Workload>> {
-    let original = cx.manager.bare_workload(&owner.name, "nowhere").await?;
+    let original = cx.manager.original(&owner.name).await?;
     let copy = cx.worker1.plant(&owner.name, cx.origin()).await?;
     copy.edit(|workload| workload.metadata.owner_references = Some(vec![owner.clone()])).await?;
     // A collection that is under way may have listed the Workload before it had its owner.
@@ -19,12 +21,8 @@ async fn orphan_of(cx: &Scenario, owner: OwnerReference) -> Step<Handle<Workload
 
 /// A job of ours goes with the orphan that it owns, and so does all that it runs.
 #[rstest]
-#[case::job(Kind::Job)]
-#[case::job_set(Kind::JobSet)]
-#[case::mpi_job(Kind::MpiJob)]
-#[case::pod(Kind::Pod)]
-#[test_attr(scenario(proves = ["GC-05"], needs = [MultiKueue]))]
-async fn job_goes_with_its_orphan(cx: Scenario, #[case] kind: Kind) -> Result {
+#[test_attr(scenario(proves = ["GC-05"], kinds = Kind::can_be_dispatched, needs = [MultiKueue]))]
+async fn job_goes_with_its_orphan(cx: Scenario, kind: Kind) -> Result {
     cx.collect_on(&cx.worker1).await?;
     // It names no Workload, so only the orphan's owner reference leads to it.
     let job = cx.worker1.create(kind.build("train").label(MULTIKUEUE_ORIGIN_LABEL, cx.origin())).await?;
@@ -63,6 +61,20 @@ async fn owner_that_is_not_our_job_is_kept(cx: Scenario) -> Result {
     unlabelled.never_deleted().await?;
     foreign.never_deleted().await?;
     no_job.is(not(terminating())).await?;
+    let jobs = cx.worker1.jobs(Kind::Job).get().await?;
+    let left: BTreeMap<_, _> = jobs
+        .iter()
+        .map(|job| {
+            (
+                job.meta().name.clone().unwrap_or_default(),
+                job.label(MULTIKUEUE_ORIGIN_LABEL).unwrap_or("none"),
+            )
+        })
+        .collect();
+    assert_snapshot!(yaml(&left), @r"
+    no-origin: none
+    other-origin: another-manager
+    ");
     Ok(())
 }
 
@@ -75,14 +87,11 @@ async fn job_without_any_workload_is_collected(cx: Scenario) -> Result {
         let job = kind.build(name).queue("nowhere").label(MULTIKUEUE_ORIGIN_LABEL, origin);
         cx.worker1.create(job.annotation(PREBUILT_WORKLOAD_NAME, name))
     };
-    cx.manager.bare_workload("in-use", "nowhere").await?;
+    cx.manager.original("in-use").await?;
     let in_use = copy(Kind::Job, "in-use", cx.origin()).await?;
     let foreign = copy(Kind::Job, "foreign", "another-manager").await?;
 
-    let strays = cx
-        .dispatched_kinds()
-        .into_iter()
-        .map(|kind| copy(kind, &kind.to_string().to_lowercase(), cx.origin()));
+    let strays = cx.dispatched_kinds().into_iter().map(|kind| copy(kind, &kind.object_name(), cx.origin()));
     let strays = cx.together(strays).await?;
 
     cx.together(strays.iter().map(Handle::gone)).await?;

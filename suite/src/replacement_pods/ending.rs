@@ -1,6 +1,6 @@
 //! The ways in which a group ends.
 
-use batch_api::kueue::ConditionType::Finished;
+use objects::kueue::ConditionType::Finished;
 
 use super::{
     awaits_replacements, bigger, deleted_or_marked, held, marked_for, released, role_of, unretriable,
@@ -9,8 +9,8 @@ use crate::prelude::*;
 
 fn reclaims_only(role: String, count: i32) -> Expect<Workload> {
     let spare = |workload: &Workload| {
-        let roles = workload.status().reclaimable_pods.iter().filter(|role| role.count > 0);
-        roles.map(|role| (role.name.clone(), role.count)).collect()
+        let roles = workload.status().reclaimable_pods.iter().filter(|role| role.count > Some(0));
+        roles.map(|role| (role.name.clone(), role.count.unwrap_or(0))).collect()
     };
     has("reclaimablePods", spare, vec![(role, count)])
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use batch_api::kueue::ConditionType::{Evicted, QuotaReserved, Requeued, WaitingForReplacementPods};
+use objects::kueue::ConditionType::{Evicted, QuotaReserved, Requeued, WaitingForReplacementPods};
 
 use super::{Eviction, awaits_replacements, deleted_or_marked, group_contract, is_complete_again};
 use crate::prelude::*;

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use batch_api::kueue::ConditionType::WaitingForReplacementPods;
-use batch_api::kueue::names::{
+use k8s_openapi::api::core::v1::EnvVar;
+use objects::kueue::ConditionType::WaitingForReplacementPods;
+use objects::kueue::names::{
     IS_GROUP_WORKLOAD_ANNOTATION, POD_GROUP_NAME_LABEL as NAME, POD_GROUP_TOTAL_COUNT_ANNOTATION as COUNT,
     RETRIABLE_IN_GROUP_ANNOTATION as RETRIABLE,
 };
-use k8s_openapi::api::core::v1::EnvVar;
 
 use super::{bigger, role_of, unretriable};
 use crate::prelude::*;
@@ -195,7 +195,7 @@ async fn each_role_is_one_pod_set(cx: Scenario) -> Result {
         roles.iter().filter_map(|role| roles.iter().position(|it| it == role)).collect();
     first_alike.should(has("the first Pod of each Pod's role", Vec::clone, vec![0, 0, 0, 0, 4, 5, 6]))?;
 
-    let counts = [(0, 4), (4, 1), (5, 1), (6, 1)].map(|(pod, count)| (roles[pod].clone(), count));
+    let counts = [(0, 4), (4, 1), (5, 1), (6, 1)].map(|(pod, count)| (roles[pod].clone(), Some(count)));
     let pod_sets = |it: &Workload| it.spec.pod_sets.iter().map(|set| (set.name.clone(), set.count)).collect();
     group.workload().eventually(has("pod sets", pod_sets, BTreeMap::from(counts))).await?;
     Ok(())

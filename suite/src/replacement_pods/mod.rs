@@ -6,7 +6,7 @@ mod forming;
 mod replacing;
 mod single_pods;
 
-use batch_api::kueue::{ConditionType::WaitingForReplacementPods, StopPolicy};
+use objects::kueue::{ConditionType::WaitingForReplacementPods, StopPolicy};
 
 use crate::prelude::*;
 
@@ -99,7 +99,7 @@ impl Eviction {
 }
 
 async fn set_stop_policy(queue: &Queue, policy: StopPolicy) -> Step {
-    queue.cluster_queue.edit(|queue| queue.spec.stop_policy = policy).await.map(drop)
+    queue.cluster_queue.edit(|queue| queue.spec.stop_policy = Some(policy)).await.map(drop)
 }
 
 /// The Workload's contract, with its roles named by position: hash values are no part of it.

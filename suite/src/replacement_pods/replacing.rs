@@ -1,6 +1,6 @@
 //! Lost Pods, their replacements, and Pods for which there is no place.
 
-use batch_api::kueue::ConditionType::{Evicted, Finished, WaitingForReplacementPods};
+use objects::kueue::ConditionType::{Evicted, Finished, WaitingForReplacementPods};
 
 use super::forming::other_image;
 use super::{

@@ -1,7 +1,7 @@
 //! The gate, and the life of a Pod that is queued by itself.
 
-use batch_api::kueue::CheckState;
-use batch_api::kueue::ConditionType::{Finished, QuotaReserved, WaitingForReplacementPods};
+use objects::kueue::CheckState;
+use objects::kueue::ConditionType::{Finished, QuotaReserved, WaitingForReplacementPods};
 
 use super::{Eviction, held, marked_for, released, role_of};
 use crate::prelude::*;

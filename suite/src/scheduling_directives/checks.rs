@@ -1,8 +1,10 @@
 //! The `podSetUpdates` of admission checks. The scenario is the checks' controller.
 
-use batch_api::kueue::{AdmissionCheck, CheckState::Ready, PodSetUpdate};
+use objects::kueue::{AdmissionCheck, CheckState::Ready, PodSetUpdate};
 
-use super::directives::{Directives, directed_like, full_update, strings, with_own_directives};
+use super::directives::{
+    Directives, directed_like, full_update, last_pod_set, several_pod_sets, strings, with_own_directives,
+};
 use crate::prelude::*;
 
 /// A queue whose flavor has the label `POOL`, with two checks.
@@ -14,19 +16,11 @@ async fn checked_queue(cx: &Scenario) -> Step<(Queue, [Handle<AdmissionCheck>; 2
 
 /// Updates reach the pod set that they name and no other. What two checks agree on appears once.
 #[rstest]
-#[case::job(Kind::Job.build("train"), "main")]
-#[case::job_set(Kind::JobSet.build("train").replicated_jobs(&[("leader", 1, 1), ("workers", 1, 1)]), "workers")]
-#[case::mpi_job(Kind::MpiJob.build("train"), "worker")]
-#[case::pod(Kind::Pod.build("train"), "main")]
-#[test_attr(scenario(proves = ["DIR-18"]))]
-async fn updates_of_checks_reach_their_pod_set(
-    cx: Scenario,
-    #[case] job: Draft,
-    #[case] last_pod_set: &str,
-) -> Result {
+#[test_attr(scenario(proves = ["DIR-18"], kinds = Kind::is_job_or_pod))]
+async fn updates_of_checks_reach_their_pod_set(cx: Scenario, kind: Kind) -> Result {
     let (queue, [first, second]) = checked_queue(&cx).await?;
-    let job = cx.manager.create(job.queue(&queue)).await?;
-    let mut update = full_update(last_pod_set);
+    let job = cx.manager.create(several_pod_sets(kind).queue(&queue)).await?;
+    let mut update = full_update(&last_pod_set(job.reply()));
     job.workload().set_check_with(&first, Ready, &[update.clone()]).await?;
     update.labels.extend(strings(&[("second", "label")]));
     job.workload().set_check_with(&second, Ready, &[update]).await?;
@@ -97,7 +91,13 @@ async fn contradicting_check_fails_the_start(cx: Scenario, #[case] kind: Kind) -
         workload.set_check_with(&first, Ready, &[full_update("main")]).await?;
         workload.set_check_with(&second, Ready, &[update]).await?;
 
-        workload.eventually(true_because(ConditionType::Finished, Reason::FailedToStart)).await?;
+        let finished =
+            workload.eventually(true_because(ConditionType::Finished, Reason::FailedToStart)).await?;
+        assert_snapshot!(conditions_of(&finished), @r"
+        Admitted: True/Admitted
+        Finished: True/FailedToStart
+        QuotaReserved: True/QuotaReserved
+        ");
         job.always(suspended().and(directed_like(job.reply()))).await?;
     }
     Ok(())

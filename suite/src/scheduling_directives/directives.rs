@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use batch_api::kueue::PodSetUpdate;
 use k8s_openapi::api::core::v1::{
     NodeAffinity, NodeSelector, NodeSelectorRequirement, NodeSelectorTerm, PodAffinity, PodAffinityTerm,
     PodSpec, PodTemplateSpec, PreferredSchedulingTerm,
 };
+use objects::kueue::PodSetUpdate;
 use serde::Serialize;
 
 use crate::prelude::*;
@@ -72,7 +72,7 @@ where
     let (shown, expected) = (first_other.clone(), format!("{field}:\n{wanted}"));
     Expect::new(
         expected,
-        move |job| first_other(job).is_none(),
+        move |job: &AnyJob| !job.pod_sets().is_empty() && first_other(job).is_none(),
         move |job| format!("{field}:\n{}", shown(job).map_or_else(|| wanted.clone(), |found| yaml(&found))),
     )
 }
@@ -107,6 +107,16 @@ pub(super) fn with_own_directives(draft: Draft) -> Draft {
     })
 }
 
+/// A job named `train`, with two pod sets if its kind allows.
+pub(super) fn several_pod_sets(kind: Kind) -> Draft {
+    let job = kind.build("train");
+    if kind == Kind::JobSet { job.replicated_jobs(&[("leader", 1, 1), ("workers", 1, 1)]) } else { job }
+}
+
+pub(super) fn last_pod_set(job: &AnyJob) -> String {
+    job.pod_sets().pop().map(|pod_set| pod_set.name).unwrap_or_default()
+}
+
 /// A check's update with one of each directive.
 pub(super) fn full_update(pod_set: &str) -> PodSetUpdate {
     PodSetUpdate {
@@ -115,6 +125,7 @@ pub(super) fn full_update(pod_set: &str) -> PodSetUpdate {
         annotations: strings(&[("checked", "annotation")]),
         node_selector: strings(&[ZONE]),
         tolerations: vec![toleration("checked")],
+        ..PodSetUpdate::default()
     }
 }
 

@@ -97,11 +97,8 @@ async fn near_misses_tolerate_nothing(cx: Scenario) -> Result {
 
 /// With no compatible flavor a job waits, until it is given the toleration that it lacks.
 #[rstest]
-#[case::job(Kind::Job)]
-#[case::job_set(Kind::JobSet)]
-#[case::mpi_job(Kind::MpiJob)]
-#[test_attr(scenario(proves = ["DIR-11"]))]
-async fn added_toleration_admits_a_waiting_job(cx: Scenario, #[case] kind: Kind) -> Result {
+#[test_attr(scenario(proves = ["DIR-11"], kinds = |kind| kind.is_job() && kind.holds_templates()))]
+async fn added_toleration_admits_a_waiting_job(cx: Scenario, kind: Kind) -> Result {
     let tainted = Flavor::new("tainted").taint("reserved").millicpu(0);
     let queue = cx.manager.queue().flavor(tainted).create().await?;
     let job = cx.manager.create(kind.build("picky").queue(&queue)).await?;
@@ -152,7 +149,7 @@ async fn narrowed_selector_of_a_waiting_pod_counts(cx: Scenario) -> Result {
 
     pod.edit(pod_spec(|spec| select(spec, ZONE))).await?;
 
-    let selector = |workload: &Workload| workload.pod_set("main")?.template.spec.clone()?.node_selector;
+    let selector = |workload: &Workload| workload.pod_set("main")?.template.clone()?.spec?.node_selector;
     pod.workload().eventually(has("nodeSelector", selector, Some(strings(&[ZONE])))).await?;
     queue.set_millicpu(0, 1).await?;
     queue.set_millicpu(1, 1).await?;

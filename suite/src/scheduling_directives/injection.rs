@@ -1,11 +1,15 @@
 //! What an admission adds. Each check is on the first version that is unsuspended or ungated.
 
-use batch_api::kueue::names::{
+use std::collections::BTreeMap;
+
+use objects::kueue::names::{
     CLUSTER_QUEUE_NAME_LABEL, LOCAL_QUEUE_NAME_LABEL, POD_SET_LABEL, ROLE_HASH_ANNOTATION,
 };
-use batch_api::quantity::Amount;
+use objects::quantity::Amount;
 
-use super::directives::{Directives, pod_spec, select, selects_only, tolerates_only, with_own_directives};
+use super::directives::{
+    Directives, pod_spec, select, selects_only, strings, tolerates_only, with_own_directives,
+};
 use crate::prelude::*;
 
 async fn pool_queue(cx: &Scenario, millicpu: i64) -> Step<Queue> {
@@ -36,34 +40,36 @@ fn assert_own_directives_and_pool(directives: Directives) {
 
 /// The flavor's node labels join a job's own directives, and reach its Pods. The Workload keeps the original.
 #[rstest]
-#[case::job(Kind::Job)]
-#[case::job_set(Kind::JobSet)]
-#[case::mpi_job(Kind::MpiJob)]
-#[test_attr(scenario(proves = ["DIR-12"]))]
-async fn job_starts_with_its_flavors_node_labels(cx: Scenario, #[case] kind: Kind) -> Result {
-    let queue = pool_queue(&cx, 2).await?;
-    let job = cx.manager.start(with_own_directives(kind.build("train")).queue(&queue)).await?;
+#[test_attr(scenario(proves = ["DIR-12"], kinds = Kind::is_job))]
+async fn job_starts_with_its_flavors_node_labels(cx: Scenario, kind: Kind) -> Result {
+    let job = with_own_directives(kind.build("train"));
+    let queue = pool_queue(&cx, job.pod_count()).await?;
+    let job = cx.manager.start(job.queue(&queue)).await?;
 
     let mut carriers = Directives::of_each(&job.first(started()).await?);
     if kind == Kind::JobSet {
         let child = job.owned::<Job>().one(exists()).await?.cast::<AnyJob>();
         carriers.extend(Directives::of_each(&child.first(started()).await?));
     }
-    if kind != Kind::MpiJob {
+    if !kind.is_played() {
         carriers.extend(Directives::of_each(&job.pods().one(exists()).await?.cast().get().await?));
     }
-    carriers.into_iter().for_each(assert_own_directives_and_pool);
-    job.workload().always(selects_as(job.reply())).await?;
+    if kind.holds_templates() {
+        carriers.into_iter().for_each(assert_own_directives_and_pool);
+    } else {
+        job.is(selects_only(&[POOL])).await?;
+    }
+    job.workload().always(selects_as_submitted(job.reply())).await?;
     Ok(())
 }
 
 /// Each pod set has the `nodeSelector` that was submitted, without the flavor's labels.
-fn selects_as(submitted: &AnyJob) -> Expect<Workload> {
+fn selects_as_submitted(job: &AnyJob) -> Expect<Workload> {
     let selectors = |workload: &Workload| {
-        workload.spec.pod_sets.iter().map(|set| Directives::of(&set.template).node_selector).collect()
+        let templates = workload.spec.pod_sets.iter().filter_map(|pod_set| pod_set.template.as_ref());
+        templates.map(|template| Directives::of(template).node_selector).collect()
     };
-    let submitted: Vec<_> = Directives::of_each(submitted).into_iter().map(|it| it.node_selector).collect();
-    has("nodeSelectors", selectors, submitted)
+    has("nodeSelectors", selectors, vec![strings(&[TIER]); job.pod_sets().len()])
 }
 
 /// A Pod is narrowed to its flavor as the admission gate goes. Another owner's gate is not ours to remove.
@@ -83,18 +89,14 @@ async fn pod_is_ungated_with_its_flavors_node_labels(cx: Scenario) -> Result {
     queue: main
     ");
     cx.manager.await_job_controller(Kind::Pod).await?;
-    pod.workload().always(selects_as(pod.reply())).await?;
+    pod.workload().always(selects_as_submitted(pod.reply())).await?;
     pod.edit(pod_spec(|spec| select(spec, ZONE))).await?.should(selects_only(&[POOL, TIER, ZONE]))?;
     Ok(())
 }
 
 #[rstest]
-#[case::job(Kind::Job)]
-#[case::job_set(Kind::JobSet)]
-#[case::mpi_job(Kind::MpiJob)]
-#[case::pod(Kind::Pod)]
-#[test_attr(scenario(proves = ["DIR-13"]))]
-async fn flavors_tolerations_are_added_once(cx: Scenario, #[case] kind: Kind) -> Result {
+#[test_attr(scenario(proves = ["DIR-13"], kinds = Kind::is_job_or_pod))]
+async fn flavors_tolerations_are_added_once(cx: Scenario, kind: Kind) -> Result {
     let queue = cx
         .manager
         .queue()
@@ -105,30 +107,46 @@ async fn flavors_tolerations_are_added_once(cx: Scenario, #[case] kind: Kind) ->
     let job =
         cx.manager.create(kind.build("hardy").toleration("own").toleration("both").queue(&queue)).await?;
 
-    job.first(started()).await?.should(tolerates_only(&["both", "flavor", "own"]))?;
+    let started = job.first(started()).await?;
+    if !kind.holds_templates() {
+        return Ok(started.should(tolerates_only(&["both", "flavor"]))?);
+    }
+    started.should(tolerates_only(&["both", "flavor", "own"]))?;
+    for template in started.templates() {
+        let added = template.spec.and_then(|pod| pod.tolerations).into_iter().flatten();
+        let added: Vec<_> = added.filter(|it| it.key.as_deref() == Some("flavor")).collect();
+        assert_snapshot!(yaml(&added), @r"
+        - effect: NoSchedule
+          key: flavor
+          operator: Exists
+        ");
+    }
     Ok(())
 }
 
 #[rstest]
-#[case::job(Kind::Job, &["main"])]
-#[case::job_set(Kind::JobSet, &["workers"])]
-#[case::mpi_job(Kind::MpiJob, &["launcher", "worker"])]
-#[case::pod(Kind::Pod, &["main"])]
-#[test_attr(scenario(proves = ["DIR-17"]))]
-async fn pods_are_labelled_with_their_queues(
-    cx: Scenario,
-    #[case] kind: Kind,
-    #[case] pod_sets: &[&str],
-) -> Result {
+#[test_attr(scenario(proves = ["DIR-17"], kinds = Kind::is_job_or_pod))]
+async fn pods_are_labelled_with_their_queues(cx: Scenario, kind: Kind) -> Result {
     let queue = cx.manager.queue().named("team").create().await?;
     let job = cx.manager.create(kind.build("train").queue(&queue)).await?;
 
-    let templates = job.first(started()).await?.templates();
+    let pod_sets = job.first(started()).await?.pod_sets();
 
-    for (template, pod_set) in templates.iter().zip(pod_sets) {
+    pod_sets
+        .iter()
+        .map(|it| it.name.clone())
+        .collect::<Vec<_>>()
+        .should(count(job.reply().pod_sets().len()))?;
+    for PodSet { name, template, .. } in pod_sets {
         let queues = has_label(LOCAL_QUEUE_NAME_LABEL, "team")
             .and(has_label(CLUSTER_QUEUE_NAME_LABEL, queue.cluster_queue.name()));
-        template.should(queues.and(has_label(POD_SET_LABEL, pod_set)))?;
+        template.should(queues.and(has_label(POD_SET_LABEL, &name)))?;
+        let labels = Directives::of(&template).labels;
+        let queues = [LOCAL_QUEUE_NAME_LABEL, CLUSTER_QUEUE_NAME_LABEL].map(|key| (key, labels.get(key)));
+        assert_snapshot!(yaml(&BTreeMap::from(queues)), @r"
+        kueue.x-k8s.io/cluster-queue-name: team
+        kueue.x-k8s.io/local-queue-name: team
+        ");
     }
     Ok(())
 }
@@ -151,6 +169,23 @@ async fn each_pod_set_gets_its_own_flavor(cx: Scenario, #[case] two_pod_sets: Dr
     let directives = Directives::of_each(&job.first(started()).await?);
 
     assert_snapshot!(yaml(&directives.iter().map(|it| &it.node_selector).collect::<Vec<_>>()), @r"
+    - batch-conformance/pool: a
+    - batch-conformance/zone: a
+    ");
+    Ok(())
+}
+
+/// The first pod set fills the first flavor, so the others get the second.
+#[rstest]
+#[test_attr(scenario(proves = ["DIR-14"], kinds = |kind| kind.is_played() && kind.build("a").pod_count() > 1))]
+async fn later_pod_sets_get_the_next_flavor(cx: Scenario, kind: Kind) -> Result {
+    let job = cx.manager.create(kind.build("train").queue(split_queue(&cx).await?)).await?;
+
+    let directives = Directives::of_each(&job.first(started()).await?);
+
+    let mut selectors: Vec<_> = directives.into_iter().map(|it| it.node_selector).collect();
+    selectors.dedup();
+    assert_snapshot!(yaml(&selectors), @r"
     - batch-conformance/pool: a
     - batch-conformance/zone: a
     ");
@@ -206,7 +241,12 @@ async fn waiting_pod_may_be_narrowed(cx: Scenario, #[case] group_size: Option<us
     pod.edit(pod_spec(|spec| select(spec, TIER))).await?;
     queue.set_millicpu(0, 2).await?;
 
-    pod.first(started()).await?.should(selects_only(&[POOL, TIER]).and(has("role", role, original_role)))?;
+    let ungated = pod.first(started()).await?;
+    ungated.should(has("role", role, original_role))?;
+    assert_snapshot!(yaml(&Directives::of_each(&ungated)[0].node_selector), @r"
+    batch-conformance/pool: a
+    batch-conformance/tier: a
+    ");
     workload.is(admitted()).await?;
     workload.never_deleted().await?;
     Ok(())

@@ -2,7 +2,7 @@
 
 use super::NOWHERE;
 use crate::prelude::*;
-use batch_api::kueue::names::QUEUE_NAME_LABEL;
+use objects::kueue::names::QUEUE_NAME_LABEL;
 
 fn in_default_queue() -> Expect<AnyJob> {
     has_label(QUEUE_NAME_LABEL, "default")
@@ -10,12 +10,8 @@ fn in_default_queue() -> Expect<AnyJob> {
 
 /// What names no queue goes to the default one of its own namespace.
 #[rstest]
-#[case::job(Kind::Job)]
-#[case::job_set(Kind::JobSet)]
-#[case::mpi_job(Kind::MpiJob)]
-#[case::pod(Kind::Pod)]
-#[test_attr(scenario(proves = ["SUS-06"]))]
-async fn unlabelled_job_gets_the_default_queue(cx: Scenario, #[case] kind: Kind) -> Result {
+#[test_attr(scenario(proves = ["SUS-06"], kinds = Kind::is_job_or_pod))]
+async fn unlabelled_job_gets_the_default_queue(cx: Scenario, kind: Kind) -> Result {
     // First, so that the scenario is skipped where this kind cannot be queued.
     let named = kind.build("named").queue(NOWHERE);
     cx.manager.dry_run(named.clone()).await?;
@@ -24,6 +20,18 @@ async fn unlabelled_job_gets_the_default_queue(cx: Scenario, #[case] kind: Kind)
 
     let job = cx.manager.create(kind.build("plain").suspend(false)).await?;
     job.reply().should(in_default_queue().and(suspended()))?;
+    if kind == Kind::Pod {
+        assert_snapshot!(job.reply().contract(), @r"
+        gates:
+        - kueue.x-k8s.io/admission
+        queue: default
+        ");
+    } else {
+        assert_snapshot!(job.reply().contract(), @r"
+        queue: default
+        suspend: true
+        ");
+    }
     job.workload().eventually(waiting()).await?;
 
     cx.manager.dry_run(named).await?.should(has_label(QUEUE_NAME_LABEL, NOWHERE))?;
@@ -44,6 +52,7 @@ async fn default_queue_applies_only_at_creation(cx: Scenario) -> Result {
     let newer = cx.manager.create(Kind::Job.build("newer")).await?;
     newer.workload().eventually(exists()).await?;
     older.always(lacks_label(QUEUE_NAME_LABEL)).await?;
+    assert_snapshot!(older.get().await?.contract(), @"suspend: true");
     older.workload().never_exists().await?;
 
     let withdraw = |job: &mut AnyJob| job.set_label(QUEUE_NAME_LABEL, None);

@@ -1,8 +1,8 @@
 //! Only the topmost queued job is queued. What it owns runs under its admission.
 
-use batch_api::kueue::names::QUEUE_NAME_LABEL;
 use k8s_openapi::api::batch::v1::{CronJob, CronJobSpec, JobSpec, JobTemplateSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use objects::kueue::names::QUEUE_NAME_LABEL;
 
 use super::NOWHERE;
 use crate::prelude::*;
@@ -35,6 +35,25 @@ async fn child_of_a_queued_job_is_not_queued(cx: Scenario, #[case] kind: Kind, #
         child.always(started()).await?;
         child.workload().never_exists().await?;
     }
+    Ok(())
+}
+
+/// The Pod that an operator makes for its admitted job is left as sent, though it has the job's queue label.
+#[rstest]
+#[test_attr(scenario(proves = ["SUS-11"], kinds = Kind::is_played, needs = [Pods]))]
+async fn operators_pod_is_not_queued(cx: Scenario, kind: Kind) -> Result {
+    let queue = cx.manager.queue().create().await?;
+    let owner = cx.manager.start(parent(kind).queue(&queue)).await?.controller_reference().await?;
+
+    let pod = cx.manager.create(Kind::Pod.build("child").owner(owner).queue(&queue)).await?;
+
+    assert_snapshot!(marks_of(pod.reply().meta()), @r"
+    labels:
+      queue-name: main
+    ");
+    cx.manager.await_job_controller(Kind::Pod).await?;
+    pod.always(started()).await?;
+    pod.workload().never_exists().await?;
     Ok(())
 }
 
@@ -99,7 +118,10 @@ async fn job_with_another_owner_stands_alone(cx: Scenario, #[case] bystander: By
 
     let child = cx.manager.create(draft).await?;
 
-    child.reply().should(suspended())?;
+    assert_snapshot!(child.reply().contract(), @r"
+    queue: main
+    suspend: true
+    ");
     child.workload().eventually(admitted()).await?;
     child.eventually(started()).await?;
     Ok(())

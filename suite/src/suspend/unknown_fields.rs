@@ -1,6 +1,6 @@
 //! Queueing changes nothing of a job but what it must, even what the implementation has no type for.
 
-use batch_api::kueue::names::QUEUE_NAME_LABEL;
+use objects::kueue::names::QUEUE_NAME_LABEL;
 use serde_json::{Value, json};
 
 use super::NOWHERE;
@@ -8,11 +8,8 @@ use crate::prelude::*;
 
 /// The queue label changes the reply in `suspend` alone.
 #[rstest]
-#[case::job(Kind::Job)]
-#[case::job_set(Kind::JobSet)]
-#[case::mpi_job(Kind::MpiJob)]
-#[test_attr(scenario(proves = ["SUS-03"]))]
-async fn only_suspend_is_defaulted(cx: Scenario, #[case] kind: Kind) -> Result {
+#[test_attr(scenario(proves = ["SUS-03"], kinds = Kind::is_job))]
+async fn only_suspend_is_defaulted(cx: Scenario, kind: Kind) -> Result {
     let draft = kind.build("twin").annotation("note", "kept").node_selector(POOL).toleration("own");
     let plain = cx.manager.dry_run(draft.clone()).await?;
     let queued = cx.manager.dry_run(draft.queue(NOWHERE)).await?;
@@ -31,11 +28,8 @@ async fn only_suspend_is_defaulted(cx: Scenario, #[case] kind: Kind) -> Result {
 
 /// A field that the API server stores survives the creation and the start, known to the implementation or not.
 #[rstest]
-#[case::job(Kind::Job)]
-#[case::job_set(Kind::JobSet)]
-#[case::mpi_job(Kind::MpiJob)]
-#[test_attr(scenario(proves = ["SUS-03"]))]
-async fn unknown_fields_survive(cx: Scenario, #[case] kind: Kind) -> Result {
+#[test_attr(scenario(proves = ["SUS-03"], kinds = Kind::is_job))]
+async fn unknown_fields_survive(cx: Scenario, kind: Kind) -> Result {
     let queue = cx.manager.queue().flavor(Flavor::new("main").node_label(POOL)).create().await?;
     let fields = storable_fields(&cx.manager, kind).await?;
 
@@ -52,16 +46,22 @@ type Field = (String, Value);
 
 /// Real fields that queueing has no use for, and made-up ones if the installed CRD stores what it does not list.
 async fn storable_fields(cluster: &Cluster, kind: Kind) -> Result<Vec<Field>> {
-    let (real, pod_spec) = match kind {
-        Kind::JobSet => {
-            ("/spec/ttlSecondsAfterFinished", "/spec/replicatedJobs/0/template/spec/template/spec")
-        }
-        Kind::MpiJob => ("/spec/runPolicy/backoffLimit", "/spec/mpiReplicaSpecs/Worker/template/spec"),
-        Kind::Job | Kind::Pod => ("/spec/ttlSecondsAfterFinished", "/spec/template/spec"),
-    };
     let field = |pointer| (pointer, json!(600));
-    let mut fields = vec![field(real.to_owned()), field(format!("{pod_spec}/activeDeadlineSeconds"))];
-    let made_up = ["/spec", pod_spec].map(|parent| field(format!("{parent}/fieldOfTheFuture")));
+    let real = match kind {
+        Kind::Job | Kind::JobSet => Some("/spec/ttlSecondsAfterFinished"),
+        Kind::MpiJob => Some("/spec/runPolicy/backoffLimit"),
+        _ => None,
+    };
+    let last_pod_set = kind.build("sample").job().pod_sets().pop().filter(|_| kind.holds_templates());
+    let pod_spec = last_pod_set.map(|pod_set| format!("{}/spec", pod_set.template_field));
+    let deadline = pod_spec.iter().map(|pod_spec| format!("{pod_spec}/activeDeadlineSeconds"));
+    let mut fields: Vec<_> = real.map(str::to_owned).into_iter().chain(deadline).map(field).collect();
+    // The other kinds may have only the suite's minimal CRD, which stores what their real ones would drop.
+    if real.is_none() {
+        return Ok(fields);
+    }
+    let parents = std::iter::once("/spec".to_owned()).chain(pod_spec);
+    let made_up: Vec<_> = parents.map(|parent| field(format!("{parent}/fieldOfTheFuture"))).collect();
 
     // An update, since a creation passes the very webhook that is on trial.
     let probe = cluster.create(kind.build("probe").suspend(true).managed_by("example.com/nobody")).await?;
@@ -93,9 +93,10 @@ struct WithFields(Draft, Vec<Field>);
 impl Creatable for WithFields {
     type Object = Value;
 
-    fn into_object(self, workload_image: &str) -> Value {
-        let mut job = json!(self.0.into_object(workload_image));
+    fn into_objects(self, workload_image: &str) -> (Value, Vec<Value>) {
+        let (job, companions) = self.0.into_objects(workload_image);
+        let mut job = json!(job);
         set(&mut job, &self.1);
-        job
+        (job, companions)
     }
 }

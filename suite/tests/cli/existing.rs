@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use batch_api::kueue::Workload;
 use kube::Api;
+use objects::kueue::Workload;
 use rustix::process::Signal;
 
 use crate::support::{Sandbox, create, inventory};

@@ -3,12 +3,12 @@
 use std::collections::{HashMap, HashSet};
 use std::pin::pin;
 
-use batch_api::kueue::Workload;
 use futures::{StreamExt, TryStreamExt};
 use k8s_openapi::api::batch::v1::Job;
 use kube::api::{Patch, PatchParams};
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, ResourceExt};
+use objects::kueue::Workload;
 use rustix::process::Signal;
 use serde_json::json;
 

@@ -8,32 +8,33 @@ use http::{Method, header};
 use kube::api::DeleteParams;
 use serde_json::{Value, json};
 
-use super::{Resource, metadata_text, revision, untyped};
+use super::json::{metadata_text, revision, untyped};
+use super::resource::Resource;
 use crate::error::with_causes;
 use crate::{Step, Stop};
 
 /// The name under which the suite's writes appear in `managedFields`, and so in timelines.
-const FIELD_MANAGER: &str = "suite";
+pub(crate) const FIELD_MANAGER: &str = "suite";
 
 /// Longer than the API server's own limit of a minute, so that it explains a slow request if it can.
 const REQUEST_LIMIT: Duration = Duration::from_secs(65);
 
 #[derive(Clone)]
-pub(crate) struct Rest {
-    pub(crate) cluster: ClusterName,
-    pub(crate) client: kube::Client,
+pub struct Rest {
+    pub cluster: ClusterName,
+    pub client: kube::Client,
 }
 
 /// One object.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Target {
-    pub(crate) resource: Resource,
-    pub(crate) namespace: Option<String>,
-    pub(crate) name: String,
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Target {
+    pub resource: Resource,
+    pub namespace: Option<String>,
+    pub name: String,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Persist {
+pub enum Persist {
     Yes,
     DryRun,
 }
@@ -44,14 +45,14 @@ pub(crate) enum Part {
     Status,
 }
 
-pub(crate) struct Listing {
-    pub(crate) revision: u64,
-    pub(crate) items: Vec<Value>,
+pub struct Listing {
+    pub revision: u64,
+    pub items: Vec<Value>,
 }
 
 impl Target {
-    pub(crate) fn of(resource: Resource, json: &Value) -> Self {
-        let namespace = resource.is_namespaced().then(|| metadata_text(json, "namespace").to_owned());
+    pub fn of(resource: Resource, json: &Value) -> Self {
+        let namespace = resource.is_namespaced.then(|| metadata_text(json, "namespace").to_owned());
         Self { resource, namespace, name: metadata_text(json, "name").to_owned() }
     }
 
@@ -74,23 +75,18 @@ impl Persist {
 }
 
 impl Rest {
-    pub(crate) async fn create(&self, resource: Resource, object: &Value, persist: Persist) -> Step<Value> {
+    pub async fn create(&self, resource: Resource, object: &Value, persist: Persist) -> Step<Value> {
         let target = Target::of(resource, object);
         let path = resource.path(target.namespace.as_deref()) + &persist.query();
         self.send(Method::POST, &path, Some(object), &format!("Creating {target}")).await
     }
 
-    pub(crate) async fn get(&self, target: &Target) -> Step<Option<Value>> {
+    pub async fn get(&self, target: &Target) -> Step<Option<Value>> {
         unless_missing(self.send(Method::GET, &target.path(), None, &format!("Reading {target}")).await)
     }
 
     /// Lists a kind. `query` holds URL parameters such as `labelSelector=a`.
-    pub(crate) async fn list(
-        &self,
-        resource: Resource,
-        namespace: Option<&str>,
-        query: &str,
-    ) -> Step<Listing> {
+    pub async fn list(&self, resource: Resource, namespace: Option<&str>, query: &str) -> Step<Listing> {
         let path = format!("{}?{query}", resource.path(namespace));
         let mut list = self.send(Method::GET, &path, None, &format!("Listing each {resource}")).await?;
         let items = match list["items"].take() {
@@ -101,7 +97,7 @@ impl Rest {
     }
 
     /// Like [`Self::list`], but a kind that is not installed has no objects.
-    pub(crate) async fn list_if_served(
+    pub async fn list_if_served(
         &self,
         resource: Resource,
         namespace: Option<&str>,
@@ -126,7 +122,7 @@ impl Rest {
             .await
     }
 
-    pub(crate) async fn remove_finalizers(&self, target: &Target) -> Step {
+    pub async fn remove_finalizers(&self, target: &Target) -> Step {
         let (path, change) =
             (target.path() + &Persist::Yes.query(), json!({"metadata": {"finalizers": null}}));
         unless_missing(self.send(Method::PATCH, &path, Some(&change), &format!("Releasing {target}")).await)?;
@@ -134,14 +130,14 @@ impl Rest {
     }
 
     /// Deleting what is already gone succeeds.
-    pub(crate) async fn delete(&self, target: &Target, options: &DeleteParams) -> Step {
+    pub async fn delete(&self, target: &Target, options: &DeleteParams) -> Step {
         let options = untyped(options)?;
         let what = format!("Deleting {target}");
         unless_missing(self.send(Method::DELETE, &target.path(), Some(&options), &what).await)?;
         Ok(())
     }
 
-    pub(crate) async fn bind(&self, pod: &Target, node: &str) -> Step {
+    pub async fn bind(&self, pod: &Target, node: &str) -> Step {
         let binding = json!({
             "apiVersion": "v1",
             "kind": "Binding",

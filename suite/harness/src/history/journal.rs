@@ -10,7 +10,7 @@ use super::Version;
 
 /// Versions in order of arrival. Only those of one kind in one cluster are in the order of their writes.
 #[derive(Default)]
-pub(crate) struct Journal {
+pub struct Journal {
     versions: watch::Sender<Vec<Arc<Version>>>,
 }
 
@@ -19,12 +19,12 @@ impl Journal {
         self.versions.send_modify(|versions| versions.push(version));
     }
 
-    pub(crate) fn versions(&self) -> Vec<Arc<Version>> {
+    pub fn versions(&self) -> Vec<Arc<Version>> {
         self.versions.borrow().clone()
     }
 
     /// Waits for versions beyond the first `read`, and returns only those.
-    pub(crate) async fn after(&self, read: usize, deadline: Instant) -> Option<Vec<Arc<Version>>> {
+    pub async fn after(&self, read: usize, deadline: Instant) -> Option<Vec<Arc<Version>>> {
         let mut changes = self.versions.subscribe();
         let grown = changes.wait_for(|versions| versions.len() > read);
         Some(tokio::time::timeout_at(deadline, grown).await.ok()?.ok()?[read..].to_vec())
@@ -53,7 +53,7 @@ impl Journal {
 }
 
 /// The last version of each object that still exists, in order of creation.
-pub(crate) fn latest<'a>(versions: impl IntoIterator<Item = &'a Arc<Version>>) -> Vec<Arc<Version>> {
+pub fn latest<'a>(versions: impl IntoIterator<Item = &'a Arc<Version>>) -> Vec<Arc<Version>> {
     let mut places = HashMap::new();
     let mut objects: Vec<&Arc<Version>> = Vec::new();
     for version in versions {

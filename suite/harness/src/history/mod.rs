@@ -1,13 +1,15 @@
 //! Every version of every object that a scenario touches, and what can be read from them.
 
-pub(crate) mod invariants;
 mod journal;
+mod query;
 mod recorder;
 mod timeline;
 mod version;
 mod writer;
 
-pub(crate) use journal::{Journal, latest};
-pub(crate) use recorder::{Sighting, record};
-pub(crate) use timeline::timeline;
-pub(crate) use version::Version;
+pub use journal::{Journal, latest};
+pub(crate) use query::{Query, Select};
+pub(crate) use recorder::{Event, record};
+pub use timeline::{millis, timeline};
+pub use version::Version;
+pub(crate) use writer::is_written_by_the_suite;

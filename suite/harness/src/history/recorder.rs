@@ -12,7 +12,7 @@ use crate::api::{Resource, Rest, revision};
 /// Keeps a watch on a server that is down from spinning.
 const RECONNECT_PAUSE: Duration = Duration::from_millis(200);
 
-pub(crate) enum Sighting {
+pub(crate) enum Event {
     Version(Box<Version>),
     /// Versions were lost, so the history up to now proves nothing.
     Gap(String),
@@ -44,24 +44,19 @@ enum WatchEnd {
 /// Reports every version of `resource` after the revision `from`, until it is dropped.
 ///
 /// kube's `watcher` would relist silently when it falls behind; a verdict must know.
-pub(crate) async fn record(rest: Rest, resource: Resource, mut from: u64, report: impl Fn(Sighting)) {
+pub(crate) async fn record(rest: Rest, resource: Resource, mut from: u64, report: impl Fn(Event)) {
     loop {
         if let Some(WatchEnd::Expired) = watch(&rest, resource, &mut from, &report).await
             && let Ok(listing) = rest.list(resource, None, "limit=1").await
         {
             from = listing.revision;
-            report(Sighting::Gap(format!("the watch of each {resource} on {} fell behind", rest.cluster)));
+            report(Event::Gap(format!("the watch of each {resource} on {} fell behind", rest.cluster)));
         }
         tokio::time::sleep(RECONNECT_PAUSE).await;
     }
 }
 
-async fn watch(
-    rest: &Rest,
-    resource: Resource,
-    from: &mut u64,
-    report: &impl Fn(Sighting),
-) -> Option<WatchEnd> {
+async fn watch(rest: &Rest, resource: Resource, from: &mut u64, report: &impl Fn(Event)) -> Option<WatchEnd> {
     let path = format!("{}?watch=true&allowWatchBookmarks=true&resourceVersion={from}", resource.path(None));
     let request = http::Request::get(path).body(Vec::new()).ok()?;
     let mut lines = std::pin::pin!(rest.client.request_stream(request).await.ok()?.lines());
@@ -73,7 +68,7 @@ async fn watch(
         *from = revision(&object);
         if change != Change::Bookmark {
             let version = Version::new(rest.cluster, resource, object, change == Change::Deleted);
-            report(Sighting::Version(Box::new(version)));
+            report(Event::Version(Box::new(version)));
         }
     }
     Some(WatchEnd::Closed)

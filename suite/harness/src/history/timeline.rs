@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use report::Change;
 use serde_json::Value;
 
 use super::Version;
 use super::writer::writer;
-use crate::scenario::without_scope;
+use crate::names::without_scope;
 
 const MOST_FIELDS: usize = 6;
 const LONGEST_VALUE: usize = 60;
@@ -32,7 +32,11 @@ const AT_CREATION: [&str; 5] = ["suspend", "managedBy", "schedulingGates", "queu
 
 type Fields = BTreeMap<String, String>;
 
-pub(crate) fn timeline(versions: &[Arc<Version>], began: Instant) -> Vec<Change> {
+pub fn millis(duration: Duration) -> u64 {
+    duration.as_millis().try_into().unwrap_or(u64::MAX)
+}
+
+pub fn timeline(versions: &[Arc<Version>], began: Instant) -> Vec<Change> {
     let mut previous: HashMap<&str, (&Version, Fields)> = HashMap::new();
     let mut changes = Vec::new();
     for version in versions {
@@ -51,7 +55,7 @@ pub(crate) fn timeline(versions: &[Arc<Version>], began: Instant) -> Vec<Change>
             let writer =
                 if is_deletion { None } else { writer(before.map(|(earlier, _)| *earlier), version) };
             changes.push(Change {
-                at_ms: crate::millis(version.seen_at.saturating_duration_since(began)),
+                at_ms: millis(version.seen_at.saturating_duration_since(began)),
                 cluster: version.cluster.to_string(),
                 kind: version.resource.to_string(),
                 name: without_scope(version.name()),

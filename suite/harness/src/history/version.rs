@@ -10,21 +10,21 @@ use serde_json::Value;
 use crate::api::{Resource, Target, revision};
 
 #[derive(Debug)]
-pub(crate) struct Version {
-    pub(crate) cluster: ClusterName,
-    pub(crate) resource: Resource,
-    pub(crate) meta: ObjectMeta,
+pub struct Version {
+    pub cluster: ClusterName,
+    pub resource: Resource,
+    pub meta: ObjectMeta,
     /// The object, without its `managedFields`.
-    pub(crate) json: Value,
-    pub(crate) managed_fields: Value,
-    pub(crate) revision: u64,
+    pub json: Value,
+    pub managed_fields: Value,
+    pub revision: u64,
     /// This is the object's last state: it no longer exists.
-    pub(crate) deleted: bool,
-    pub(crate) seen_at: Instant,
+    pub deleted: bool,
+    pub seen_at: Instant,
 }
 
 impl Version {
-    pub(crate) fn new(cluster: ClusterName, resource: Resource, mut json: Value, deleted: bool) -> Self {
+    pub fn new(cluster: ClusterName, resource: Resource, mut json: Value, deleted: bool) -> Self {
         let metadata = json.get_mut("metadata").and_then(Value::as_object_mut);
         let managed_fields = metadata.and_then(|meta| meta.remove("managedFields")).unwrap_or_default();
         let meta = ObjectMeta::deserialize(&json["metadata"]).unwrap_or_default();
@@ -32,27 +32,31 @@ impl Version {
         Self { cluster, resource, meta, json, managed_fields, revision, deleted, seen_at: Instant::now() }
     }
 
-    pub(crate) fn name(&self) -> &str {
+    pub fn name(&self) -> &str {
         self.meta.name.as_deref().unwrap_or_default()
     }
 
-    pub(crate) fn uid(&self) -> &str {
+    pub fn uid(&self) -> &str {
         self.meta.uid.as_deref().unwrap_or_default()
     }
 
-    pub(crate) fn label(&self, key: &str) -> Option<&str> {
+    pub fn label(&self, key: &str) -> Option<&str> {
         self.meta.labels.as_ref()?.get(key).map(String::as_str)
     }
 
-    pub(crate) fn owners(&self) -> &[OwnerReference] {
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.meta.annotations.as_ref()?.get(key).map(String::as_str)
+    }
+
+    pub fn owners(&self) -> &[OwnerReference] {
         self.meta.owner_references.as_deref().unwrap_or_default()
     }
 
-    pub(crate) fn is_terminating(&self) -> bool {
+    pub fn is_terminating(&self) -> bool {
         self.meta.deletion_timestamp.is_some()
     }
 
-    pub(crate) fn target(&self) -> Target {
+    pub fn target(&self) -> Target {
         Target::of(self.resource, &self.json)
     }
 }

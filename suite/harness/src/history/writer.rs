@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::Version;
+use crate::api::FIELD_MANAGER;
 
 #[derive(Deserialize)]
 struct Entry {
@@ -21,6 +22,10 @@ pub(super) fn writer(before: Option<&Version>, after: &Version) -> Option<String
     let counted =
         entries.into_iter().map(|entry| (changes(&entry.fields, before, &after.json), entry.manager));
     counted.filter(|(changes, _)| *changes > 0).max().map(|(_, manager)| manager)
+}
+
+pub(crate) fn is_written_by_the_suite(before: &Version, after: &Version) -> bool {
+    writer(Some(before), after).is_some_and(|writer| writer == FIELD_MANAGER)
 }
 
 /// How many of the owned fields have a new value.

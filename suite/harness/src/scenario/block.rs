@@ -8,9 +8,10 @@ use k8s_openapi::api::core::v1::ConfigMap;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
 use serde_json::Value;
 
-use super::{Cluster, Handle};
+use super::cluster::Cluster;
+use super::handle::Handle;
 use crate::api::Resource;
-use crate::{Refusal, Step, Stop};
+use crate::error::{Refusal, Step, Stop};
 
 const REFUSAL: &str = "held back by the conformance suite";
 /// The user of Kubernetes' Pod collector on `local`, and on `kind`.
@@ -113,7 +114,7 @@ impl Cluster {
         let rule = |resource: Resource, subresource: &str, operation: &str| NamedRuleWithOperations {
             api_groups: Some(vec![resource.group().to_owned()]),
             api_versions: Some(vec!["*".to_owned()]),
-            resources: Some(vec![resource.plural() + subresource]),
+            resources: Some(vec![format!("{}{subresource}", resource.plural)]),
             operations: Some(vec![operation.to_owned()]),
             ..NamedRuleWithOperations::default()
         };

@@ -1,14 +1,19 @@
 //! The scenario as a user of Workloads, and as the controller of an admission check.
 
-use batch_api::kueue::{
-    AdmissionCheck, AdmissionCheckSpec, CheckState, ConditionType, Conditioned, PodSetUpdate, Reason,
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use k8s_openapi::jiff::Timestamp;
+use objects::api_time;
+use objects::kueue::{
+    AdmissionCheck, AdmissionCheckSpec, AdmissionCheckState, CheckState, ConditionType, PodSetUpdate, Reason,
     Workload,
 };
-use k8s_openapi::jiff::Timestamp;
 
-use super::{Cluster, Handle, is_true, satisfies};
-use crate::Step;
+use super::cluster::Cluster;
+use super::handle::Handle;
+use crate::error::Step;
+use crate::expect::{is_true, satisfies};
 
+const MESSAGE: &str = "set by the scenario";
 const CONTROLLER: &str = "batch-conformance.x-k8s.io/scenario";
 
 impl Cluster {
@@ -20,7 +25,8 @@ impl Cluster {
     }
 
     pub async fn inactive_admission_check(&self, name: &str) -> Step<Handle<AdmissionCheck>> {
-        let spec = AdmissionCheckSpec { controller_name: CONTROLLER.to_owned(), parameters: None };
+        let spec =
+            AdmissionCheckSpec { controller_name: CONTROLLER.to_owned(), ..AdmissionCheckSpec::default() };
         self.create(AdmissionCheck::new(&self.unique(name), spec)).await
     }
 }
@@ -28,14 +34,16 @@ impl Cluster {
 impl Handle<AdmissionCheck> {
     pub async fn set_active(&self, active: bool) -> Step {
         let reason = if active { Reason::Active } else { Reason::Stopped };
+        let condition = Condition {
+            type_: ConditionType::Active.to_string(),
+            status: if active { "True" } else { "False" }.to_owned(),
+            reason: reason.to_string(),
+            message: MESSAGE.to_owned(),
+            last_transition_time: api_time(Timestamp::now()),
+            observed_generation: None,
+        };
         let change = |check: &mut AdmissionCheck| {
-            check.set_condition(
-                ConditionType::Active,
-                active,
-                reason,
-                "set by the scenario",
-                Timestamp::now(),
-            );
+            check.status.get_or_insert_default().conditions = vec![condition.clone()]
         };
         self.edit_status(change).await.map(drop)
     }
@@ -44,7 +52,7 @@ impl Handle<AdmissionCheck> {
 impl Handle<Workload> {
     /// Sets `spec.active`. False evicts the Workload, and keeps it from being admitted.
     pub async fn set_active(&self, active: bool) -> Step {
-        self.edit(|workload| workload.spec.active = active).await.map(drop)
+        self.edit(|workload| workload.spec.active = Some(active)).await.map(drop)
     }
 
     /// Waits until the Workload has quota and an entry for the check, then answers it.
@@ -58,14 +66,27 @@ impl Handle<Workload> {
         state: CheckState,
         updates: &[PodSetUpdate],
     ) -> Step {
+        self.answer(check, state, |entry| entry.pod_set_updates = updates.to_vec()).await
+    }
+
+    /// Like [`Self::set_check`], with further changes to the check's entry.
+    pub async fn answer(
+        &self,
+        check: &Handle<AdmissionCheck>,
+        state: CheckState,
+        change: impl Fn(&mut AdmissionCheckState),
+    ) -> Step {
         let name = check.name().to_owned();
         let has_entry =
             satisfies("an entry for the check", move |workload: &Workload| workload.check(&name).is_some());
         self.eventually(is_true(ConditionType::QuotaReserved).and(has_entry)).await?;
         let answer = |workload: &mut Workload| {
             if let Some(entry) = workload.check_mut(check.name()) {
-                entry.set(state, "set by the scenario", Timestamp::now());
-                entry.pod_set_updates = updates.to_vec();
+                if entry.state.replace(state) != Some(state) {
+                    entry.last_transition_time = Some(api_time(Timestamp::now()));
+                }
+                entry.message = Some(MESSAGE.to_owned());
+                change(entry);
             }
         };
         self.edit_status(answer).await.map(drop)

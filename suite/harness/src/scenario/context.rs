@@ -6,10 +6,10 @@ use std::time::{Duration, Instant, SystemTime};
 
 use clusters::{ClusterName, Feature, Settings};
 
-use super::{Cluster, Controller, Kind, Scope};
-use crate::session::Session;
-use crate::walk::{self, Stride};
-use crate::{Step, Stop};
+use super::cluster::Cluster;
+use crate::error::{Step, Stop};
+use crate::kinds::Kind;
+use crate::session::{Scope, Session};
 
 thread_local! {
     /// Each scenario has a thread of its own, and an rstest fixture takes no arguments from the runner.
@@ -25,18 +25,24 @@ pub struct Scenario {
 }
 
 impl Scenario {
-    pub(crate) fn new(session: &Arc<Session>, scope: &Arc<Scope>) -> Self {
+    #[doc(hidden)]
+    pub fn new(session: &Arc<Session>, scope: &Arc<Scope>) -> Self {
         let [manager, worker1, worker2] = ClusterName::ALL.map(|name| Cluster::new(session, scope, name));
         Self { manager, worker1, worker2 }
     }
 
-    pub(crate) fn install(self) {
-        CURRENT.set(Some(self));
+    /// Makes it [`Self::current`] for as long as `run` takes.
+    #[doc(hidden)]
+    pub fn enter<T>(&self, run: impl FnOnce() -> T) -> T {
+        CURRENT.set(Some(self.clone()));
+        let outcome = run();
+        CURRENT.set(None);
+        outcome
     }
 
     /// The scenario that the runner has started on this thread.
     pub fn current() -> Self {
-        CURRENT.take().expect("a scenario runs under the runner and takes `cx` once")
+        CURRENT.with_borrow(Clone::clone).expect("a scenario runs under the runner")
     }
 
     pub fn cluster(&self, name: ClusterName) -> &Cluster {
@@ -57,17 +63,14 @@ impl Scenario {
         self.manager.session.options.seed
     }
 
-    /// The steps that `explore` is to take.
-    pub fn walk(&self) -> Vec<Stride> {
-        let kinds = [
-            (Kind::Job, Feature::MULTIKUEUE),
-            (Kind::JobSet, Feature::JOB_SET),
-            (Kind::MpiJob, Feature::MPI_JOB),
-            (Kind::Pod, Feature::MULTIKUEUE_PODS),
-        ];
-        let claimed =
-            kinds.into_iter().filter(|(_, feature)| self.needs(*feature).is_ok()).map(|(kind, _)| kind);
-        walk::plan(self.seed(), self.manager.session.options.walk, &claimed.collect::<Vec<_>>())
+    /// The kind that this case is for. The scenario must declare `kinds`.
+    pub fn kind(&self) -> Kind {
+        self.manager.scope.case.kind.expect("a scenario that takes `kind` declares `kinds = …`")
+    }
+
+    /// The kinds that the implementation claims to queue.
+    pub fn queued_kinds(&self) -> Vec<Kind> {
+        Kind::all().filter(|kind| self.manager.queues(*kind).is_ok()).collect()
     }
 
     /// Says what the scenario is doing, if its source cannot. A failure lists all notes.
@@ -87,11 +90,6 @@ impl Scenario {
         found
             .map(|found| found >= minor)
             .ok_or_else(|| Stop::Inconclusive(format!("unknown Kubernetes {version}")))
-    }
-
-    /// The manager's queueing controller. The scenario must declare `alone = [Controller]`.
-    pub fn controller(&self) -> Controller {
-        Controller::new(self.manager.clone())
     }
 
     /// Waits until the clock shows another second, for orders that go by whole-second timestamps.

@@ -2,19 +2,24 @@
 
 use clusters::{ClusterName, Environment, Profile};
 
-use super::Cluster;
-use crate::{Alone, Step, Stop};
+use super::cluster::Cluster;
+use super::context::Scenario;
+use crate::case::Alone;
+use crate::error::{Step, Stop};
 
 /// Stops and starts the manager's queueing controller. The runner restores it after the scenario.
 pub struct Controller {
     manager: Cluster,
 }
 
-impl Controller {
-    pub(super) fn new(manager: Cluster) -> Self {
-        Self { manager }
+impl Scenario {
+    /// The manager's queueing controller. The scenario must declare `alone = [Controller]`.
+    pub fn controller(&self) -> Controller {
+        Controller { manager: self.manager.clone() }
     }
+}
 
+impl Controller {
     /// Asks it to shut down, and returns once it has.
     pub async fn stop(&self) -> Step {
         Ok(self.environment()?.stop_controller(ClusterName::Manager).await?)
@@ -55,7 +60,7 @@ impl Controller {
     }
 
     fn environment(&self) -> Step<&Environment> {
-        if !self.manager.scope.definition.has_alone(Alone::Controller) {
+        if !self.manager.scope.case.has_alone(Alone::Controller) {
             return Err(Stop::misuse("it must declare `alone = [Controller]`"));
         }
         Ok(&self.manager.session.environment)

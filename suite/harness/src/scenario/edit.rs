@@ -4,13 +4,11 @@ use kube::api::{DeleteParams, Preconditions};
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::Handle;
+use super::handle::Handle;
 use crate::api::{Object, Part, Persist, Target, metadata_text, overlay, typed, untyped};
+use crate::error::{Step, Stop};
 use crate::history::latest;
-use crate::{Step, Stop};
-
-/// The suite's own finalizer.
-pub(crate) const HOLD: &str = "batch-conformance.x-k8s.io/hold";
+use crate::names::HOLD;
 
 impl<K: Object> Handle<K> {
     /// Updates it and returns the reply. Waits for it to exist. Fields that `K` lacks are kept.

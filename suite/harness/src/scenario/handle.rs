@@ -6,11 +6,11 @@ use std::sync::Arc;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use serde_json::Value;
 
-use super::query::Select;
-use super::{Cluster, Expect, Query, Set, exists};
+use super::cluster::Cluster;
 use crate::api::{Object, Resource, Target, metadata_text, typed};
-use crate::history::{Version, latest};
-use crate::{Step, Stop};
+use crate::error::{Step, Stop};
+use crate::expect::{Expect, exists, not};
+use crate::history::{Query, Select, Version, latest};
 
 const MISSING: &str = "it does not exist";
 
@@ -23,6 +23,13 @@ pub struct Handle<K> {
     reply: Option<Rc<(Value, K)>>,
     /// How many of its versions lie before the part of the history that this handle sees.
     hidden: usize,
+}
+
+impl Cluster {
+    /// The object of this name, which need not exist yet.
+    pub fn find<K: Object + kube::Resource<DynamicType = ()>>(&self, name: &str) -> Handle<K> {
+        Handle::new(self.clone(), self.query(Resource::of::<K>(), Select::Name(name.to_owned())))
+    }
 }
 
 impl<K: Object> Handle<K> {
@@ -128,7 +135,7 @@ impl<K: Object> Handle<K> {
 
     /// It has existed, and no version up to now was so. Put a barrier before this.
     pub async fn never(&self, expect: Expect<K>) -> Step {
-        self.always(super::not(expect)).await
+        self.always(not(expect)).await
     }
 
     /// It exists, and has been neither deleted nor replaced at any time. Put a barrier before this.
@@ -141,11 +148,6 @@ impl<K: Object> Handle<K> {
             None => return Ok(()),
         };
         Err(Stop::mismatch(format!("{} must be kept", self.query), "it exists", actual))
-    }
-
-    /// It has never existed, up to now and when the scenario ends. Put a barrier before this.
-    pub async fn never_exists(&self) -> Step {
-        Set::<K>::new(self.cluster.clone(), self.query.clone()).never_exists().await
     }
 
     /// Waits until it has existed and has disappeared. A successor that is created at once does not hide that.
@@ -171,16 +173,11 @@ impl<K: Object> Handle<K> {
         Err(Stop::mismatch(self.cluster.out_of_time(&self.query), "it is deleted", actual))
     }
 
-    /// The objects of a kind that it owns.
-    pub fn owned<Child: Object + kube::Resource<DynamicType = ()>>(&self) -> Set<Child> {
-        Set::new(self.cluster.clone(), self.cluster.query(Resource::of::<Child>(), self.as_owner()))
-    }
-
     /// A reference that makes it the controller owner of another object.
     pub async fn controller_reference(&self) -> Step<OwnerReference> {
         let stored = self.stored_or_awaited().await?;
         Ok(OwnerReference {
-            api_version: self.query.resource.api_version().to_owned(),
+            api_version: self.query.resource.api_version.to_owned(),
             kind: self.query.resource.to_string(),
             name: metadata_text(&stored, "name").to_owned(),
             uid: metadata_text(&stored, "uid").to_owned(),

@@ -1,15 +1,18 @@
 //! What a scenario does with a job of any kind.
 
-use batch_api::jobset::marks::JOBSET_NAME;
-use batch_api::kueue::{Workload, api_time};
-use batch_api::mpi::{MpiCondition, MpiConditionType, MpiJob};
 use k8s_openapi::api::core::v1::Pod;
-use k8s_openapi::jiff::Timestamp;
+use objects::jobset::marks::JOBSET_NAME;
+use objects::kueue::Workload;
 
-use super::query::Select;
-use super::{AnyJob, Cluster, Draft, Handle, Kind, Phase, Set, active, exists, failed, started, succeeded};
-use crate::Step;
+use super::cluster::Cluster;
+use super::handle::Handle;
+use super::set::Set;
 use crate::api::{Object, Resource};
+use crate::draft::Draft;
+use crate::error::Step;
+use crate::expect::{active, admitted, exists, failed, is_true, started, succeeded};
+use crate::history::Select;
+use crate::kinds::{AnyJob, JobState, Kind, Phase};
 
 /// More than any scenario's job needs. It ends the steering of one that makes Pods for ever.
 const MAX_ROUNDS_OF_PODS: usize = 20;
@@ -20,18 +23,32 @@ impl Cluster {
         Handle::new(self.clone(), self.query(kind.resource(), Select::Name(name.to_owned())))
     }
 
+    /// Every job of this kind in the namespace.
+    pub fn jobs(&self, kind: Kind) -> Set<AnyJob> {
+        Set::new(self.clone(), self.query(kind.resource(), Select::All))
+    }
+
     /// Creates a queued job and waits until it is admitted and started. Its Pods stay unbound.
     pub async fn start(&self, job: Draft) -> Step<Handle<AnyJob>> {
-        let job = self.create(job).await?;
-        job.workload().eventually(super::admitted()).await?;
-        job.eventually(started()).await?;
-        Ok(job)
+        self.set_up("ADM-03", async {
+            let job = self.create(job).await?;
+            job.workload().eventually(admitted()).await?;
+            job.eventually(started()).await?;
+            Ok(job)
+        })
+        .await
+    }
+
+    /// The barrier for "the Job or JobSet controller does nothing": it has given a later job a status.
+    pub async fn await_controller_of(&self, kind: Kind) -> Step {
+        let sentinel = self.create(kind.build("sentinel").generate_name().suspend(true)).await?;
+        self.set_up("MBY-02", sentinel.eventually(is_true("Suspended"))).await.map(drop)
     }
 
     /// The barrier for "gets no Workload": a later job of the same kind has got one.
     pub async fn await_job_controller(&self, kind: Kind) -> Step {
         let sentinel = self.create(kind.build("sentinel").generate_name().queue("nowhere")).await?;
-        sentinel.workload().eventually(exists()).await.map(drop)
+        self.set_up("ADM-01", sentinel.workload().eventually(exists())).await.map(drop)
     }
 }
 
@@ -53,13 +70,14 @@ impl<K: Object> Handle<K> {
 }
 
 impl Handle<AnyJob> {
-    /// Waits until it has started, then has its Pods run. The suite plays the MPI operator.
+    /// Waits until it has started, then has its Pods run. Without a real operator, the suite writes that status.
     pub async fn run(&self) -> Step {
         let job = self.eventually(started()).await?;
-        if let AnyJob::MpiJob(_) = job {
-            return self.report_as_mpi_operator(MpiConditionType::Running).await;
+        if job.kind().is_played() {
+            return self.report_as_operator(JobState::Running).await;
         }
-        let pods = self.pods().at_least(pods_at_once(&job), active()).await?;
+        let count: i64 = job.pod_sets().iter().map(|pod_set| pod_set.count).sum();
+        let pods = self.pods().at_least(count.try_into().unwrap_or_default(), active()).await?;
         futures::future::try_join_all(pods.iter().map(Handle::<Pod>::run)).await.map(drop)
     }
 
@@ -67,8 +85,8 @@ impl Handle<AnyJob> {
     pub async fn succeed(&self) -> Step {
         let job = self.eventually(started()).await?;
         let since = self.pin().await?;
-        if let AnyJob::MpiJob(_) = job {
-            return self.report_as_mpi_operator(MpiConditionType::Succeeded).await;
+        if job.kind().is_played() {
+            return self.report_as_operator(JobState::Succeeded).await;
         }
         let pods = self.pods();
         // The job has a whole time-out after each round of Pods, so a slow node is not held against it.
@@ -92,38 +110,30 @@ impl Handle<AnyJob> {
     pub async fn fail(&self) -> Step {
         let job = self.eventually(started()).await?;
         let since = self.pin().await?;
-        if let AnyJob::MpiJob(_) = job {
-            return self.report_as_mpi_operator(MpiConditionType::Failed).await;
+        if job.kind().is_played() {
+            return self.report_as_operator(JobState::Failed).await;
         }
         self.pods().one(active()).await?.fail().await?;
         since.first(failed()).await.map(drop)
     }
 
-    async fn report_as_mpi_operator(&self, state: MpiConditionType) -> Step {
-        let now = api_time(Timestamp::now());
-        let is_running = state == MpiConditionType::Running;
-        let report = |job: &mut MpiJob| {
-            let status = job.status.get_or_insert_default();
-            status.conditions =
-                vec![MpiCondition::holds(MpiConditionType::Created), MpiCondition::holds(state)];
-            status.start_time.get_or_insert(now.clone());
-            status.completion_time = (!is_running).then(|| now.clone());
-        };
-        self.cast::<MpiJob>().edit_status(report).await.map(drop)
+    /// Has a job without a real operator run, and stay active through a suspension until [`Self::stop`].
+    pub async fn linger(&self) -> Step {
+        let uid = self.current().await?.uid().to_owned();
+        self.cluster.scope.state.lock().lingering.insert(uid);
+        self.run().await
     }
-}
 
-fn pods_at_once(job: &AnyJob) -> usize {
-    let of = |spec: Option<&k8s_openapi::api::batch::v1::JobSpec>| {
-        let parallelism = spec.and_then(|spec| spec.parallelism).unwrap_or(1);
-        parallelism.min(spec.and_then(|spec| spec.completions).unwrap_or(parallelism))
-    };
-    let count = match job {
-        AnyJob::Job(job) => of(job.spec.as_ref()),
-        AnyJob::JobSet(set) => {
-            set.spec.replicated_jobs.iter().map(|it| it.replica_count() * of(it.job_spec())).sum()
-        }
-        AnyJob::MpiJob(_) | AnyJob::Pod(_) => 1,
-    };
-    count.try_into().unwrap_or_default()
+    /// Reports that a job which lingers has stopped.
+    pub async fn stop(&self) -> Step {
+        self.report_as_operator(JobState::Suspended).await
+    }
+
+    async fn report_as_operator(&self, state: JobState) -> Step {
+        self.cluster.scope.state.lock().played = Some(format!(
+            "In place of the operator of {}, the suite last wrote `status.{state}` of its kind file.",
+            self.query.resource
+        ));
+        self.edit_status(|job| job.enter(state)).await.map(drop)
+    }
 }

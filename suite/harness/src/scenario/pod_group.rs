@@ -3,12 +3,17 @@
 use std::collections::BTreeMap;
 use std::convert::identity;
 
-use batch_api::kueue::Workload;
-use batch_api::kueue::names::{POD_GROUP_NAME_LABEL, POD_GROUP_TOTAL_COUNT_ANNOTATION};
 use k8s_openapi::api::core::v1::Pod;
+use objects::kueue::Workload;
+use objects::kueue::names::{POD_GROUP_NAME_LABEL, POD_GROUP_TOTAL_COUNT_ANNOTATION};
 
-use super::{Cluster, Draft, Handle, Kind, Set, admitted, ungated};
-use crate::Step;
+use super::cluster::Cluster;
+use super::handle::Handle;
+use super::set::Set;
+use crate::draft::Draft;
+use crate::error::Step;
+use crate::expect::{admitted, ungated};
+use crate::kinds::Kind;
 
 /// A pod group. Its Pods are named `NAME-0`, `NAME-1` and so on.
 #[derive(Clone)]
@@ -59,10 +64,14 @@ impl PodGroup {
 
     /// Creates all its Pods, and waits until it is admitted and they are ungated. They stay unbound.
     pub async fn start(self) -> Step<Self> {
-        let group = self.create().await?;
-        group.workload().eventually(admitted()).await?;
-        group.pods().at_least(group.size, ungated()).await?;
-        Ok(group)
+        let cluster = self.cluster.clone();
+        let start = async {
+            let group = self.create().await?;
+            group.workload().eventually(admitted()).await?;
+            group.pods().at_least(group.size, ungated()).await?;
+            Ok(group)
+        };
+        cluster.set_up("RPL-06", start).await
     }
 
     /// The barrier for a group that has its Workload: one Pod too many has come and been deleted.
@@ -70,7 +79,7 @@ impl PodGroup {
     /// That Pod is like the member with this index, whose role must be full.
     pub async fn await_controller(&self, like: usize) -> Step {
         let surplus = self.cluster.create(self.draft(like).generate_name()).await?;
-        surplus.gone().await
+        self.cluster.set_up("RPL-08", surplus.gone()).await
     }
 
     /// The same group on another cluster.

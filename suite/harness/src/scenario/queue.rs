@@ -2,17 +2,23 @@
 
 use std::collections::BTreeMap;
 
-use batch_api::kueue::{
-    AdmissionCheckRule, ClusterQueue, ClusterQueueSpec, ConditionType, FlavorQuotas, LocalQueue,
-    LocalQueueSpec, PreemptionPolicy, ResourceFlavor, ResourceFlavorSpec, ResourceGroup, ResourceQuota,
-    WorkloadPriorityClass, WorkloadPriorityClassSpec,
-};
-use batch_api::quantity::Amount;
 use k8s_openapi::api::core::v1::Taint;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use objects::kueue::{
+    ClusterQueue, ClusterQueueSpec, ConditionType, FlavorQuotas, LocalQueue, LocalQueueSpec,
+    PreemptionPolicy, ResourceFlavor, ResourceFlavorSpec, ResourceGroup, ResourceQuota,
+};
+use objects::quantity::Amount;
+use serde_json::json;
 
-use super::{Cluster, Draft, Handle, NodeLabel, Scenario, admitted, is_true, toleration, waiting};
-use crate::Step;
+use super::cluster::Cluster;
+use super::context::Scenario;
+use super::handle::Handle;
+use crate::api::{KUEUE, Resource};
+use crate::draft::{Draft, toleration};
+use crate::error::Step;
+use crate::expect::{admitted, is_true, waiting};
+use crate::nodes::NodeLabel;
 
 /// More than any scenario asks for.
 const AMPLE_MILLICPU: i64 = 1000;
@@ -106,8 +112,10 @@ impl Cluster {
 
     /// Creates a WorkloadPriorityClass and returns its name.
     pub async fn priority_class(&self, name: &str, value: i32) -> Step<String> {
-        let spec = WorkloadPriorityClassSpec { value, description: String::new() };
-        Ok(self.create(WorkloadPriorityClass::new(&self.unique(name), spec)).await?.name().to_owned())
+        let (kind, name) = (Resource::WorkloadPriorityClass.kind, self.unique(name));
+        self.create(json!({"apiVersion": KUEUE, "kind": kind, "metadata": {"name": name}, "value": value}))
+            .await?;
+        Ok(name)
     }
 }
 
@@ -119,9 +127,12 @@ impl Scenario {
     pub async fn open_queue(&self, queue: &Queue, millicpu: i64, sentinel: Draft) -> Step {
         self.next_second().await;
         let sentinel = queue.local_queue.cluster().create(sentinel.queue(queue)).await?.workload();
-        sentinel.eventually(waiting()).await?;
-        queue.set_millicpu(0, millicpu).await?;
-        sentinel.eventually(admitted()).await.map(drop)
+        let opening = async {
+            sentinel.eventually(waiting()).await?;
+            queue.set_millicpu(0, millicpu).await?;
+            sentinel.eventually(admitted()).await.map(drop)
+        };
+        self.manager.set_up("ADM-04", opening).await
     }
 }
 
@@ -147,13 +158,17 @@ impl QueueBuilder {
 
     /// Requires the admission check with this name.
     pub fn check(self, name: &str) -> Self {
-        let rule = AdmissionCheckRule { name: name.to_owned(), on_flavors: Vec::new() };
-        self.edit(|spec| spec.admission_checks_strategy.get_or_insert_default().admission_checks.push(rule))
+        let name = name.to_owned();
+        self.edit(move |spec| spec.add_check(&name, Vec::new()))
     }
 
     /// Higher priorities preempt lower ones.
     pub fn preempting(self) -> Self {
-        self.edit(|spec| spec.preemption.within_cluster_queue = PreemptionPolicy::LowerPriority)
+        self.preemption(PreemptionPolicy::LowerPriority)
+    }
+
+    pub fn preemption(self, policy: PreemptionPolicy) -> Self {
+        self.edit(move |spec| spec.preemption.get_or_insert_default().within_cluster_queue = Some(policy))
     }
 
     pub fn edit(mut self, change: impl FnOnce(&mut ClusterQueueSpec) + 'static) -> Self {
@@ -163,9 +178,13 @@ impl QueueBuilder {
 
     /// Creates the objects and waits until the LocalQueue is active.
     pub async fn create(self) -> Step<Queue> {
-        let queue = self.create_without_waiting().await?;
-        queue.local_queue.eventually(is_true(ConditionType::Active)).await?;
-        Ok(queue)
+        let cluster = self.cluster.clone();
+        let creation = async {
+            let queue = self.create_without_waiting().await?;
+            queue.local_queue.eventually(is_true(ConditionType::Active)).await?;
+            Ok(queue)
+        };
+        cluster.set_up("ADM-06", creation).await
     }
 
     pub async fn create_without_waiting(self) -> Step<Queue> {
@@ -204,7 +223,9 @@ impl Queue {
         let change = |queue: &mut ClusterQueue| {
             let flavors = queue.spec.resource_groups.iter_mut().flat_map(|group| &mut group.flavors);
             let resources = flavors.filter(|it| it.name == name).flat_map(|it| &mut it.resources);
-            resources.filter(|it| it.name == "cpu").for_each(|it| it.nominal_quota = Amount::millis(millis));
+            resources
+                .filter(|it| it.name == "cpu")
+                .for_each(|it| it.nominal_quota = Some(Amount::millis(millis)));
         };
         self.cluster_queue.edit(change).await.map(drop)
     }
@@ -214,15 +235,20 @@ fn resource_groups(cluster: &Cluster, flavors: &[Flavor]) -> Vec<ResourceGroup> 
     let mut groups: Vec<ResourceGroup> = Vec::new();
     for flavor in flavors {
         let covered_resources: Vec<_> = flavor.quota.keys().cloned().collect();
-        let resources = flavor.quota.iter().map(|(name, &nominal_quota)| ResourceQuota {
-            name: name.clone(),
-            nominal_quota,
-            ..ResourceQuota::default()
-        });
-        let quotas = FlavorQuotas { name: cluster.unique(&flavor.name), resources: resources.collect() };
+        let resources =
+            flavor.quota.iter().map(|(name, &nominal_quota)| ResourceQuota::new(name, nominal_quota));
+        let quotas = FlavorQuotas {
+            name: cluster.unique(&flavor.name),
+            resources: resources.collect(),
+            ..FlavorQuotas::default()
+        };
         match groups.iter_mut().find(|group| group.covered_resources == covered_resources) {
             Some(group) => group.flavors.push(quotas),
-            None => groups.push(ResourceGroup { covered_resources, flavors: vec![quotas] }),
+            None => groups.push(ResourceGroup {
+                covered_resources,
+                flavors: vec![quotas],
+                ..ResourceGroup::default()
+            }),
         }
     }
     groups

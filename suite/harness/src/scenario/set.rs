@@ -3,10 +3,12 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::{Cluster, Expect, Handle, Query, each, not};
-use crate::api::{Object, typed};
-use crate::history::{Version, latest};
-use crate::{Step, Stop};
+use super::cluster::Cluster;
+use super::handle::Handle;
+use crate::api::{Object, Resource, typed};
+use crate::error::{Step, Stop};
+use crate::expect::{Expect, each, not};
+use crate::history::{Query, Select, Version, latest};
 
 /// The objects that match a query at any moment, in order of creation. Terminating ones count.
 #[derive(Clone)]
@@ -16,6 +18,33 @@ pub struct Set<K> {
     kind: PhantomData<K>,
 }
 
+impl Cluster {
+    /// Every object of this kind in the namespace.
+    pub fn all<K: Object + kube::Resource<DynamicType = ()>>(&self) -> Set<K> {
+        Set::new(self.clone(), self.query(Resource::of::<K>(), Select::All))
+    }
+
+    /// Every object of this kind in the namespace that has this label.
+    pub fn labelled<K: Object + kube::Resource<DynamicType = ()>>(&self, key: &str, value: &str) -> Set<K> {
+        Set::new(
+            self.clone(),
+            self.query(Resource::of::<K>(), Select::Label(key.to_owned(), value.to_owned())),
+        )
+    }
+}
+
+impl<K: Object> Handle<K> {
+    /// The objects of a kind that it owns.
+    pub fn owned<Child: Object + kube::Resource<DynamicType = ()>>(&self) -> Set<Child> {
+        Set::new(self.cluster.clone(), self.cluster.query(Resource::of::<Child>(), self.as_owner()))
+    }
+
+    /// It has never existed, up to now and when the scenario ends. Put a barrier before this.
+    pub async fn never_exists(&self) -> Step {
+        Set::<K>::new(self.cluster.clone(), self.query.clone()).never_exists().await
+    }
+}
+
 impl<K: Object> Set<K> {
     pub(crate) fn new(cluster: Cluster, query: Query) -> Self {
         Self { cluster, query, kind: PhantomData }
@@ -23,6 +52,11 @@ impl<K: Object> Set<K> {
 
     /// Waits until the objects together are as expected.
     pub async fn eventually(&self, expect: Expect<Vec<K>>) -> Step<Vec<K>> {
+        // What holds of nothing would also hold of a history that has yet to show the members.
+        if expect.holds(&Vec::new()) {
+            self.require_a_place().await?;
+            self.cluster.caught_up(&self.query).await?;
+        }
         let found = self.cluster.await_matching(&self.query, |versions| {
             let objects = objects_of(&latest(versions))?;
             Ok(expect.holds(&objects).then_some(objects))
@@ -81,10 +115,17 @@ impl<K: Object> Set<K> {
         objects_of(&versions)
     }
 
-    /// No version of any member up to now was so. Put a barrier before this.
+    /// It has had a member, and no version of any member up to now was so. Put a barrier before this.
     pub async fn never(&self, expect: Expect<K>) -> Step {
-        let (expect, subject) = (not(expect), format!("A version of {}", self.query));
-        self.history().await?.iter().try_for_each(|object| expect.check(&subject, object))
+        let (expect, history) = (not(expect), self.history().await?);
+        if history.is_empty() {
+            return Err(Stop::mismatch(
+                format!("{} has no history", self.query),
+                expect.wanted(),
+                "there is none",
+            ));
+        }
+        history.iter().try_for_each(|object| expect.check(&format!("A version of {}", self.query), object))
     }
 
     /// There has never been a member, up to now and when the scenario ends. Put a barrier before this.
@@ -96,7 +137,29 @@ impl<K: Object> Set<K> {
 
     /// There has been no member up to now; there may be later. Put a barrier before this.
     pub async fn none_so_far(&self) -> Step {
+        self.require_a_place().await?;
         self.query.check_absent(&self.cluster.caught_up(&self.query).await?)
+    }
+
+    /// An absence proves nothing where no member could have been: in a missing namespace, or under a missing owner.
+    async fn require_a_place(&self) -> Step {
+        if self.query.namespace.is_some() && !self.cluster.has_namespace().await {
+            return Err(Stop::misuse(format!(
+                "{} cannot exist: the scenario has no namespace there",
+                self.query
+            )));
+        }
+        if let Select::OwnedBy { resource, name, uid: None } = &self.query.select {
+            let owner = self.cluster.query(*resource, Select::Name(name.clone()));
+            if self.cluster.caught_up(&owner).await?.is_empty() {
+                return Err(Stop::mismatch(
+                    format!("{owner} has no history"),
+                    "it exists",
+                    "it does not exist",
+                ));
+            }
+        }
+        Ok(())
     }
 
     fn out_of_time(&self, wanted: String, actual: String) -> Stop {

@@ -10,7 +10,6 @@ mod workspace;
 use workspace::Workspace;
 
 #[test]
-#[ignore = "some crates still have cycles"]
 fn no_modules_form_a_cycle() {
     let cycles = cycles::in_workspace(&Workspace::ours());
     assert!(cycles.is_empty(), "these modules depend on one another:\n\n{}", cycles.join("\n"));
@@ -18,7 +17,6 @@ fn no_modules_form_a_cycle() {
 
 /// A judge must not share the mistakes of what it judges.
 #[test]
-#[ignore = "the suite still uses the controllers' types"]
 fn the_suite_shares_no_code_with_the_controllers() {
     let uses = independence::violations(&Workspace::ours());
     assert!(uses.is_empty(), "the suite uses code of the controllers:\n\n{}\n", uses.join("\n"));

@@ -2,9 +2,9 @@
 
 use std::net::TcpListener;
 
-use batch_api::kueue::{ClusterQueue, LocalQueue, ResourceFlavor};
 use k8s_openapi::api::batch::v1::Job;
 use kube::{Api, Client};
+use objects::kueue::{ClusterQueue, LocalQueue, ResourceFlavor};
 use serde_json::json;
 
 use super::{Running, Sandbox, create, until};

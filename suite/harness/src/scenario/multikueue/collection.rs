@@ -3,11 +3,14 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use batch_api::kueue::names::{MAIN_POD_SET, MULTIKUEUE_ORIGIN_LABEL};
-use batch_api::kueue::{PodSet, Workload, WorkloadSpec};
+use objects::kueue::names::{MAIN_POD_SET, MULTIKUEUE_ORIGIN_LABEL};
+use objects::kueue::{ConditionType, PodSet, Workload, WorkloadSpec};
 
-use crate::scenario::{Cluster, Handle, Scenario, pod_template};
-use crate::{Step, Stop};
+use super::connection::Connection;
+use crate::draft::pod_template;
+use crate::error::{Step, Stop};
+use crate::expect::is_false;
+use crate::scenario::{Cluster, Handle, Scenario};
 
 /// Numbers the sentinels, as one scenario may await several collections at once.
 static SENTINELS: AtomicUsize = AtomicUsize::new(0);
@@ -16,6 +19,13 @@ impl Cluster {
     /// Creates a Workload that no job owns, in a queue that need not exist.
     pub async fn bare_workload(&self, name: &str, queue: &str) -> Step<Handle<Workload>> {
         self.create(bare(name, queue)).await
+    }
+
+    /// Creates a Workload for a planted copy to stand for, and waits until the controller knows of it.
+    pub async fn original(&self, name: &str) -> Step<Handle<Workload>> {
+        let workload = self.bare_workload(name, "nowhere").await?;
+        self.set_up("ADM-06", workload.eventually(is_false(ConditionType::QuotaReserved))).await?;
+        Ok(workload)
     }
 
     /// Creates a Workload as if a manager of this origin had sent it. Nothing admits it.
@@ -27,15 +37,9 @@ impl Cluster {
 }
 
 impl Scenario {
-    /// The manager's origin in this scenario's profile.
-    pub fn origin(&self) -> &str {
-        let declared = self.manager.scope.definition.profile().declaration();
-        declared.and_then(|profile| profile.origin.as_deref()).unwrap_or(&self.settings().origin)
-    }
-
     /// `gcInterval` in the default profile. Skips the scenario unless a wait can cover two intervals.
     pub fn short_gc_interval(&self) -> Step<Duration> {
-        let (interval, longest) = (self.settings().gc_interval, self.manager.session.options.patience / 3);
+        let (interval, longest) = (self.settings().gc_interval, self.manager.session.options.timeout / 3);
         if interval.is_zero() || interval > longest {
             return Err(Stop::Skipped(format!(
                 "collection is off, or gcInterval is longer than {longest:.1?}"
@@ -45,7 +49,7 @@ impl Scenario {
     }
 
     /// Connects the manager to a worker for the sake of collection. No MultiKueueConfig lists it.
-    pub async fn collect_on(&self, worker: &Cluster) -> Step<super::Connection> {
+    pub async fn collect_on(&self, worker: &Cluster) -> Step<Connection> {
         self.short_gc_interval()?;
         self.connect(worker).await
     }
@@ -56,7 +60,8 @@ impl Scenario {
         self.short_gc_interval()?;
         for _ in 0..2 {
             let number = SENTINELS.fetch_add(1, Ordering::Relaxed);
-            worker.plant(&format!("sentinel-{number}"), self.origin()).await?.gone().await?;
+            let sentinel = worker.plant(&format!("sentinel-{number}"), self.origin()).await?;
+            worker.set_up("GC-01", sentinel.gone()).await?;
         }
         Ok(())
     }

@@ -3,18 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use batch_api::kueue::names::KUBECONFIG_KEY;
-use batch_api::kueue::{
-    ClusterSource, ConditionType, KubeConfig, LocationType, MultiKueueCluster, MultiKueueClusterSpec,
-};
 use clusters::{Link, LinkState};
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
+use objects::kueue::names::KUBECONFIG_KEY;
+use objects::kueue::{ConditionType, MultiKueueCluster, MultiKueueClusterSpec};
 use tokio::time::Instant;
 
-use crate::runner::{connectable_workers, guard_worker};
-use crate::scenario::{Cluster, Handle, Scenario, is_false, is_true};
-use crate::{Step, Stop};
+use crate::error::{Step, Stop};
+use crate::expect::{is_false, is_true};
+use crate::scenario::{Cluster, Handle, Scenario};
 
 /// The longest `workerLostTimeout` that a scenario waits out.
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -38,17 +36,17 @@ impl Scenario {
         let link = self.link(worker).await?;
         let secret = self.kubeconfig_secret(&name, link.kubeconfig()).await?;
         let cluster = self.multikueue_cluster(&name).await?;
-        cluster.eventually(is_true(ConditionType::Active)).await?;
+        self.manager.set_up("MK-01", cluster.eventually(is_true(ConditionType::Active))).await?;
         Ok(Connection { secret, cluster, link })
     }
 
     /// A path of its own from the manager's controller to the worker. The runner closes it.
     pub async fn link(&self, worker: &Cluster) -> Step<Arc<Link>> {
         let Cluster { session, scope, .. } = &self.manager;
-        if !connectable_workers(scope.definition).contains(&worker.name()) {
+        if !scope.case.workers().contains(&worker.name()) {
             return Err(Stop::misuse(format!("it must need MultiKueue or have {} alone", worker.name())));
         }
-        guard_worker(session, worker.name()).await?;
+        session.guard_worker(worker.name()).await?;
         let link = Arc::new(session.environment.link(worker.name()).await?);
         scope.state.lock().links.push(link.clone());
         Ok(link)
@@ -66,10 +64,7 @@ impl Scenario {
     /// A MultiKueueCluster that names the Secret of the same name.
     pub async fn multikueue_cluster(&self, name: &str) -> Step<Handle<MultiKueueCluster>> {
         let name = self.manager.unique(name);
-        let kube_config = Some(KubeConfig { location: name.clone(), location_type: LocationType::Secret });
-        let spec = MultiKueueClusterSpec {
-            cluster_source: ClusterSource { kube_config, cluster_profile_ref: None },
-        };
+        let spec = MultiKueueClusterSpec::with_secret(&name);
         self.manager.create(MultiKueueCluster::new(&name, spec)).await
     }
 
@@ -86,6 +81,19 @@ impl Scenario {
             return Err(Stop::Skipped(format!("workerLostTimeout is longer than {LONGEST_TIMEOUT:?}")));
         }
         Ok(timeout)
+    }
+}
+
+impl Cluster {
+    /// The barrier before a worker's state changes back: the controller has read the `Active` that it last wrote.
+    ///
+    /// Upstream skips a write if its stale cache already shows the new state, and never looks again: see STR-16.
+    pub async fn await_cluster_cache(&self) -> Step {
+        let name = self.unique(&format!("sentinel-{}", self.scope.state.lock().outside.len()));
+        let sentinel =
+            self.create(MultiKueueCluster::new(&name, MultiKueueClusterSpec::with_secret(&name))).await?;
+        self.set_up("MK-01", sentinel.eventually(is_false(ConditionType::Active))).await?;
+        sentinel.delete().await
     }
 }
 
@@ -125,7 +133,9 @@ impl Connection {
     pub async fn interrupt(&self) -> Step<Outage<'_>> {
         let began = Instant::now();
         self.cut().await?;
-        self.cluster.eventually(is_false(ConditionType::Active)).await?;
+        let manager = self.cluster.cluster();
+        manager.set_up("MK-17", self.cluster.eventually(is_false(ConditionType::Active))).await?;
+        manager.await_cluster_cache().await?;
         Ok(Outage { connection: self, began })
     }
 
@@ -135,7 +145,8 @@ impl Connection {
         self.heal().await?;
         let version = self.secret.get().await?.metadata.resource_version.unwrap_or_default();
         self.secret.store(KUBECONFIG_KEY, &format!("{}\n# {version}\n", self.kubeconfig())).await?;
-        self.cluster.eventually(is_true(ConditionType::Active)).await.map(drop)
+        let active = self.cluster.eventually(is_true(ConditionType::Active));
+        self.cluster.cluster().set_up("MK-03", active).await.map(drop)
     }
 
     async fn set(&self, state: LinkState) -> Step {

@@ -1,12 +1,16 @@
 //! Follows a job from the manager to the worker that runs it.
 
-use batch_api::kueue::{ConditionType, Reason, Workload};
 use clusters::Feature;
+use objects::kueue::{ConditionType, Reason, Workload};
 
-use super::{Federation, runs_on, shows_running};
-use crate::Step;
+use super::expect::runs_on;
+use super::federation::Federation;
 use crate::api::Resource;
-use crate::scenario::{AnyJob, Draft, Handle, Kind, Scenario, admitted, owned_by, started, true_because};
+use crate::draft::Draft;
+use crate::error::Step;
+use crate::expect::{admitted, is_true, owned_by, shows_running, started, true_because};
+use crate::kinds::{AnyJob, Kind};
+use crate::scenario::{Handle, Scenario};
 
 /// A job and its Workload on the manager, with the very copies of them that one dispatch made.
 pub struct Dispatched {
@@ -19,13 +23,8 @@ pub struct Dispatched {
 impl Scenario {
     /// The kinds that the implementation claims to dispatch.
     pub fn dispatched_kinds(&self) -> Vec<Kind> {
-        let optional = [
-            (Kind::JobSet, Feature::JOB_SET),
-            (Kind::MpiJob, Feature::MPI_JOB),
-            (Kind::Pod, Feature::MULTIKUEUE_PODS),
-        ];
-        let claimed = optional.into_iter().filter(|&(_, feature)| self.needs(feature).is_ok());
-        [Kind::Job].into_iter().chain(claimed.map(|(kind, _)| kind)).collect()
+        let is_claimed = |kind: &Kind| kind.is_job() || self.needs(Feature::MULTIKUEUE_PODS).is_ok();
+        self.queued_kinds().into_iter().filter(|kind| kind.can_be_dispatched() && is_claimed(kind)).collect()
     }
 
     /// Takes the steps side by side, for those that each wait a while.
@@ -45,13 +44,14 @@ impl Federation {
 
     /// Submits the job, and waits until it has started on the first worker. Its Pods stay unbound.
     pub async fn dispatch(&self, job: Draft) -> Step<Dispatched> {
-        self.started_on(0, &self.submit(job).await?).await
+        let job = self.submit(job).await?;
+        job.cluster().set_up("MK-08", self.started_on(0, &job)).await
     }
 
     /// Like [`Self::dispatch`], and then has its Pods run until the manager's job shows that.
     pub async fn run(&self, job: Draft) -> Step<Dispatched> {
         let dispatched = self.dispatch(job).await?;
-        dispatched.run().await?;
+        dispatched.job.cluster().set_up("MK-11", dispatched.run()).await?;
         Ok(dispatched)
     }
 
@@ -77,7 +77,7 @@ impl Federation {
     /// The barrier for "is not sent" and "is not requeued": a later job has been dispatched to this worker.
     pub async fn await_dispatcher(&self, worker: usize) -> Step {
         let sentinel = self.submit(Kind::Job.build("sentinel").generate_name()).await?;
-        self.started_on(worker, &sentinel).await.map(drop)
+        sentinel.cluster().set_up("MK-08", self.started_on(worker, &sentinel)).await.map(drop)
     }
 }
 
@@ -102,7 +102,7 @@ impl Dispatched {
 
     /// The Workload was never evicted, and the copies are the first ones. Put a barrier before this.
     pub async fn is_undisturbed(&self) -> Step {
-        self.workload.never(crate::scenario::is_true(ConditionType::Evicted)).await?;
+        self.workload.never(is_true(ConditionType::Evicted)).await?;
         self.remote_job.never_deleted().await?;
         self.remote_workload.never_deleted().await
     }

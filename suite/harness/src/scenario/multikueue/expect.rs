@@ -1,11 +1,9 @@
 //! Expectations about dispatch.
 
-use batch_api::kueue::{ConditionType, Reason, Workload};
-use batch_api::mpi::MpiConditionType;
+use objects::kueue::{ConditionType, Reason, Workload};
 
-use super::Connection;
-use crate::scenario::any_job::phase;
-use crate::scenario::{AnyJob, Expect, Phase, has, true_because};
+use super::connection::Connection;
+use crate::expect::{Expect, has, true_because};
 
 /// `clusterName` names this worker.
 pub fn runs_on(worker: &Connection) -> Expect<Workload> {
@@ -38,32 +36,4 @@ pub fn nominates(workers: &[Connection]) -> Expect<Workload> {
 /// A check has sent the Workload back to its queue. This can last milliseconds: look for it with `first`.
 pub fn requeued() -> Expect<Workload> {
     true_because(ConditionType::Evicted, Reason::AdmissionCheck)
-}
-
-/// Its own status shows a Pod that is running.
-pub fn shows_running() -> Expect<AnyJob> {
-    let running = |job: &AnyJob| match job {
-        AnyJob::Job(job) => job.status.iter().any(|it| it.ready > Some(0) && it.start_time.is_some()),
-        AnyJob::JobSet(set) => {
-            set.status.iter().flat_map(|it| &it.replicated_jobs_status).any(|it| it.ready > 0)
-        }
-        AnyJob::MpiJob(job) => job.true_condition(MpiConditionType::Running).is_some(),
-        AnyJob::Pod(pod) => phase(pod) == Phase::Running,
-    };
-    has("status shows a running Pod", running, true)
-}
-
-/// Its own status shows nothing active.
-pub fn shows_idle() -> Expect<AnyJob> {
-    let active = |job: &AnyJob| match job {
-        AnyJob::Job(job) => job.status.iter().filter_map(|it| it.active).sum(),
-        AnyJob::JobSet(set) => {
-            set.status.iter().flat_map(|it| &it.replicated_jobs_status).map(|it| it.active).sum()
-        }
-        AnyJob::MpiJob(job) => {
-            job.status.iter().flat_map(|it| it.replica_statuses.values()).map(|it| it.active).sum()
-        }
-        AnyJob::Pod(pod) => i32::from(phase(pod) == Phase::Running),
-    };
-    has("active", active, 0)
 }

@@ -1,15 +1,17 @@
 //! A MultiKueue queue on the manager, with a queue of the same name on each of its workers.
 
-use batch_api::kueue::names::{GROUP, MULTIKUEUE_CONTROLLER};
-use batch_api::kueue::{
-    AdmissionCheck, AdmissionCheckSpec, MultiKueueConfig, MultiKueueConfigSpec, ParametersReference,
-};
 use clusters::ClusterName;
 use futures::future::try_join_all;
+use objects::kueue::names::{GROUP, MULTIKUEUE_CONTROLLER};
+use objects::kueue::{
+    AdmissionCheck, AdmissionCheckSpec, MultiKueueConfig, MultiKueueConfigSpec, ParametersReference,
+};
 
-use super::Connection;
-use crate::Step;
-use crate::scenario::{Handle, Kind, Queue, QueueBuilder, Scenario, managed_by};
+use super::connection::Connection;
+use crate::error::Step;
+use crate::expect::managed_by;
+use crate::kinds::Kind;
+use crate::scenario::{Handle, Queue, QueueBuilder, Scenario};
 
 pub struct FederationBuilder {
     cx: Scenario,
@@ -59,8 +61,17 @@ impl Scenario {
     /// A MultiKueue AdmissionCheck whose parameters are the MultiKueueConfig named `config`.
     pub async fn multikueue_check(&self, name: &str, config: &str) -> Step<Handle<AdmissionCheck>> {
         let (api_group, kind) = (GROUP.to_owned(), "MultiKueueConfig".to_owned());
-        let parameters = Some(ParametersReference { api_group, kind, name: self.manager.unique(config) });
-        let spec = AdmissionCheckSpec { controller_name: MULTIKUEUE_CONTROLLER.to_owned(), parameters };
+        let parameters = Some(ParametersReference {
+            api_group,
+            kind,
+            name: self.manager.unique(config),
+            ..Default::default()
+        });
+        let spec = AdmissionCheckSpec {
+            controller_name: MULTIKUEUE_CONTROLLER.to_owned(),
+            parameters,
+            ..Default::default()
+        };
         self.manager.create(AdmissionCheck::new(&self.manager.unique(name), spec)).await
     }
 }
@@ -91,7 +102,8 @@ impl FederationBuilder {
         let queue = manager.check(check.name()).create().await?;
         // The webhook reads a cache, and a job that misses the default can never be dispatched.
         let probe = Kind::Job.build("probe").queue(&queue);
-        cx.manager.dry_run_until(probe, managed_by(Some(MULTIKUEUE_CONTROLLER))).await?;
+        let defaulted = cx.manager.dry_run_until(probe, managed_by(Some(MULTIKUEUE_CONTROLLER)));
+        cx.manager.set_up("MBY-08", defaulted).await?;
         Ok(Federation { queue, check, config, connections, worker_queues })
     }
 }

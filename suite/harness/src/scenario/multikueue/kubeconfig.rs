@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{Step, Stop};
+use crate::error::{Step, Stop};
 
 /// No such file or command exists, so an implementation that fails to refuse one still does no harm.
 const NOWHERE: &str = "/nonexistent/batch-conformance";

@@ -6,6 +6,8 @@ mod dispatch;
 mod expect;
 mod federation;
 mod kubeconfig;
+mod origin;
+mod probe;
 
 pub use connection::{Connection, Outage};
 pub use dispatch::Dispatched;

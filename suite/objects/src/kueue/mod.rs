@@ -1,0 +1,9 @@
+//! `kueue.x-k8s.io/v1beta2`.
+
+mod multikueue;
+pub mod names;
+mod queues;
+mod reasons;
+mod workload;
+
+pub use self::{multikueue::*, queues::*, reasons::*, workload::*};

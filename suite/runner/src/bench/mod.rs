@@ -1,0 +1,42 @@
+//! `batch-conformance bench`: what an implementation costs, measured from outside. `docs/performance.md` has the method.
+
+mod drain;
+mod figures;
+mod latency;
+mod meters;
+
+use std::sync::Arc;
+
+use clusters::Feature;
+pub(crate) use figures::{Figure, Figures};
+use harness::driver::{Scope, Session};
+use harness::{Draft, Kind, Scenario, Step};
+
+/// A controller that does not exist, so that the Job controller spends nothing on the benchmark's Jobs.
+const NOBODY: &str = "batch-conformance.x-k8s.io/nobody";
+
+pub(crate) async fn measure(session: &Arc<Session>, scope: &Arc<Scope>, size: usize) -> Step<Figures> {
+    let (cx, environment) = (&Scenario::new(session, scope), &session.environment);
+    let mut figures = Figures::new(environment, size);
+    if environment.can_inject_faults() {
+        announce("time to ready");
+        latency::restart(cx, &mut figures).await?;
+    }
+    announce("latencies on an idle queue");
+    latency::idle_queue(cx, &mut figures).await?;
+    if cx.needs(Feature::MULTIKUEUE).is_ok() && environment.can_reach_workers() {
+        announce("dispatch and collection");
+        latency::multikueue(cx, &mut figures).await?;
+    }
+    announce(&format!("the drain of {size} Jobs"));
+    drain::drain(cx, session, scope, size, &mut figures).await?;
+    Ok(figures)
+}
+
+fn announce(what: &str) {
+    anstream::eprintln!("Measuring {what}");
+}
+
+fn idle_job(name: &str, queue: impl AsRef<str>) -> Draft {
+    Kind::Job.build(name).queue(queue).managed_by(NOBODY)
+}

@@ -1,0 +1,154 @@
+//! A run from start to end: clusters, scenarios, reports, and tidying up.
+
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use clusters::Provider;
+use harness::driver::Case;
+use report::{Event, Report, ReportDir, RunInfo, Terminal};
+
+use super::args::{RunArgs, SessionArgs};
+use super::commands::{catalogue, choose, describe};
+use super::problem::Problem;
+use super::session::{sweep_run, with_session};
+use super::{Outcome, Suite};
+use crate::halt::Halt;
+use crate::run::{Crashes, Rerun, Runner, Selection, guard_workers};
+
+/// Scenarios mostly wait, so many more than the cores can run at once. Real Pods cost far more CPU, and a longer
+/// line at the kubelets would only bring each wait nearer to its time-out.
+fn usual_jobs(provider: Provider) -> usize {
+    const MOST: usize = 48;
+    let per_core = if provider == Provider::Kind { 6 } else { 12 };
+    (std::thread::available_parallelism().map_or(1, NonZeroUsize::get) * per_core).min(MOST)
+}
+
+pub(super) async fn run(suite: &Suite, args: &RunArgs, exact: bool, halt: &Halt) -> Outcome {
+    let catalogue = catalogue(&args.session.clusters.kinds)?;
+    let chosen = choose(&catalogue, &Selection { filters: &args.filters, skips: &args.skip, exact })?;
+    let (seed, options) = (seed_of(&args.session), rerun_options(&args.session));
+    let rerun = Box::new(move |id: &str| format!("batch-conformance run {id}{options}"));
+    conduct(suite, args, Plan { catalogue, chosen, seed, rerun }, halt).await
+}
+
+pub(super) async fn explore(suite: &Suite, session: SessionArgs, walk: Duration, halt: &Halt) -> Outcome {
+    let (catalogue, chosen) =
+        (catalogue(&session.clusters.kinds)?, vec![Arc::new(crate::explore::case(walk))]);
+    let (seed, options) = (seed_of(&session), rerun_options(&session));
+    let duration = shell_word(&humantime::format_duration(walk).to_string());
+    let rerun = Box::new(move |_: &str| {
+        format!("batch-conformance explore --seed {seed} --duration {duration}{options}")
+    });
+    let (filters, skip) = (vec!["explore".to_owned()], Vec::new());
+    let args = RunArgs { filters, skip, session, jobs: None, repeat: NonZeroU32::MIN, strict: true };
+    conduct(suite, &args, Plan { catalogue, chosen, seed, rerun }, halt).await
+}
+
+struct Plan {
+    catalogue: Vec<Arc<Case>>,
+    chosen: Vec<Arc<Case>>,
+    seed: u64,
+    rerun: Rerun,
+}
+
+/// A random seed is small enough for any reader of JSON to keep it exact.
+fn seed_of(args: &SessionArgs) -> u64 {
+    args.seed.unwrap_or_else(|| fastrand::u32(..).into())
+}
+
+async fn conduct(suite: &Suite, args: &RunArgs, plan: Plan, halt: &Halt) -> Outcome {
+    let Plan { catalogue, mut chosen, seed, rerun } = plan;
+    let report_dir = args.session.report_dir.as_deref().map(ReportDir::prepare).transpose()?;
+    let (began, started_at) = (Instant::now(), SystemTime::now());
+    let report = with_session(suite, &args.session, seed, halt, async |session| {
+        let environment = &session.environment;
+        let run = RunInfo {
+            suite_version: env!("CARGO_PKG_VERSION").to_owned(),
+            implementation: environment.implementation().name.clone(),
+            implementation_version: environment.implementation().version.clone(),
+            features: environment.implementation().features.iter().map(ToString::to_string).collect(),
+            kinds: environment.implementation().kinds.iter().map(|kind| kind.name.clone()).collect(),
+            provider: environment.provider().to_string(),
+            kubernetes_version: environment.kubernetes_version().to_owned(),
+            filters: args.filters.clone(),
+            skips: args.skip.clone(),
+            strict: args.strict,
+            repeat: args.repeat.get(),
+            seed,
+            started_at: humantime::format_rfc3339_seconds(started_at).to_string(),
+        };
+        let jobs = args.jobs.map_or(usual_jobs(session.environment.provider()), NonZeroUsize::get);
+        let runner = Runner {
+            session,
+            jobs,
+            keep: args.session.keep,
+            rerun,
+            halt: halt.clone(),
+            began,
+            crashes: Crashes::default(),
+        };
+        let help = "use workers that no other manager of this origin dispatches to, \
+                    or remove the internal kubeconfigs to leave MultiKueue out";
+        guard_workers(&runner, &chosen).await.map_err(|stop| Problem::from(stop).help(help))?;
+
+        let mut terminal = Terminal::stdout();
+        terminal.handle(&Event::RunStarted { run: &run, scenarios: chosen.len() * run.repeat as usize });
+        let (mut results, mut shuffler) = (Vec::new(), fastrand::Rng::with_seed(seed));
+        for round in (1..=run.repeat).take_while(|_| halt.reason().is_none()) {
+            if run.repeat > 1 {
+                shuffler.shuffle(&mut chosen);
+            }
+            results.extend(runner.round(round, &chosen, &mut terminal).await);
+        }
+        let crashes = crashes_at_the_end(&runner).await;
+        let report = Report::new(run, &describe(&catalogue), results, began.elapsed()).with_crashes(crashes);
+        terminal.handle(&Event::RunFinished(&report));
+        report_dir.iter().try_for_each(|dir| dir.write(&report))?;
+        Ok(report)
+    })
+    .await?;
+    Ok(report.exit_code())
+}
+
+/// The clean-up is the last thing that could crash a controller, so where a crash can be seen it comes first.
+async fn crashes_at_the_end(runner: &Runner) -> Vec<String> {
+    let (environment, run_id) = (&runner.session.environment, &runner.session.options.run_id);
+    if runner.halt.reason().is_some() {
+        return Vec::new();
+    }
+    if environment.can_inject_faults() && !environment.is_throwaway() {
+        // A failure shows again in the sweep that ends every session.
+        drop(sweep_run(environment, run_id, runner.keep).await);
+    }
+    runner.crashes.unanswered(environment).await.unwrap_or_else(|stop| {
+        runner.halt.because(stop.to_string());
+        Vec::new()
+    })
+}
+
+/// The options that decide what is judged, as a shell takes them.
+fn rerun_options(args: &SessionArgs) -> String {
+    let path = |path: &Option<std::path::PathBuf>| path.as_ref().map(|path| path.display().to_string());
+    let options = [
+        ("provider", args.clusters.provider.map(|provider| provider.to_string())),
+        ("implementation", path(&args.clusters.implementation)),
+        ("dir", path(&args.dir)),
+        ("kubernetes-version", args.clusters.kubernetes_version.clone()),
+        ("workload-image", args.clusters.workload_image.clone()),
+    ];
+    let labels =
+        args.namespace_label.iter().map(|(key, value)| ("namespace-label", Some(format!("{key}={value}"))));
+    let kinds =
+        args.clusters.kinds.kind_file.iter().map(|file| ("kind-file", Some(file.display().to_string())));
+    let given =
+        options.into_iter().chain(kinds).chain(labels).filter_map(|(name, value)| Some((name, value?)));
+    let mut words: Vec<_> = given.map(|(name, value)| format!(" --{name} {}", shell_word(&value))).collect();
+    words.extend(args.dir.is_none().then(|| " --keep".to_owned()));
+    words.concat()
+}
+
+/// An argument cannot hold the NUL that alone has no quoting.
+fn shell_word(text: &str) -> String {
+    shlex::try_quote(text).unwrap_or_default().into_owned()
+}

@@ -1,0 +1,77 @@
+//! The clusters of a command that runs scenarios, from their start to the last of its objects.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use clusters::{ClusterName, Crash, Environment, Provider, Setup};
+use futures::future::join_all;
+use harness::driver::{Options, Rest, Session};
+
+use super::args::SessionArgs;
+use super::problem::Problem;
+use super::{Suite, unless_halted};
+use crate::halt::Halt;
+use crate::run::{Leftovers, sweep};
+
+/// Opens the clusters for `work`, and leaves nothing behind, however that ends.
+pub(super) async fn with_session<T>(
+    suite: &Suite,
+    args: &SessionArgs,
+    seed: u64,
+    halt: &Halt,
+    work: impl AsyncFnOnce(Arc<Session>) -> Result<T, Problem>,
+) -> Result<T, Problem> {
+    let setup = Setup { keep: args.keep, ..args.clusters.clone().into_setup(args.dir.clone()) };
+    let open = async {
+        let setup = if setup.dir.is_some() { setup } else { suite.with_fresh_controllers(setup).await? };
+        Ok(Arc::new(Environment::open(&setup).await?))
+    };
+    let environment = unless_halted(halt, open).await?;
+    let usual_timeout = Duration::from_secs(if environment.provider() == Provider::Local { 30 } else { 60 });
+    let run_id: String = std::iter::repeat_with(|| fastrand::digit(36)).take(5).collect();
+    let options = Options {
+        run_id: run_id.clone(),
+        timeout: args.timeout.unwrap_or(usual_timeout),
+        namespace_labels: args.namespace_label.iter().cloned().collect(),
+        seed,
+    };
+
+    let watchdog = tokio::spawn(halt_without_control_plane(environment.clone(), halt.clone()));
+    let outcome = async { work(Arc::new(Session::start(environment.clone(), options).await?)).await }.await;
+    let swept =
+        if environment.is_throwaway() { Ok(()) } else { sweep_run(&environment, &run_id, args.keep).await };
+    watchdog.abort();
+    let closed = environment.close().await;
+
+    if let Some(reason) = halt.reason() {
+        return Err(Problem::new(reason));
+    }
+    let outcome = outcome?;
+    swept?;
+    closed?;
+    Ok(outcome)
+}
+
+async fn halt_without_control_plane(environment: Arc<Environment>, halt: Halt) {
+    let Crash { cluster, process, status, last_lines, .. } = environment.control_plane_failure().await;
+    halt.because(format!(
+        "{process} on {cluster} ended ({status})\nIts last lines:\n{}",
+        last_lines.join("\n")
+    ));
+}
+
+/// Only an operator's clusters are worth the seconds that Kubernetes takes to finish with a namespace.
+pub(super) async fn sweep_run(environment: &Environment, run_id: &str, keep: bool) -> Result<(), Problem> {
+    let is_operators = environment.provider() == Provider::Existing;
+    if keep && !is_operators {
+        return Ok(());
+    }
+    let sweeps = ClusterName::ALL.into_iter().filter_map(|cluster| {
+        let rest = Rest { cluster, client: environment.client(cluster)? };
+        Some(async move { sweep(&rest, Leftovers::OfRun(run_id), is_operators).await })
+    });
+    join_all(sweeps).await.into_iter().try_for_each(|outcome| outcome.map(drop)).map_err(|stop| {
+        let help = "`batch-conformance clean`, with the same --provider and --dir, removes the rest";
+        Problem::new("cannot remove all of the run's objects").cause(&stop).help(help)
+    })
+}

@@ -1,0 +1,151 @@
+//! Decides which scenario may start next.
+
+use std::sync::Arc;
+
+use clusters::Profile;
+use harness::Alone;
+use harness::driver::Case;
+use report::Area;
+
+/// How many scenarios may be connected to workers at once. With three times as many, waits ran out on a busy machine.
+const MOST_CONNECTED: usize = 8;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Bottleneck {
+    /// Each connection watches and sweeps the objects of all the others, so their cost grows with the square.
+    Workers,
+    /// Its file sets `most_at_once`.
+    Area(Area),
+}
+
+/// What the scenario shares with others, and how many can share it.
+fn bottleneck(case: &Case) -> Option<(Bottleneck, usize)> {
+    if case.workers().is_empty() {
+        Some((Bottleneck::Area(case.info.area), case.info.area.file().most_at_once?))
+    } else {
+        Some((Bottleneck::Workers, MOST_CONNECTED))
+    }
+}
+
+fn conflict(a: &Case, b: &Case) -> bool {
+    let excludes = |a: &Case, b: &Case| {
+        a.has_alone(Alone::Controller) || a.workers_alone().iter().any(|worker| b.workers().contains(worker))
+    };
+    a.profile != b.profile || excludes(a, b) || excludes(b, a)
+}
+
+/// Those that restart the controller come first, while the clusters hold little for it to read again.
+/// Then those that wait in line for a worker, and those that wait out time-outs: the rest fill the gaps.
+fn urgency(case: &Case) -> (bool, Profile, bool, bool) {
+    let restarts = case.has_alone(Alone::Controller) || case.profile != Profile::DEFAULT;
+    (!restarts, case.profile, case.workers_alone().is_empty(), case.workers().is_empty())
+}
+
+pub(super) struct Schedule {
+    width: usize,
+    waiting: Vec<Arc<Case>>,
+    running: Vec<Arc<Case>>,
+}
+
+impl Schedule {
+    pub(super) fn new(width: usize) -> Self {
+        Self { width, waiting: Vec::new(), running: Vec::new() }
+    }
+
+    /// Equally urgent scenarios keep the order in which they were added.
+    pub(super) fn add(&mut self, case: Arc<Case>) {
+        let place = self.waiting.partition_point(|other| urgency(other) <= urgency(&case));
+        self.waiting.insert(place, case);
+    }
+
+    pub(super) fn start_next(&mut self) -> Option<Arc<Case>> {
+        if self.running.len() >= self.width {
+            return None;
+        }
+        let in_use: Vec<_> = self.running.iter().filter_map(|case| bottleneck(case)).collect();
+        let has_room =
+            |shared: (Bottleneck, usize)| in_use.iter().filter(|it| **it == shared).count() < shared.1;
+        let is_free = |case: &Arc<Case>| {
+            bottleneck(case).is_none_or(has_room) && self.running.iter().all(|other| !conflict(case, other))
+        };
+        let case = self.waiting.remove(self.waiting.iter().position(is_free)?);
+        self.running.push(case.clone());
+        Some(case)
+    }
+
+    pub(super) fn finish(&mut self, case: &Arc<Case>) {
+        self.running.retain(|other| !Arc::ptr_eq(other, case));
+    }
+
+    pub(super) fn into_waiting(self) -> Vec<Arc<Case>> {
+        self.waiting
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    fn scenario(id: &str, needs: &[&str], alone: &'static [Alone], profile: &str) -> Arc<Case> {
+        let mut case = Case::of_the_suite(id, || unreachable!("the schedule runs nothing"));
+        (case.info.id, case.alone, case.profile) = (id.to_owned(), alone, profile.parse().unwrap());
+        case.info.area = id.parse().unwrap_or(case.info.area);
+        case.needs = needs.iter().map(|name| name.parse().unwrap()).collect();
+        Arc::new(case)
+    }
+
+    /// What runs together, if everything that has started ends before the next look.
+    fn waves(width: usize, scenarios: &[Arc<Case>]) -> Vec<Vec<String>> {
+        let mut schedule = Schedule::new(width);
+        for scenario in scenarios {
+            schedule.add(scenario.clone());
+        }
+        std::iter::from_fn(|| {
+            let wave: Vec<_> = std::iter::from_fn(|| schedule.start_next()).collect();
+            for scenario in &wave {
+                schedule.finish(scenario);
+            }
+            (!wave.is_empty()).then(|| wave.iter().map(|scenario| scenario.info.id.clone()).collect())
+        })
+        .collect()
+    }
+
+    #[test]
+    fn scenarios_share_all_that_they_do_not_need_alone() {
+        let scenarios = [
+            scenario("origin", &["MultiKueue"], &[], "CustomOrigin"),
+            scenario("restart", &[], &[Alone::Controller], "Default"),
+            scenario("plain", &[], &[], "Default"),
+            scenario("dispatch", &["MultiKueue"], &[], "Default"),
+            scenario("cut 1", &["MultiKueue"], &[Alone::Worker1], "Default"),
+            scenario("cut 2", &["MultiKueue"], &[Alone::Worker2], "Default"),
+            scenario("second origin", &[], &[], "CustomOrigin"),
+        ];
+        let expected = [
+            vec!["restart"],
+            vec!["origin", "second origin"],
+            vec!["cut 1", "cut 2", "plain"],
+            vec!["dispatch"],
+        ];
+        assert_eq!(waves(8, &scenarios), expected);
+    }
+
+    #[rstest]
+    #[case::workers("dispatch", &["MultiKueue"])]
+    #[case::an_area_with_a_limit("jobset", &[])]
+    fn others_pass_those_that_wait_at_a_bottleneck(#[case] id: &str, #[case] needs: &[&str]) {
+        let mut scenarios: Vec<_> = (0..9).map(|_| scenario(id, needs, &[], "Default")).collect();
+        scenarios.push(scenario("plain", &[], &[], "Default"));
+
+        let first = [vec![id; 8], vec!["plain"]].concat();
+        assert_eq!(waves(24, &scenarios), [first, vec![id]]);
+    }
+
+    #[test]
+    fn no_more_run_than_asked_for() {
+        let scenarios = ["a", "b", "c"].map(|name| scenario(name, &[], &[], "Default"));
+        assert_eq!(waves(2, &scenarios), [vec!["a", "b"], vec!["c"]]);
+    }
+}

@@ -3,6 +3,7 @@
 
 # Builds the suite, and sets $suite to it and $work to an empty folder of this name in cargo's target folder.
 prepare() {
+    local crates
     cargo build --quiet --locked --workspace --bins
     target=$(ci/target-dir.sh)
     work=$target/$1
@@ -14,7 +15,9 @@ prepare() {
     copy=$(mktemp -d)
     trap 'wait; rm -rf "$copy"' EXIT
     # With their times kept, the unaltered crates need no second build.
-    cp -Rp Cargo.toml Cargo.lock controllers manifests suite workspace-features "$copy"
+    # Every folder at the top that holds a crate, at any depth, and the manifests that the crates embed.
+    mapfile -t crates < <(find . -mindepth 2 -maxdepth 3 -name Cargo.toml -not -path './target/*' | cut -d / -f 2 | sort -u)
+    cp -Rp Cargo.toml Cargo.lock manifests "${crates[@]}" "$copy"
     # Under its own name, an altered binary can never pass for the real one.
     sed -i 's/^name = "batch-controllers"$/name = "altered-controllers"/' "$copy/controllers/Cargo.toml"
 }

@@ -12,10 +12,10 @@ seed=${2:-1}
 
 plans=(
     'queueing/{activity,assignment,constraints,demand,lifecycle,preemption,requests,scheduler,transitions}.rs'
-    'jobs/{plan/mod,directives/mod,metadata,workload}.rs'
+    'jobs/{plan/mod,plan/queued,directives/mod,metadata,workload}.rs'
     'pods/plan/{construct,group,lifecycle,membership,mod,single}.rs'
     'jobset/plan/{jobs,mod,status}.rs'
-    'multikueue/{collector,dispatch/plan}.rs'
+    'multikueue/{collector/plan,dispatch/plan/mod}.rs'
 )
 
 # The areas that exercise a file. A mutant that only another area would catch counts as missed.

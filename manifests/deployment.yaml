@@ -13,7 +13,17 @@ data:
     apiVersion: config.kueue.x-k8s.io/v1beta2
     kind: Configuration
     integrations:
-      frameworks: [batch/job, jobset.x-k8s.io/jobset, kubeflow.org/mpijob, pod]
+      frameworks:
+        - batch/job
+        - jobset.x-k8s.io/jobset
+        - kubeflow.org/mpijob
+        - kubeflow.org/pytorchjob
+        - kubeflow.org/tfjob
+        - ray.io/rayjob
+        - ray.io/raycluster
+        - workload.codeflare.dev/appwrapper
+        - trainer.kubeflow.org/trainjob
+        - pod
 kind: ConfigMap
 metadata:
   labels:

@@ -116,6 +116,8 @@ rules:
   - kubeflow.org
   resources:
   - mpijobs
+  - pytorchjobs
+  - tfjobs
   verbs:
   - get
   - list
@@ -125,12 +127,16 @@ rules:
   - kubeflow.org
   resources:
   - mpijobs/finalizers
+  - pytorchjobs/finalizers
+  - tfjobs/finalizers
   verbs:
   - update
 - apiGroups:
   - kubeflow.org
   resources:
   - mpijobs/status
+  - pytorchjobs/status
+  - tfjobs/status
   verbs:
   - patch
 - apiGroups:
@@ -185,6 +191,30 @@ rules:
   - list
   - watch
 - apiGroups:
+  - ray.io
+  resources:
+  - rayclusters
+  - rayjobs
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+- apiGroups:
+  - ray.io
+  resources:
+  - rayclusters/finalizers
+  - rayjobs/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - ray.io
+  resources:
+  - rayclusters/status
+  - rayjobs/status
+  verbs:
+  - patch
+- apiGroups:
   - scheduling.k8s.io
   resources:
   - priorityclasses
@@ -192,6 +222,57 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - trainer.kubeflow.org
+  resources:
+  - clustertrainingruntimes
+  - trainingruntimes
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - trainer.kubeflow.org
+  resources:
+  - trainjobs
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+- apiGroups:
+  - trainer.kubeflow.org
+  resources:
+  - trainjobs/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - trainer.kubeflow.org
+  resources:
+  - trainjobs/status
+  verbs:
+  - patch
+- apiGroups:
+  - workload.codeflare.dev
+  resources:
+  - appwrappers
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+- apiGroups:
+  - workload.codeflare.dev
+  resources:
+  - appwrappers/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - workload.codeflare.dev
+  resources:
+  - appwrappers/status
+  verbs:
+  - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

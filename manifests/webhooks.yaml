@@ -40,9 +40,9 @@ webhooks:
     service:
       name: kueue-webhook-service
       namespace: kueue-system
-      path: /mutate-queued-job
+      path: /mutate-job
   failurePolicy: Fail
-  name: queued-job.batch-controllers.kueue.x-k8s.io
+  name: job.batch-controllers.kueue.x-k8s.io
   namespaceSelector:
     matchExpressions:
     - key: kubernetes.io/metadata.name
@@ -59,24 +59,6 @@ webhooks:
     - CREATE
     resources:
     - jobs
-  sideEffects: None
-- admissionReviewVersions:
-  - v1
-  clientConfig:
-    service:
-      name: kueue-webhook-service
-      namespace: kueue-system
-      path: /mutate-queued-jobset
-  failurePolicy: Fail
-  name: queued-jobset.batch-controllers.kueue.x-k8s.io
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - kueue-system
-  rules:
   - apiGroups:
     - jobset.x-k8s.io
     apiVersions:
@@ -85,24 +67,6 @@ webhooks:
     - CREATE
     resources:
     - jobsets
-  sideEffects: None
-- admissionReviewVersions:
-  - v1
-  clientConfig:
-    service:
-      name: kueue-webhook-service
-      namespace: kueue-system
-      path: /mutate-queued-mpijob
-  failurePolicy: Fail
-  name: queued-mpijob.batch-controllers.kueue.x-k8s.io
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - kueue-system
-  rules:
   - apiGroups:
     - kubeflow.org
     apiVersions:
@@ -111,6 +75,54 @@ webhooks:
     - CREATE
     resources:
     - mpijobs
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pytorchjobs
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - tfjobs
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - rayjobs
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - rayclusters
+  - apiGroups:
+    - workload.codeflare.dev
+    apiVersions:
+    - v1beta2
+    operations:
+    - CREATE
+    resources:
+    - appwrappers
+  - apiGroups:
+    - trainer.kubeflow.org
+    apiVersions:
+    - v1alpha1
+    operations:
+    - CREATE
+    resources:
+    - trainjobs
   sideEffects: None
 - admissionReviewVersions:
   - v1
@@ -270,12 +282,12 @@ webhooks:
     service:
       name: kueue-webhook-service
       namespace: kueue-system
-      path: /validate-queued-job
+      path: /validate-job
   failurePolicy: Fail
   matchConditions:
-  - expression: 'request.operation == ''CREATE'' ? object.metadata.labels.exists(key, key.startsWith(''kueue.x-k8s.io/'') && (key != ''kueue.x-k8s.io/queue-name'' || !object.metadata.labels[key].matches(''^[a-z0-9]([-a-z0-9]*[a-z0-9])?$''))) || object.metadata.?annotations.orValue({}).exists(key, key.startsWith(''kueue.x-k8s.io/'')) : object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({}) || object.metadata.?annotations.orValue({}) != oldObject.metadata.?annotations.orValue({})'
-    name: marks-need-checking
-  name: queued-job.batch-controllers.kueue.x-k8s.io
+  - expression: 'request.kind.kind in [''RayJob'', ''RayCluster''] && (oldObject == null || object.?spec != oldObject.?spec) || (request.operation == ''CREATE'' ? object.metadata.labels.exists(key, key.startsWith(''kueue.x-k8s.io/'') && (key != ''kueue.x-k8s.io/queue-name'' || !object.metadata.labels[key].matches(''^[a-z0-9]([-a-z0-9]*[a-z0-9])?$''))) || object.metadata.?annotations.orValue({}).exists(key, key.startsWith(''kueue.x-k8s.io/'')) : object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({}) || object.metadata.?annotations.orValue({}) != oldObject.metadata.?annotations.orValue({}))'
+    name: needs-validation
+  name: job.batch-controllers.kueue.x-k8s.io
   namespaceSelector:
     matchExpressions:
     - key: kubernetes.io/metadata.name
@@ -297,31 +309,6 @@ webhooks:
     - UPDATE
     resources:
     - jobs
-  sideEffects: None
-- admissionReviewVersions:
-  - v1
-  clientConfig:
-    service:
-      name: kueue-webhook-service
-      namespace: kueue-system
-      path: /validate-queued-jobset
-  failurePolicy: Fail
-  matchConditions:
-  - expression: 'request.operation == ''CREATE'' ? object.metadata.labels.exists(key, key.startsWith(''kueue.x-k8s.io/'') && (key != ''kueue.x-k8s.io/queue-name'' || !object.metadata.labels[key].matches(''^[a-z0-9]([-a-z0-9]*[a-z0-9])?$''))) || object.metadata.?annotations.orValue({}).exists(key, key.startsWith(''kueue.x-k8s.io/'')) : object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({}) || object.metadata.?annotations.orValue({}) != oldObject.metadata.?annotations.orValue({})'
-    name: marks-need-checking
-  name: queued-jobset.batch-controllers.kueue.x-k8s.io
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - kueue-system
-  objectSelector:
-    matchExpressions:
-    - key: kueue.x-k8s.io/queue-name
-      operator: Exists
-  rules:
   - apiGroups:
     - jobset.x-k8s.io
     apiVersions:
@@ -331,31 +318,6 @@ webhooks:
     - UPDATE
     resources:
     - jobsets
-  sideEffects: None
-- admissionReviewVersions:
-  - v1
-  clientConfig:
-    service:
-      name: kueue-webhook-service
-      namespace: kueue-system
-      path: /validate-queued-mpijob
-  failurePolicy: Fail
-  matchConditions:
-  - expression: 'request.operation == ''CREATE'' ? object.metadata.labels.exists(key, key.startsWith(''kueue.x-k8s.io/'') && (key != ''kueue.x-k8s.io/queue-name'' || !object.metadata.labels[key].matches(''^[a-z0-9]([-a-z0-9]*[a-z0-9])?$''))) || object.metadata.?annotations.orValue({}).exists(key, key.startsWith(''kueue.x-k8s.io/'')) : object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({}) || object.metadata.?annotations.orValue({}) != oldObject.metadata.?annotations.orValue({})'
-    name: marks-need-checking
-  name: queued-mpijob.batch-controllers.kueue.x-k8s.io
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - kueue-system
-  objectSelector:
-    matchExpressions:
-    - key: kueue.x-k8s.io/queue-name
-      operator: Exists
-  rules:
   - apiGroups:
     - kubeflow.org
     apiVersions:
@@ -365,6 +327,60 @@ webhooks:
     - UPDATE
     resources:
     - mpijobs
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - pytorchjobs
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - tfjobs
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - rayjobs
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - rayclusters
+  - apiGroups:
+    - workload.codeflare.dev
+    apiVersions:
+    - v1beta2
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - appwrappers
+  - apiGroups:
+    - trainer.kubeflow.org
+    apiVersions:
+    - v1alpha1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - trainjobs
   sideEffects: None
 - admissionReviewVersions:
   - v1

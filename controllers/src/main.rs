@@ -46,7 +46,12 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Write the CRDs, roles, webhook configurations and Deployment into a folder
-    Manifests { dir: PathBuf },
+    Manifests {
+        dir: PathBuf,
+        /// The Configuration to deploy, whose kinds they cover. Without it, they cover every shipped kind.
+        #[arg(long, value_name = "FILE")]
+        config: Option<PathBuf>,
+    },
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -63,7 +68,10 @@ fn main() -> ExitCode {
 
 fn execute(cli: Cli) -> Result<(), Box<dyn Error>> {
     match cli.command {
-        Some(Command::Manifests { dir }) => Ok(manifests::write(&dir)?),
+        Some(Command::Manifests { dir, config }) => {
+            let config = config.map_or_else(manifests::shipped_config, |path| Config::load(Some(&path)))?;
+            Ok(manifests::write(&dir, &config)?)
+        }
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), NAME, &mut script);

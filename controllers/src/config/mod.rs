@@ -1,15 +1,21 @@
 //! The configuration file: the keys of Kueue's `config.kueue.x-k8s.io/v1beta2` that we have the feature for.
 
+mod kinds;
 mod load;
 mod values;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, OwnerReference};
 use kube::core::{Expression, Selector};
 use serde::Deserialize;
+use serde_json::Value;
 
+pub use kinds::JobKind;
+pub use load::LoadError;
+use values::FrameworkName;
 pub use values::{BindAddress, Framework};
 
 pub const HEALTH_PORT: u16 = 8081;
@@ -24,19 +30,27 @@ pub struct Config {
     pub namespace: String,
     pub manage_jobs_without_queue_name: bool,
     managed_jobs_namespace_selector: Option<LabelSelector>,
-    pub integrations: Integrations,
+    integrations: Integrations,
     pub multi_kueue: MultiKueue,
     pub webhook: Webhook,
     pub health: Health,
     pub metrics: Metrics,
     pub leader_election: LeaderElection,
     pub internal_cert_management: InternalCertManagement,
+    /// What `integrations` switches on.
+    #[serde(skip)]
+    pub job_kinds: Vec<Arc<JobKind>>,
+    /// The file's content, with each kind file inline, so that it means the same in a ConfigMap.
+    #[serde(skip)]
+    pub document: Value,
 }
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct Integrations {
-    pub frameworks: Vec<Framework>,
+struct Integrations {
+    frameworks: Vec<FrameworkName>,
+    /// Each is a path, or a kind file's content.
+    kind_files: Vec<Value>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -95,7 +109,12 @@ pub struct InternalCertManagement {
 
 impl Config {
     pub fn integrates(&self, framework: Framework) -> bool {
-        self.integrations.frameworks.contains(&framework)
+        self.integrations.frameworks.contains(&FrameworkName::Pods(framework))
+    }
+
+    /// The kind that an owner reference names, if that is switched on.
+    pub fn kind_of(&self, owner: &OwnerReference) -> Option<&Arc<JobKind>> {
+        self.job_kinds.iter().find(|kind| kind.is_of(owner))
     }
 
     /// `managedJobsNamespaceSelector`: by default, every namespace but `kube-system` and our own.
@@ -125,13 +144,15 @@ impl Default for Config {
             metrics: Metrics::default(),
             leader_election: LeaderElection::default(),
             internal_cert_management: InternalCertManagement::default(),
+            job_kinds: Vec::new(),
+            document: Value::Null,
         }
     }
 }
 
 impl Default for Integrations {
     fn default() -> Self {
-        Self { frameworks: vec![Framework::Job] }
+        Self { frameworks: vec![FrameworkName::Kind("batch/job".into())], kind_files: Vec::new() }
     }
 }
 

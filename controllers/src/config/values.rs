@@ -19,15 +19,18 @@ pub(super) enum Dispatcher {
     AllAtOnce,
 }
 
-/// A kind of job that can be queued.
+/// An entry of `integrations.frameworks`.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(untagged, expecting = "the name of a framework, such as `batch/job`")]
+pub(super) enum FrameworkName {
+    Pods(Framework),
+    /// The `framework` of a kind file.
+    Kind(String),
+}
+
+/// A framework that is queued by gating its Pods, and so has no kind file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 pub enum Framework {
-    #[serde(rename = "batch/job")]
-    Job,
-    #[serde(rename = "jobset.x-k8s.io/jobset")]
-    JobSet,
-    #[serde(rename = "kubeflow.org/mpijob")]
-    MpiJob,
     #[serde(rename = "pod")]
     Pod,
 }

@@ -3,19 +3,17 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use batch_api::jobset::JobSet;
 use batch_api::kueue::{
     Admission, ConditionType, Conditioned, PodSetAssignment, Reason, ResourceFlavor, Workload, names,
 };
-use batch_api::mpi::MpiJob;
-use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::kinds::{JobKind, QueuedJob};
+use super::kinds::Job;
 use super::priority::Priority;
 use super::workload::{new_workload, pod_sets_of, set_controller};
+use crate::config::JobKind;
 
 pub(super) const NOW: Timestamp = Timestamp::UNIX_EPOCH;
 
@@ -27,37 +25,38 @@ pub(super) fn strings(pairs: &[(&str, &str)]) -> BTreeMap<String, String> {
     pairs.iter().map(|&(key, value)| (key.to_owned(), value.to_owned())).collect()
 }
 
-/// A suspended job in the queue `main`, with `changes` as a merge patch.
-pub(super) fn job(kind: JobKind, changes: &Value) -> Box<dyn QueuedJob> {
+pub(crate) fn kind(name: &str) -> Arc<JobKind> {
+    JobKind::new(kind_file::shipped().iter().find(|file| file.name == name).unwrap().clone())
+}
+
+/// A suspended job of the shipped kind of this name, in the queue `main`, with `changes` as a merge patch.
+pub(crate) fn job(name: &str, changes: &Value) -> Job {
+    let kind = kind(name);
     let template = json!({
         "metadata": {"labels": {"app": "train"}},
         "spec": {"nodeSelector": {"disk": "ssd"}, "containers": [{"name": "c"}]},
     });
-    let spec = match kind {
-        JobKind::Job => json!({"suspend": true, "template": template}),
-        JobKind::JobSet => json!({
-            "suspend": true,
+    let spec = match name {
+        "job" => json!({"template": template}),
+        "job_set" => json!({
             "replicatedJobs": [{"name": "a", "replicas": 2, "template": {"spec": {"parallelism": 3, "template": template}}}],
         }),
-        JobKind::MpiJob => json!({
-            "runPolicy": {"suspend": true},
+        "mpi_job" => json!({
             "mpiReplicaSpecs": {"Launcher": {"template": template}, "Worker": {"replicas": 4, "template": template}},
         }),
+        _ => kind.file.sample["spec"].clone(),
     };
     let labels = json!({ names::QUEUE_NAME_LABEL: "main" });
-    let mut job = json!({"metadata": {"namespace": "team", "name": "train", "uid": "1", "labels": labels}});
-    job["spec"] = spec;
+    let mut job = json!({"metadata": {"namespace": "team", "name": "train", "uid": "1", "labels": labels}, "spec": spec});
+    kind.file.suspend.assign(&mut job, true).unwrap();
+    super::kinds::integration(&kind).apply_defaults(&mut job);
     json_patch::merge(&mut job, changes);
-    match kind {
-        JobKind::Job => Box::new(parse::<Job>(job)),
-        JobKind::JobSet => Box::new(parse::<JobSet>(job)),
-        JobKind::MpiJob => Box::new(parse::<MpiJob>(job)),
-    }
+    Job::new(&kind, Arc::new(parse(job))).beside(&kind.file.companions)
 }
 
-pub(super) fn waiting_workload(job: &dyn QueuedJob) -> Workload {
-    let mut workload = new_workload("workload", job.object_meta(), pod_sets_of(job), Priority::default());
-    set_controller(&mut workload, job.job_kind().api_version(), job.job_kind().as_ref(), job.object_meta());
+pub(super) fn waiting_workload(job: &Job) -> Workload {
+    let mut workload = new_workload("workload", job.meta(), pod_sets_of(job), Priority::default());
+    set_controller(&mut workload, &job.kind.resource.api_version, &job.kind.resource.kind, job.meta());
     workload
 }
 

@@ -2,18 +2,16 @@
 
 use std::sync::Arc;
 
-use batch_api::jobset::JobSet;
 use batch_api::kueue::{LocalQueue, names};
-use batch_api::mpi::MpiJob;
-use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::Namespace;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::ResourceExt;
-use kube::core::SelectorExt;
+use kube::core::{DynamicObject, SelectorExt};
 
-use super::kinds::{JobKind, QueuedJob};
+use super::kinds::Job;
 use super::metadata::queue_name;
-use crate::runtime::{Context, Key, Object, Result, controller_of};
+use crate::config::JobKind;
+use crate::runtime::{Context, Key, Result, controller_of};
 
 /// Owner references can form a cycle.
 const MAX_ANCESTORS: usize = 10;
@@ -39,17 +37,17 @@ impl Management {
             return Ok(Self::Unmanaged);
         }
         let mut management = if asks_for_queue(meta) { Self::Queued } else { Self::Unmanaged };
-        let mut ancestor: Option<Arc<dyn QueuedJob>> = None;
+        let mut ancestor: Option<Job> = None;
         for _ in 0..MAX_ANCESTORS {
-            let current = ancestor.as_ref().map_or(meta, |job| job.object_meta());
+            let current = ancestor.as_ref().map_or(meta, Job::meta);
             let Some(kind) = owning_kind(context, current) else { break };
             let Some(owner) = controlling_job(context, kind, current).await? else {
                 return Ok(if management == Self::Queued { Self::Orphaned } else { management });
             };
-            if asks_for_queue(owner.object_meta()) {
-                let ancestor_uid = owner.object_meta().uid.clone().unwrap_or_default();
+            if asks_for_queue(owner.meta()) {
+                let ancestor_uid = owner.meta().uid.clone().unwrap_or_default();
                 let has_ancestor_ended =
-                    owner.outcome().is_some() || owner.object_meta().deletion_timestamp.is_some();
+                    owner.outcome().is_some() || owner.meta().deletion_timestamp.is_some();
                 management = Self::Child { ancestor_uid, has_ancestor_ended };
             }
             ancestor = Some(owner);
@@ -90,33 +88,19 @@ pub(crate) async fn is_in_managed_namespace(context: &Context, meta: &ObjectMeta
 }
 
 /// The kind of the controller owner, if we queue that kind. No other owner is ever read.
-fn owning_kind(context: &Context, meta: &ObjectMeta) -> Option<JobKind> {
-    JobKind::of(controller_of(meta)?).filter(|kind| context.config().integrates(kind.framework()))
+fn owning_kind<'a>(context: &'a Context, meta: &ObjectMeta) -> Option<&'a Arc<JobKind>> {
+    context.config().kind_of(controller_of(meta)?)
 }
 
-async fn controlling_job(
-    context: &Context,
-    kind: JobKind,
-    meta: &ObjectMeta,
-) -> Result<Option<Arc<dyn QueuedJob>>> {
-    match kind {
-        JobKind::Job => controller::<Job>(context, meta).await,
-        JobKind::JobSet => controller::<JobSet>(context, meta).await,
-        JobKind::MpiJob => controller::<MpiJob>(context, meta).await,
-    }
-}
-
-async fn controller<K: Object + QueuedJob>(
-    context: &Context,
-    meta: &ObjectMeta,
-) -> Result<Option<Arc<dyn QueuedJob>>> {
+async fn controlling_job(context: &Context, kind: &Arc<JobKind>, meta: &ObjectMeta) -> Result<Option<Job>> {
     let Some(owner) = controller_of(meta) else { return Ok(None) };
-    let (jobs, key) = (context.cache::<K>(), Key::new(Key::from_meta(meta).namespace, &owner.name));
-    let is_owner = |job: &Arc<K>| job.meta().uid.as_ref() == Some(&owner.uid);
+    let (jobs, key) =
+        (context.optional_cache(&kind.resource), Key::new(Key::from_meta(meta).namespace, &owner.name));
+    let is_owner = |job: &Arc<DynamicObject>| job.metadata.uid.as_ref() == Some(&owner.uid);
     // A child can be quicker than the watch of its owner.
     let job = match jobs.get(&key).filter(is_owner) {
         Some(job) => Some(job),
         None => jobs.fetch(&key).await?.filter(is_owner),
     };
-    Ok(job.map(|job| job as Arc<dyn QueuedJob>))
+    Ok(job.map(|job| Job::new(kind, job)))
 }

@@ -1,9 +1,9 @@
-//! Queues Jobs, JobSets and MPIJobs: keeps each suspended until its Workload is admitted.
+//! Queues the jobs of every kind that is switched on: keeps each suspended until its Workload is admitted.
 //!
 //! The public modules hold what queued Pods have in common with these kinds.
 
 pub(crate) mod directives;
-mod kinds;
+pub(crate) mod kinds;
 pub(crate) mod management;
 pub(crate) mod metadata;
 mod plan;
@@ -14,31 +14,22 @@ mod webhooks;
 pub(crate) mod workload;
 
 #[cfg(test)]
-mod fixtures;
+pub(crate) mod fixtures;
 
-use batch_api::jobset::JobSet;
 use batch_api::kueue::{
     AdmissionCheck, ClusterQueue, LocalQueue, ResourceFlavor, Workload, WorkloadPriorityClass,
 };
-use batch_api::mpi::MpiJob;
-use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::Namespace;
 use k8s_openapi::api::scheduling::v1::PriorityClass;
 
-use self::kinds::JobKind;
+pub use self::reconcile::start;
+pub use self::webhooks::hooks;
 use crate::config::Config;
-use crate::runtime::Verb::{Create, Delete, Patch};
-use crate::runtime::{Context, Hook, Rule};
+use crate::runtime::Rule;
+use crate::runtime::Verb::{Create, Delete, Get, List, Patch, Update, Watch};
 
-pub fn rules(_: &Config) -> Vec<Rule> {
-    vec![
-        Rule::watch::<Job>().and(&[Patch]),
-        Rule::status::<Job>(),
-        Rule::owner::<Job>(),
-        Rule::watch::<JobSet>().and(&[Patch]),
-        Rule::owner::<JobSet>(),
-        Rule::watch::<MpiJob>().and(&[Patch]),
-        Rule::owner::<MpiJob>(),
+pub fn rules(config: &Config) -> Vec<Rule> {
+    let mut rules = vec![
         Rule::watch::<Workload>().and(&[Create, Patch, Delete]),
         Rule::status::<Workload>(),
         Rule::watch::<Namespace>(),
@@ -48,25 +39,15 @@ pub fn rules(_: &Config) -> Vec<Rule> {
         Rule::watch::<ResourceFlavor>(),
         Rule::watch::<WorkloadPriorityClass>(),
         Rule::watch::<PriorityClass>(),
-    ]
-}
-
-pub fn hooks(_: &Config) -> Vec<Hook> {
-    let each = [
-        webhooks::hooks::<Job>("queued-job"),
-        webhooks::hooks::<JobSet>("queued-jobset"),
-        webhooks::hooks::<MpiJob>("queued-mpijob"),
     ];
-    each.into_iter().flatten().collect()
-}
-
-pub fn start(context: &Context) {
-    // Started here so that they are complete before the first job is reconciled.
-    context.cache::<WorkloadPriorityClass>();
-    context.cache::<PriorityClass>();
-
-    let by_owner = context.cache::<Workload>().index(watches::owner_terms);
-    reconcile::start::<Job>(context, JobKind::Job, "job", &by_owner);
-    reconcile::start::<JobSet>(context, JobKind::JobSet, "queued-jobset", &by_owner);
-    reconcile::start::<MpiJob>(context, JobKind::MpiJob, "mpijob", &by_owner);
+    for kind in &config.job_kinds {
+        rules.extend([
+            Rule::on(&kind.resource, &[Get, List, Watch, Patch]),
+            Rule::on(&kind.resource, &[Patch]).subresource("status"),
+            Rule::on(&kind.resource, &[Update]).subresource("finalizers"),
+        ]);
+        let companions = kinds::integration(kind).companion_resources(kind);
+        rules.extend(companions.iter().map(|resource| Rule::on(resource, &[Get, List, Watch])));
+    }
+    rules
 }

@@ -7,7 +7,6 @@ use k8s_openapi::api::scheduling::v1::PriorityClass;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::ResourceExt;
 
-use super::kinds::QueuedJob;
 use super::metadata::label;
 use crate::runtime::{Context, Error, Key, Result};
 
@@ -47,14 +46,6 @@ pub(crate) async fn resolve(
 /// Two can be marked as the default through a race, and Kubernetes then takes the lower.
 fn global_default(classes: Vec<Arc<PriorityClass>>) -> Option<Arc<PriorityClass>> {
     classes.into_iter().filter(|class| class.global_default == Some(true)).min_by_key(|class| class.value)
-}
-
-/// The PriorityClass of a job's Pods: the first that it names.
-pub(super) fn pod_class(job: &dyn QueuedJob) -> Option<&str> {
-    let pod_sets = job.pod_sets().into_iter();
-    let of_roles =
-        pod_sets.filter_map(|pod_set| pod_set.template.spec.as_ref()?.priority_class_name.as_deref());
-    job.priority_class().into_iter().chain(of_roles).find(|name| !name.is_empty())
 }
 
 /// Whether the owner's label names another class than the Workload has, and the Workload may still follow.

@@ -1,176 +1,173 @@
-//! Reads a job and its Workloads, and carries out the action that is decided for them.
+//! Watches the jobs of each kind and their Workloads, and makes the write that the plan asks for.
 
 use std::sync::Arc;
 
-use batch_api::kueue::{ResourceFlavor, Workload, names};
+use batch_api::kueue::{ResourceFlavor, Workload, WorkloadPriorityClass, names};
+use k8s_openapi::api::scheduling::v1::PriorityClass;
 use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
+use kube::core::DynamicObject;
 
-use super::kinds::{JobKind, QueuedJob};
+use super::directives::Flavors;
+use super::kinds::Job;
 use super::management::Management;
 use super::metadata::{prebuilt_workload_name, queue_name};
-use super::plan::{self, Action, is_controlled_by};
+use super::plan::{Action, Plan, Snapshot, plan};
 use super::priority::{self, Priority};
 use super::watches;
 use super::workload::{new_workload, pod_sets_of, set_controller, workload_name};
-use crate::runtime::{
-    Cache, Context, Error, Index, Key, Next, Object, Propagation, Queue, Result, controller_of,
-};
+use crate::config::JobKind;
+use crate::runtime::{Cache, Context, Error, Index, Key, Next, Propagation, Queue, Result};
 
 const WORKERS: usize = 8;
 
-pub(super) fn start<K: Object + QueuedJob>(
-    context: &Context,
-    kind: JobKind,
-    controller_name: &'static str,
-    by_owner: &Index<Workload>,
-) {
-    if !context.config().integrates(kind.framework()) {
-        return;
-    }
-    let (jobs, queue) = (context.cache::<K>(), Queue::new(controller_name));
-    watches::subscribe(context, &jobs, &queue);
-    let reconciler = Arc::new(Reconciler {
-        context: context.clone(),
-        kind,
-        workloads: context.cache(),
-        by_owner: by_owner.clone(),
-        flavors: context.cache(),
-    });
-    context.run(queue, WORKERS, move |key| reconcile(Arc::clone(&reconciler), jobs.clone(), key));
-}
-
-/// Makes one write. The caches show it at once, which brings the key back for the next.
-async fn reconcile<K: Object + QueuedJob>(shared: Arc<Reconciler>, jobs: Cache<K>, key: Key) -> Result<Next> {
-    let job = jobs.get(&key);
-    let job = job.as_deref();
-    let owned = shared.by_owner.get(&watches::owner_term(shared.kind, &key));
-    let (own, left_behind): (Vec<_>, Vec<_>) =
-        owned.into_iter().partition(|workload| job.is_some_and(|job| is_controlled_by(workload, job)));
-    for workload in left_behind {
-        // The garbage collector deletes it, as its owner is gone.
-        if let Some(action) = plan::remove_finalizer(&workload) {
-            shared.write_workload(&workload, &action).await?;
-        }
-    }
-    let Some(job) = job else { return Ok(Next::Done) };
-    let Some((action, workload)) = shared.next_action(job, own).await? else { return Ok(Next::Done) };
-
-    let mut edited = job.clone();
-    if !action.edit_job(&mut edited) {
-        shared.apply(job, workload.as_deref(), &action).await?;
-    } else if action == Action::ClearStartTime {
-        jobs.patch_status(job, &edited).await?;
-    } else {
-        jobs.patch(job, &edited).await?;
-    }
-    action.log(shared.kind, &key);
-    Ok(Next::Done)
-}
-
-/// The part of reconciling that is the same code for every kind.
+/// There is one for each kind, with a queue of its own, so that no kind can hold up another.
 struct Reconciler {
     context: Context,
-    kind: JobKind,
+    kind: Arc<JobKind>,
+    jobs: Cache<DynamicObject>,
     workloads: Cache<Workload>,
-    by_owner: Index<Workload>,
+    by_job: Index<Workload>,
     flavors: Cache<ResourceFlavor>,
 }
 
+pub fn start(context: &Context) {
+    // Started here so that they are complete before the first job is reconciled.
+    context.cache::<WorkloadPriorityClass>();
+    context.cache::<PriorityClass>();
+
+    for kind in &context.config().job_kinds {
+        let (jobs, queue) = (context.optional_cache(&kind.resource), Queue::new(&controller_name(kind)));
+        watches::subscribe(context, Arc::clone(kind), &jobs, &queue);
+        let (workloads, indexed) = (context.cache::<Workload>(), Arc::clone(kind));
+        let reconciler = Arc::new(Reconciler {
+            context: context.clone(),
+            kind: Arc::clone(kind),
+            jobs,
+            by_job: workloads
+                .index(move |it| watches::job_of(&indexed, it).iter().map(Key::to_string).collect()),
+            workloads,
+            flavors: context.cache(),
+        });
+        context.run(queue, WORKERS, move |key| Arc::clone(&reconciler).reconcile(key));
+    }
+}
+
+fn controller_name(kind: &JobKind) -> String {
+    match kind.resource.kind.to_lowercase() {
+        // That one is the JobSet controller's.
+        name if name == "jobset" => format!("queued-{name}"),
+        name => name,
+    }
+}
+
 impl Reconciler {
-    /// What to do, and the Workload that it concerns.
-    async fn next_action(
+    /// Makes one write. The caches show it at once, which brings the key back for the next.
+    async fn reconcile(self: Arc<Self>, key: Key) -> Result<Next> {
+        // Until the kind has been listed, each of its Workloads would seem to have lost its job.
+        self.jobs.synced().await;
+        let (job, management) = match self.jobs.get(&key) {
+            Some(object) => {
+                let job = Job::new(&self.kind, object).with_companions(&self.context).await?;
+                let management = Management::of(&self.context, job.meta()).await?;
+                (Some(job), management)
+            }
+            None => (None, Management::Unmanaged),
+        };
+        let flavors = |name: &str| self.flavors.get(&Key::cluster(name));
+        let Some(Plan { action, workload }) = plan(&self.snapshot(&key, job.as_ref(), management, &flavors))
+        else {
+            return Ok(Next::Done);
+        };
+        self.apply(&action, job.as_ref(), workload.as_deref()).await?;
+        action.log(&self.kind.resource.kind, &key);
+        Ok(Next::Done)
+    }
+
+    fn snapshot<'a>(
         &self,
-        job: &dyn QueuedJob,
-        own: Vec<Arc<Workload>>,
-    ) -> Result<Option<(Action, Option<Arc<Workload>>)>> {
-        let meta = job.object_meta();
-        let management = Management::of(&self.context, meta).await?;
-        // A job whose namespace has left the selector is still seen through, or its quota would never return.
-        let is_seen_through = !own.is_empty() && queue_name(meta).is_some();
-        let is_queued = match &management {
-            Management::Queued => true,
-            Management::Unmanaged | Management::Orphaned => is_seen_through,
-            Management::Child { .. } => false,
-        };
-        let workload = if is_queued { self.workload_of(job, &own) } else { None };
-
-        let is_surplus = |other: &&Arc<Workload>| {
-            let is_ours = is_queued || other.name_any() == workload_name(self.kind.as_ref(), meta);
-            (is_ours || other.metadata.deletion_timestamp.is_some())
-                && workload.as_ref().is_none_or(|workload| workload.uid() != other.uid())
-        };
-        for surplus in own.iter().filter(is_surplus) {
-            if let Some(action) = plan::plan_for_surplus(surplus) {
-                return Ok(Some((action, Some(Arc::clone(surplus)))));
-            }
+        key: &Key,
+        job: Option<&'a Job>,
+        management: Management,
+        flavors: Flavors<'a>,
+    ) -> Snapshot<'a> {
+        let prebuilt = job.and_then(|job| prebuilt_workload_name(job.meta()));
+        Snapshot {
+            job,
+            workloads: self.by_job.get(&key.to_string()),
+            prebuilt: prebuilt.and_then(|name| self.workloads.get(&Key::new(&key.namespace, name))),
+            of_ancestor: match &management {
+                Management::Child { ancestor_uid, .. } => self.workloads.controlled_by(ancestor_uid),
+                _ => Vec::new(),
+            },
+            management,
+            flavors,
         }
-        let action = match management {
-            Management::Child { ancestor_uid, has_ancestor_ended: false } => {
-                plan::plan_for_child(job, &self.workloads.controlled_by(&ancestor_uid))
-            }
-            _ if is_queued => {
-                plan::plan(job, workload.as_deref(), &|name| self.flavors.get(&Key::cluster(name)))
-            }
-            _ => None,
-        };
-        Ok(action.map(|action| (action, workload)))
     }
 
-    fn workload_of(&self, job: &dyn QueuedJob, own: &[Arc<Workload>]) -> Option<Arc<Workload>> {
-        let meta = job.object_meta();
-        if let Some(name) = prebuilt_workload_name(meta) {
-            let prebuilt = self.workloads.get(&Key::new(Key::from_meta(meta).namespace, name))?;
-            let is_free = controller_of(&prebuilt.metadata).is_none();
-            return (is_free || is_controlled_by(&prebuilt, job)).then_some(prebuilt);
+    async fn apply(&self, action: &Action, job: Option<&Job>, workload: Option<&Workload>) -> Result<()> {
+        match (action, job, workload) {
+            (Action::AwaitFlavor(name), ..) => {
+                Err(Error::Missing { kind: "ResourceFlavor", name: name.clone() })
+            }
+            (Action::AwaitPodSets(error), ..) => Err(Error::other(error.clone())),
+            (Action::CreateWorkload, Some(job), _) => {
+                let name = workload_name(&self.kind.resource.kind, job.meta());
+                let mut created =
+                    new_workload(&name, job.meta(), pod_sets_of(job), self.priority(job).await?);
+                self.set_controller(&mut created, job);
+                self.workloads.create(&created).await.map(drop)
+            }
+            (Action::DeleteWorkload, _, Some(workload)) => {
+                self.workloads.delete(workload, Propagation::Background).await
+            }
+            (
+                Action::Start(_) | Action::Inject(_) | Action::Suspend { .. } | Action::Restore(_),
+                Some(job),
+                _,
+            ) => self.jobs.patch(&job.object, &edited(job, action).object).await.map(drop),
+            (Action::ClearStartTime, Some(job), _) => {
+                self.jobs.patch_status(&job.object, &edited(job, action).object).await.map(drop)
+            }
+            (_, job, Some(workload)) => self.update_workload(action, job, workload).await,
+            (_, _, None) => Ok(()),
         }
-        let name = workload_name(self.kind.as_ref(), meta);
-        own.iter().find(|workload| workload.name_any() == name).or(own.first()).cloned()
     }
 
-    async fn apply(&self, job: &dyn QueuedJob, workload: Option<&Workload>, action: &Action) -> Result<()> {
-        let (meta, kind) = (job.object_meta(), self.kind);
-        let Some(workload) = workload else {
-            let name = workload_name(kind.as_ref(), meta);
-            let mut created = new_workload(&name, meta, pod_sets_of(job), self.priority(job).await?);
-            set_controller(&mut created, kind.api_version(), kind.as_ref(), meta);
-            return self.workloads.create(&created).await.map(drop);
-        };
+    async fn update_workload(&self, action: &Action, job: Option<&Job>, workload: &Workload) -> Result<()> {
         let mut edited = workload.clone();
-        match action {
-            Action::AdoptWorkload => set_controller(&mut edited, kind.api_version(), kind.as_ref(), meta),
-            Action::UpdateWorkload => {
+        match (action, job) {
+            (Action::AdoptWorkload, Some(job)) => self.set_controller(&mut edited, job),
+            (Action::UpdateWorkload, Some(job)) => {
                 edited.spec.pod_sets = pod_sets_of(job);
-                queue_name(meta).unwrap_or_default().clone_into(&mut edited.spec.queue_name);
+                queue_name(job.meta()).unwrap_or_default().clone_into(&mut edited.spec.queue_name);
             }
-            Action::UpdatePriority => {
+            (Action::UpdatePriority, Some(job)) => {
                 let Priority { class, value } = self.priority(job).await?;
                 (edited.spec.priority_class_ref, edited.spec.priority) = (class, Some(value));
             }
-            Action::AwaitFlavor(name) => {
-                return Err(Error::other(format!("cannot start: ResourceFlavor {name} does not exist")));
+            (Action::RemoveFinalizer, _) => {
+                edited.finalizers_mut().retain(|name| name != names::RESOURCE_IN_USE_FINALIZER);
             }
-            _ => return self.write_workload(workload, action).await,
+            _ => {
+                action.edit_status(&mut edited, Timestamp::now());
+                return self.workloads.patch_status(workload, &edited).await.map(drop);
+            }
         }
         self.workloads.patch(workload, &edited).await.map(drop)
     }
 
-    async fn write_workload(&self, workload: &Workload, action: &Action) -> Result<()> {
-        let mut edited = workload.clone();
-        match action {
-            Action::DeleteWorkload => self.workloads.delete(workload, Propagation::Background).await,
-            Action::RemoveFinalizer => {
-                edited.finalizers_mut().retain(|name| name != names::RESOURCE_IN_USE_FINALIZER);
-                self.workloads.patch(workload, &edited).await.map(drop)
-            }
-            _ => {
-                action.edit_status(&mut edited, Timestamp::now());
-                self.workloads.patch_status(workload, &edited).await.map(drop)
-            }
-        }
+    fn set_controller(&self, workload: &mut Workload, job: &Job) {
+        set_controller(workload, &self.kind.resource.api_version, &self.kind.resource.kind, job.meta());
     }
 
-    async fn priority(&self, job: &dyn QueuedJob) -> Result<Priority> {
-        priority::resolve(&self.context, job.object_meta(), priority::pod_class(job)).await
+    async fn priority(&self, job: &Job) -> Result<Priority> {
+        priority::resolve(&self.context, job.meta(), job.priority_class()).await
     }
+}
+
+fn edited(job: &Job, action: &Action) -> Job {
+    let mut edited = job.clone();
+    action.edit_job(&mut edited);
+    edited
 }

@@ -5,34 +5,34 @@ use std::sync::Arc;
 use batch_api::kueue::Workload;
 use k8s_openapi::api::core::v1::Namespace;
 use kube::ResourceExt;
+use kube::core::DynamicObject;
 
-use super::kinds::JobKind;
 use super::metadata::prebuilt_workload_name;
-use crate::runtime::{Cache, Context, Key, Object, Queue, controller_of};
+use crate::config::JobKind;
+use crate::runtime::{Cache, Context, Key, Queue, controller_of};
 
-/// Workloads are indexed by their owner's name, so that those of a deleted job are still found.
-pub(super) fn owner_term(kind: JobKind, job: &Key) -> String {
-    format!("{kind}/{job}")
+/// The key of the Workload's job, if that is of this kind. It goes by name, so a deleted job's are still found.
+pub(super) fn job_of(kind: &JobKind, workload: &Workload) -> Option<Key> {
+    let owner = controller_of(&workload.metadata).filter(|owner| kind.is_of(owner))?;
+    Some(Key::new(workload.namespace()?, &owner.name))
 }
 
-pub(super) fn owner_terms(workload: &Workload) -> Vec<String> {
-    let term = controller_of(&workload.metadata).and_then(|owner| {
-        Some(owner_term(JobKind::of(owner)?, &Key::new(workload.namespace()?, &owner.name)))
-    });
-    term.into_iter().collect()
-}
-
-pub(super) fn subscribe<K: Object>(context: &Context, jobs: &Cache<K>, queue: &Queue<Key>) {
+pub(super) fn subscribe(
+    context: &Context,
+    kind: Arc<JobKind>,
+    jobs: &Cache<DynamicObject>,
+    queue: &Queue<Key>,
+) {
     queue.follow(jobs, |job| Some(Key::of(job)));
 
     let workloads = context.cache::<Workload>();
     let by_prebuilt = jobs.index(|job| {
-        let name = prebuilt_workload_name(job.meta());
+        let name = prebuilt_workload_name(&job.metadata);
         name.map(|name| Key::new(Key::of(job).namespace, name).to_string()).into_iter().collect()
     });
     queue.follow(&workloads, move |workload| {
         let adopters = keys(&by_prebuilt.get(&Key::of(workload).to_string()));
-        Key::of_controller::<K>(workload).into_iter().chain(adopters)
+        job_of(&kind, workload).into_iter().chain(adopters)
     });
 
     let (children, of_children) = (jobs.clone(), queue.clone());
@@ -58,6 +58,6 @@ pub(super) fn subscribe<K: Object>(context: &Context, jobs: &Cache<K>, queue: &Q
     });
 }
 
-fn keys<K: Object>(jobs: &[Arc<K>]) -> Vec<Key> {
+fn keys(jobs: &[Arc<DynamicObject>]) -> Vec<Key> {
     jobs.iter().map(|job| Key::of(&**job)).collect()
 }

@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use batch_api::kueue::{PodSet, Workload, WorkloadSpec, names};
-use k8s_openapi::api::core::v1::{Container, PodSpec, PodTemplateSpec};
+use batch_api::quantity::Amount;
+use k8s_openapi::api::core::v1::{Container, PodSpec, PodTemplateSpec, ResourceRequirements};
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use sha1::{Digest, Sha1};
 
 use super::directives::Directives;
-use super::kinds::{PodSetView, QueuedJob};
+use super::kinds::{Job, JobPodSet};
 use super::metadata::queue_name;
 use super::priority::Priority;
 
@@ -80,8 +82,8 @@ fn drop_shadowed_variables(container: &mut Container) {
     variables.retain(|variable| positions.next() == last.get(&variable.name).copied());
 }
 
-pub(super) fn pod_sets_of(job: &dyn QueuedJob) -> Vec<PodSet> {
-    job.pod_sets().iter().map(|it| pod_set(it.name, it.count, it.template)).collect()
+pub(super) fn pod_sets_of(job: &Job) -> Vec<PodSet> {
+    job.pod_sets().iter().map(|it| pod_set(&it.name, it.count, &it.template)).collect()
 }
 
 /// How far a job has moved from what its Workload records, from least to most.
@@ -92,29 +94,29 @@ pub(super) enum Drift {
     Marks,
     /// Where the Pods may run, which decides the flavor.
     Placement,
-    /// The pod_sets, their counts or their containers, which plan the quota.
+    /// The pod sets, their counts or their containers, which plan the quota.
     Size,
 }
 
-pub(super) fn drift(job: &dyn QueuedJob, workload: &Workload) -> Drift {
+pub(super) fn drift(job: &Job, workload: &Workload) -> Drift {
     let pod_sets = job.pod_sets();
     if pod_sets.len() != workload.spec.pod_sets.len() {
         return Drift::Size;
     }
-    let each = pod_sets
-        .iter()
-        .map(|pod_set| workload.pod_set(pod_set.name).map_or(Drift::Size, |set| pod_set_drift(pod_set, set)));
+    let each = pod_sets.iter().map(|pod_set| {
+        workload.pod_set(&pod_set.name).map_or(Drift::Size, |set| pod_set_drift(pod_set, set))
+    });
     each.max().unwrap_or(Drift::None)
 }
 
 /// Compares chosen fields only: the two CRDs may default or prune the rest differently.
-fn pod_set_drift(pod_set: &PodSetView, recorded: &PodSet) -> Drift {
+fn pod_set_drift(pod_set: &JobPodSet, recorded: &PodSet) -> Drift {
     let empty = PodSpec::default();
-    let [ours, theirs] = [pod_set.template, &recorded.template].map(|it| it.spec.as_ref().unwrap_or(&empty));
+    let [ours, theirs] = [&pod_set.template, &recorded.template].map(|it| it.spec.as_ref().unwrap_or(&empty));
     if pod_set.count != recorded.count || !same_size(ours, theirs) {
         return Drift::Size;
     }
-    let (wanted, recorded) = (Directives::of(pod_set.template), Directives::of(&recorded.template));
+    let (wanted, recorded) = (Directives::of(&pod_set.template), Directives::of(&recorded.template));
     if wanted.are_injected() {
         return Drift::None;
     }
@@ -136,7 +138,7 @@ pub(crate) fn same_size(ours: &PodSpec, theirs: &PodSpec) -> bool {
     let same_containers = |ours: &[Container], theirs: &[Container]| {
         ours.len() == theirs.len()
             && ours.iter().zip(theirs).all(|(ours, theirs)| {
-                ours.resources.clone().unwrap_or_default() == theirs.resources.clone().unwrap_or_default()
+                same_resources(ours.resources.as_ref(), theirs.resources.as_ref())
                     && ours.restart_policy == theirs.restart_policy
             })
     };
@@ -144,8 +146,29 @@ pub(crate) fn same_size(ours: &PodSpec, theirs: &PodSpec) -> bool {
         [ours, theirs].map(|spec| spec.init_containers.as_deref().unwrap_or_default());
     same_containers(&ours.containers, &theirs.containers)
         && same_containers(our_inits, their_inits)
-        && ours.resources == theirs.resources
-        && ours.overhead == theirs.overhead
+        && same_resources(ours.resources.as_ref(), theirs.resources.as_ref())
+        && same_amounts(ours.overhead.as_ref(), theirs.overhead.as_ref())
+}
+
+fn same_resources(ours: Option<&ResourceRequirements>, theirs: Option<&ResourceRequirements>) -> bool {
+    let none = ResourceRequirements::default();
+    let [ours, theirs] = [ours, theirs].map(|resources| resources.unwrap_or(&none));
+    same_amounts(ours.requests.as_ref(), theirs.requests.as_ref())
+        && same_amounts(ours.limits.as_ref(), theirs.limits.as_ref())
+        && ours.claims == theirs.claims
+}
+
+/// By value: an operator that writes a job back respells `0.5` as `500m`.
+fn same_amounts(
+    ours: Option<&BTreeMap<String, Quantity>>,
+    theirs: Option<&BTreeMap<String, Quantity>>,
+) -> bool {
+    fn values(
+        all: Option<&BTreeMap<String, Quantity>>,
+    ) -> impl Iterator<Item = (&String, Result<Amount, &String>)> {
+        all.into_iter().flatten().map(|(resource, Quantity(text))| (resource, text.parse().map_err(|_| text)))
+    }
+    values(ours).eq(values(theirs))
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use batch_api::jobset::{ConditionType, JobSet};
+use batch_api::jobset::{ConditionType, JobSet, marks};
 use futures::{StreamExt, stream};
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::Service;
@@ -13,7 +13,7 @@ use prometheus_client::metrics::counter::Counter;
 
 use super::child;
 use super::plan::{Action, Snapshot, plan};
-use crate::runtime::{Cache, Context, Key, Next, Propagation, Queue, Result};
+use crate::runtime::{Cache, Context, Key, Next, Propagation, Queue, Result, Scope};
 
 const WORKERS: usize = 8;
 const WRITES_AT_ONCE: usize = 8;
@@ -29,7 +29,7 @@ struct Reconciler {
 pub fn start(context: &Context) {
     let reconciler = Arc::new(Reconciler {
         job_sets: context.optional_cache(&ApiResource::erase::<JobSet>(&())),
-        jobs: context.cache(),
+        jobs: context.cache_of(|| Scope::with_label(marks::JOBSET_NAME)),
         services: context.cache(),
         completed: Counter::default(),
         failed: Counter::default(),

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{labels, metadata, metadata_in};
-use crate::config::{Config, HEALTH_PORT, METRICS_PORT};
+use crate::config::{BindAddress, Config, HEALTH_PORT, LoadError, METRICS_PORT};
 use crate::runtime::NAME;
 
 const CONFIG_FOLDER: &str = "/etc/batch-controllers";
@@ -12,14 +12,32 @@ const CONFIG: &str = "\
 apiVersion: config.kueue.x-k8s.io/v1beta2
 kind: Configuration
 integrations:
-  frameworks: [batch/job, jobset.x-k8s.io/jobset, kubeflow.org/mpijob, pod]
+  frameworks:
+    - batch/job
+    - jobset.x-k8s.io/jobset
+    - kubeflow.org/mpijob
+    - kubeflow.org/pytorchjob
+    - kubeflow.org/tfjob
+    - ray.io/rayjob
+    - ray.io/raycluster
+    - workload.codeflare.dev/appwrapper
+    - trainer.kubeflow.org/trainjob
+    - pod
 ";
+
+/// The configuration that switches every shipped kind on.
+pub fn shipped_config() -> Result<Config, LoadError> {
+    Config::parse(CONFIG, None)
+}
 
 pub fn objects(config: &Config) -> Vec<Value> {
     let named = |name| metadata_in(&config.namespace, name);
+    // JSON is YAML too, and no reader takes one of its strings for a boolean.
+    let is_shipped = shipped_config().is_ok_and(|shipped| shipped.document == config.document);
+    let text = if is_shipped { CONFIG.to_owned() } else { format!("{:#}\n", config.document) };
     vec![
         json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": metadata(&config.namespace) }),
-        json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": named(NAME), "data": { CONFIG_FILE: CONFIG } }),
+        json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": named(NAME), "data": { CONFIG_FILE: text } }),
         json!({
             "apiVersion": "v1",
             "kind": "Service",
@@ -55,6 +73,8 @@ fn pod(config: &Config) -> Value {
 }
 
 fn container(config: &Config) -> Value {
+    let port =
+        |address: &BindAddress, usual| if let BindAddress::On { port, .. } = address { *port } else { usual };
     let probe = |path, seconds| json!({ "httpGet": { "path": path, "port": "health" }, "periodSeconds": seconds, "timeoutSeconds": 5 });
     json!({
         "name": NAME,
@@ -63,8 +83,8 @@ fn container(config: &Config) -> Value {
         "args": [format!("--config={CONFIG_FOLDER}/{CONFIG_FILE}")],
         "ports": [
             { "name": "webhook", "containerPort": config.webhook.port },
-            { "name": "health", "containerPort": HEALTH_PORT },
-            { "name": "metrics", "containerPort": METRICS_PORT },
+            { "name": "health", "containerPort": port(&config.health.health_probe_bind_address, HEALTH_PORT) },
+            { "name": "metrics", "containerPort": port(&config.metrics.bind_address, METRICS_PORT) },
         ],
         "livenessProbe": probe("/healthz", 20),
         "readinessProbe": probe("/readyz", 1),
@@ -86,7 +106,9 @@ mod tests {
     use crate::config::Framework;
 
     #[test]
-    fn the_shipped_configuration_is_valid() {
-        assert!(Config::parse(CONFIG, None).unwrap().integrates(Framework::Pod));
+    fn the_shipped_configuration_switches_everything_on() {
+        let config = shipped_config().unwrap();
+        assert!(config.integrates(Framework::Pod));
+        assert_eq!(config.job_kinds.len(), kind_file::shipped().len());
     }
 }

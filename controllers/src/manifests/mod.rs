@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 
 use batch_api::jobset::JobSet;
 use batch_api::kueue;
-use batch_api::mpi::MpiJob;
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
+pub use self::deployment::shipped_config;
 use crate::config::Config;
 use crate::runtime::NAME;
 use crate::{AREAS, process};
@@ -26,8 +26,8 @@ pub struct WriteError {
     source: io::Error,
 }
 
-pub fn write(folder: &Path) -> Result<(), WriteError> {
-    for (name, objects) in files() {
+pub fn write(folder: &Path, config: &Config) -> Result<(), WriteError> {
+    for (name, objects) in files(config) {
         let path = folder.join(name);
         let written = std::fs::create_dir_all(path.parent().unwrap_or(folder))
             .and_then(|()| std::fs::write(&path, yaml(&objects).map_err(io::Error::other)?));
@@ -37,18 +37,15 @@ pub fn write(folder: &Path) -> Result<(), WriteError> {
 }
 
 /// `kubectl apply` takes a folder in the order of its names, and this order suits it.
-fn files() -> [(&'static str, Vec<Value>); 5] {
-    let config = Config::default();
+fn files(config: &Config) -> [(&'static str, Vec<Value>); 4] {
     let rules: Vec<_> =
-        AREAS.iter().flat_map(|area| (area.rules)(&config)).chain(process::rules(&config)).collect();
-    let hooks: Vec<_> = AREAS.iter().flat_map(|area| (area.hooks)(&config)).collect();
+        AREAS.iter().flat_map(|area| (area.rules)(config)).chain(process::rules(config)).collect();
+    let hooks: Vec<_> = AREAS.iter().flat_map(|area| (area.hooks)(config)).collect();
     [
         ("crds.yaml", kueue::crds().into_iter().chain([JobSet::crd()]).map(|crd| json!(crd)).collect()),
-        ("deployment.yaml", deployment::objects(&config)),
-        ("rbac.yaml", rbac::objects(&config, &rules)),
-        ("webhooks.yaml", webhooks::objects(&config, &hooks)),
-        // Out of the way of `kubectl apply`, which would replace the MPI operator's own CRD with it.
-        ("stand-ins/mpijob-crd.yaml", vec![json!(MpiJob::crd())]),
+        ("deployment.yaml", deployment::objects(config)),
+        ("rbac.yaml", rbac::objects(config, &rules)),
+        ("webhooks.yaml", webhooks::objects(config, &hooks)),
     ]
 }
 
@@ -79,16 +76,27 @@ mod tests {
     #[test]
     fn the_committed_manifests_are_current() {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../manifests");
-        for (name, objects) in files() {
+        for (name, objects) in files(&shipped_config().unwrap()) {
             let is_current = std::fs::read_to_string(folder.join(name)).unwrap() == yaml(&objects).unwrap();
             assert!(is_current, "manifests/{name} is out of date: run `make manifests`");
         }
     }
 
     #[test]
+    fn roles_and_webhooks_cover_the_kinds_that_are_on_and_no_other() {
+        let config =
+            Config::parse("integrations: {frameworks: [trainer.kubeflow.org/trainjob]}", None).unwrap();
+        let [_, _, rbac, webhooks] = files(&config).map(|(_, objects)| yaml(&objects).unwrap());
+
+        assert!(rbac.contains("- trainjobs/status") && rbac.contains("- clustertrainingruntimes"), "{rbac}");
+        assert!(webhooks.contains("- trainjobs"), "{webhooks}");
+        assert!(!rbac.contains("ray.io") && !webhooks.contains("ray.io"));
+    }
+
+    #[test]
     fn every_hook_has_a_path_of_its_own() {
         let mut paths = HashSet::new();
-        for hook in AREAS.iter().flat_map(|area| (area.hooks)(&Config::default())) {
+        for hook in AREAS.iter().flat_map(|area| (area.hooks)(&shipped_config().unwrap())) {
             assert!(paths.insert(hook.path()), "two hooks share {}", hook.path());
         }
     }

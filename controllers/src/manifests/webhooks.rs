@@ -1,5 +1,6 @@
 //! The webhook configurations. The running controllers add the certificate authority.
 
+use kube::core::ApiResource;
 use serde_json::{Value, json};
 
 use super::metadata;
@@ -9,8 +10,11 @@ use crate::runtime::{Hook, NAME};
 
 pub fn objects(config: &Config, hooks: &[Hook]) -> Vec<Value> {
     let configuration = |(phase, kind)| {
-        let webhooks: Vec<_> =
-            hooks.iter().filter(|hook| hook.phase == phase).map(|hook| entry(config, hook)).collect();
+        let webhooks: Vec<_> = hooks
+            .iter()
+            .filter(|hook| hook.phase == phase && !hook.resources.is_empty())
+            .map(|hook| entry(config, hook))
+            .collect();
         json!({
             "apiVersion": "admissionregistration.k8s.io/v1",
             "kind": kind,
@@ -24,9 +28,16 @@ pub fn objects(config: &Config, hooks: &[Hook]) -> Vec<Value> {
 }
 
 fn entry(config: &Config, hook: &Hook) -> Value {
-    let resource = &hook.resource;
-    let mut resources = vec![resource.plural.clone()];
-    resources.extend(hook.status.then(|| format!("{}/status", resource.plural)));
+    let rule = |resource: &ApiResource| {
+        let mut resources = vec![resource.plural.clone()];
+        resources.extend(hook.status.then(|| format!("{}/status", resource.plural)));
+        json!({
+            "apiGroups": [resource.group],
+            "apiVersions": [resource.version],
+            "operations": hook.operations,
+            "resources": resources,
+        })
+    };
     let service = &config.internal_cert_management.webhook_service_name;
     let mut entry = json!({
         "name": format!("{}.{NAME}.kueue.x-k8s.io", hook.name),
@@ -40,12 +51,7 @@ fn entry(config: &Config, hook: &Hook) -> Value {
             "operator": "NotIn",
             "values": ["kube-system", config.namespace],
         }] },
-        "rules": [{
-            "apiGroups": [resource.group],
-            "apiVersions": [resource.version],
-            "operations": hook.operations,
-            "resources": resources,
-        }],
+        "rules": hook.resources.iter().map(rule).collect::<Value>(),
     });
     if let Some(selector) = &hook.object_selector {
         entry["objectSelector"] = json!(selector);

@@ -1,42 +1,39 @@
 //! Dispatches Workloads to worker clusters, and collects what is left behind there.
 //!
-//! - [`worker`] keeps one connection per MultiKueueCluster, with caches of the copies that carry our origin.
-//! - [`check`] derives an AdmissionCheck's `Active` condition from the workers of its configuration.
+//! - [`cluster`] keeps one connection per MultiKueueCluster, and reports on it.
+//! - [`admission_check`] derives an AdmissionCheck's `Active` condition from the workers of its configuration.
 //! - [`dispatch`] offers a Workload, chooses a worker, sends the job and brings its status back.
 //! - [`collector`] deletes copies whose Workload no longer exists here.
-//! - [`job`] is all that differs between the kinds of job.
+//! - [`remote`] is a connection to a worker, with caches of the copies that carry our origin.
+//! - [`adapter`] is all that differs between jobs and Pods.
 
-mod check;
+mod adapter;
+mod admission_check;
+mod cluster;
 mod collector;
 mod dispatch;
-mod form;
-mod job;
-mod worker;
+mod remote;
 
-use batch_api::jobset::JobSet;
 use batch_api::kueue::{AdmissionCheck, MultiKueueCluster, MultiKueueConfig, Workload};
-use batch_api::mpi::MpiJob;
-use k8s_openapi::api::batch::v1::Job;
-use k8s_openapi::api::core::v1::{Pod, Secret};
+use k8s_openapi::api::core::v1::Secret;
+use kube::core::ApiResource;
 
+use self::adapter::Kind;
 use crate::config::Config;
-use crate::runtime::{Context, Hook, Object, Rule};
+use crate::runtime::Verb::{Get, List, Patch, Watch};
+use crate::runtime::{Context, Hook, Rule};
 
-pub fn rules(_: &Config) -> Vec<Rule> {
-    fn report_on<K: Object>() -> [Rule; 2] {
-        [Rule::watch::<K>(), Rule::status::<K>()]
-    }
-    let reported = [
-        report_on::<MultiKueueCluster>(),
-        report_on::<AdmissionCheck>(),
-        report_on::<Workload>(),
-        report_on::<Job>(),
-        report_on::<JobSet>(),
-        report_on::<MpiJob>(),
-        report_on::<Pod>(),
+pub fn rules(config: &Config) -> Vec<Rule> {
+    let own = [
+        ApiResource::erase::<MultiKueueCluster>(&()),
+        ApiResource::erase::<AdmissionCheck>(&()),
+        ApiResource::erase::<Workload>(&()),
     ];
-    let read = [Rule::watch::<MultiKueueConfig>(), Rule::watch::<Secret>().in_own_namespace()];
-    reported.into_iter().flatten().chain(read).collect()
+    let reported = own
+        .into_iter()
+        .chain(Kind::all(config).into_iter().map(|kind| kind.resource()))
+        .flat_map(|it| [Rule::on(&it, &[Get, List, Watch]), Rule::on(&it, &[Patch]).subresource("status")]);
+    reported.chain([Rule::watch::<MultiKueueConfig>(), Rule::watch::<Secret>().in_own_namespace()]).collect()
 }
 
 pub fn hooks(_: &Config) -> Vec<Hook> {
@@ -44,5 +41,5 @@ pub fn hooks(_: &Config) -> Vec<Hook> {
 }
 
 pub fn start(context: &Context) {
-    dispatch::start(context, check::Checks::start(context));
+    dispatch::start(context, admission_check::start(context));
 }

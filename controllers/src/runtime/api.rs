@@ -53,6 +53,11 @@ impl<K: AnyObject> Api<K> {
         self.write(Verb::Create, object, &to_json(object)?).await
     }
 
+    /// Creates an object that has more fields than `K` reads back.
+    pub async fn create_from(&self, object: &DynamicObject) -> Result<Arc<K>> {
+        self.write(Verb::Create, object, &to_json(object)?).await
+    }
+
     /// Writes all but the status, unless the object has changed since `read`.
     pub async fn patch(&self, read: &K, edited: &K) -> Result<Arc<K>> {
         match patch::for_object(to_json(read)?, to_json(edited)?) {
@@ -90,7 +95,7 @@ impl<K: AnyObject> Api<K> {
         }
     }
 
-    async fn write(&self, verb: Verb, target: &K, body: &Value) -> Result<Arc<K>> {
+    async fn write(&self, verb: Verb, target: &impl Resource, body: &Value) -> Result<Arc<K>> {
         let epoch = self.store.as_ref().map(|store| store.epoch());
         let reply = parse(&self.call(verb, &Key::of(target), body.to_string().into_bytes()).await?)?;
         if let (Some(store), Some(epoch)) = (&self.store, epoch) {

@@ -1,5 +1,7 @@
 //! The permissions that an area declares, from which the roles are generated.
 
+use kube::core::ApiResource;
+
 use super::Object;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
@@ -27,7 +29,11 @@ pub struct Rule {
 
 impl Rule {
     pub fn new<K: Object>(verbs: &[Verb]) -> Self {
-        let (group, resource) = (K::group(&()).into(), K::plural(&()).into());
+        Self::on(&ApiResource::erase::<K>(&()), verbs)
+    }
+
+    pub fn on(ApiResource { group, plural, .. }: &ApiResource, verbs: &[Verb]) -> Self {
+        let (group, resource) = (group.clone(), plural.clone());
         Self { group, resource, verbs: verbs.to_vec(), names: Vec::new(), own_namespace: false }
     }
 
@@ -60,7 +66,7 @@ impl Rule {
         Self { own_namespace: true, ..self }
     }
 
-    fn subresource(self, name: &str) -> Self {
+    pub fn subresource(self, name: &str) -> Self {
         Self { resource: format!("{}/{name}", self.resource), ..self }
     }
 }

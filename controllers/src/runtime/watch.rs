@@ -7,7 +7,7 @@ use std::time::Duration;
 use backon::ExponentialBuilder;
 use futures::StreamExt;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use kube::core::{ApiResource, DynamicResourceScope, Selector};
+use kube::core::{ApiResource, DynamicResourceScope, Expression, Selector};
 use kube::runtime::utils::Backoff;
 use kube::runtime::watcher::{self, Event, ExponentialBackoff};
 use kube::{Client, Resource};
@@ -22,7 +22,7 @@ use super::error::with_causes;
 /// The longest waits before a new list, each of which jitter can double. A 404 costs the API server little, and
 /// needs no permission on CRDs, which a worker's role lacks: so asking again is how a new CRD is noticed.
 const LONGEST_RETRY: Duration = Duration::from_secs(5);
-const LONGEST_RETRY_IF_ABSENT: Duration = Duration::from_secs(1);
+const LONGEST_RETRY_IF_ABSENT: Duration = Duration::from_secs(2);
 
 /// Which objects of a kind a cache holds. By default, all.
 #[derive(Clone, Debug, Default)]
@@ -35,6 +35,10 @@ pub struct Scope {
 impl Scope {
     pub fn labelled(key: &str, value: &str) -> Self {
         Self { labels: Selector::from_iter([(key.to_owned(), value.to_owned())]), ..Self::default() }
+    }
+
+    pub fn with_label(key: &str) -> Self {
+        Self { labels: Expression::Exists(key.to_owned()).into(), ..Self::default() }
     }
 
     pub fn namespace(namespace: &str) -> Self {

@@ -15,6 +15,9 @@ use super::{
     workload_status::main_pod_set,
 };
 
+/// The most pod sets that a Workload may have.
+pub const MAX_POD_SETS: usize = 18;
+
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[kube(
     group = "kueue.x-k8s.io",
@@ -46,7 +49,7 @@ use super::{
 #[serde(rename_all = "camelCase")]
 pub struct WorkloadSpec {
     /// The groups of identical pods that are admitted together.
-    #[schemars(length(min = 1, max = 18), transform = schema::keyed_by_name)]
+    #[schemars(length(min = 1, max = MAX_POD_SETS), transform = schema::keyed_by_name)]
     pub pod_sets: Vec<PodSet>,
     /// The LocalQueue, in the same namespace.
     #[schemars(transform = schema::object_name)]

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use batch_api::kueue::{ResourceFlavor, Workload, names};
 use k8s_openapi::api::core::v1::{PodSpec, PodTemplateSpec, Toleration};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use serde::{Deserialize, Serialize};
 
 type Strings = BTreeMap<String, String>;
 
@@ -22,11 +23,16 @@ const MAX_LABEL_VALUE: usize = 63;
 pub(crate) type Flavors<'a> = &'a dyn Fn(&str) -> Option<Arc<ResourceFlavor>>;
 
 /// The parts of a Pod or template that an admission may add to.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub(crate) struct Directives {
+    #[serde(skip_serializing_if = "Strings::is_empty")]
     pub labels: Strings,
+    #[serde(skip_serializing_if = "Strings::is_empty")]
     pub annotations: Strings,
+    #[serde(skip_serializing_if = "Strings::is_empty")]
     pub node_selector: Strings,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tolerations: Vec<Toleration>,
 }
 
@@ -138,13 +144,6 @@ impl Directives {
             annotations: meta.and_then(|meta| meta.annotations.clone()).unwrap_or_default(),
             node_selector: spec.and_then(|spec| spec.node_selector.clone()).unwrap_or_default(),
             tolerations: spec.and_then(|spec| spec.tolerations.clone()).unwrap_or_default(),
-        }
-    }
-
-    /// Replaces the directives of a template.
-    pub(super) fn assign(self, template: &mut PodTemplateSpec) {
-        if Self::of(template) != self {
-            self.write(template.metadata.get_or_insert_default(), template.spec.get_or_insert_default());
         }
     }
 

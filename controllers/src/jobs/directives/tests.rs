@@ -7,11 +7,10 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::jobs::fixtures::{NOW, admit, flavors, job, parse, strings, waiting_workload};
-use crate::jobs::kinds::JobKind;
 
 /// An MPIJob's Workload on the flavor `spot`, with one check for each update.
 fn admitted(updates: Value) -> Workload {
-    let mut workload = waiting_workload(&*job(JobKind::MpiJob, &json!({})));
+    let mut workload = waiting_workload(&job("mpi_job", &json!({})));
     admit(&mut workload, "spot");
     let checks = parse::<Vec<PodSetUpdate>>(updates).into_iter().enumerate().map(|(index, update)| {
         AdmissionCheckState {

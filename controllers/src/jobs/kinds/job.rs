@@ -1,66 +1,34 @@
-use batch_api::kueue::{ReclaimablePod, names::MAIN_POD_SET};
-use k8s_openapi::api::batch::v1::Job;
-use k8s_openapi::api::core::v1::PodTemplateSpec;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+//! `batch/v1` Job: `completions`, its start time, and the rules that the API server has for its status.
 
-use super::{JobKind, Outcome, PodSetView, QueuedJob, concurrent_pods};
+use batch_api::kueue::ReclaimablePod;
+use batch_api::kueue::names::MAIN_POD_SET;
+use k8s_openapi::api::batch::v1::JobStatus;
+use k8s_openapi::jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
-impl QueuedJob for Job {
-    fn job_kind(&self) -> JobKind {
-        JobKind::Job
+use super::pod_sets::{concurrent_pods, described, number};
+use super::{Integration, Job, JobPodSet, Mutability, PodSetError, remove};
+use crate::config::JobKind;
+
+pub(super) struct BatchJob;
+
+impl Integration for BatchJob {
+    fn pod_sets(&self, job: &Job) -> Result<Vec<JobPodSet>, PodSetError> {
+        let count = concurrent_pods(&job.object.data["spec"]);
+        Ok(described(job)?.into_iter().map(|pod_set| JobPodSet { count, ..pod_set }).collect())
     }
 
-    fn object_meta(&self) -> &ObjectMeta {
-        &self.metadata
+    fn mutability(&self) -> Mutability {
+        Mutability::BeforeStart
     }
 
-    fn suspended(&self) -> bool {
-        self.spec.as_ref().is_some_and(|spec| spec.suspend == Some(true))
-    }
-
-    fn set_suspended(&mut self, suspend: bool) {
-        self.spec.get_or_insert_default().suspend = Some(suspend);
-    }
-
-    fn managed_by(&self) -> Option<&str> {
-        self.spec.as_ref()?.managed_by.as_deref()
-    }
-
-    fn set_managed_by(&mut self, controller: &str) {
-        self.spec.get_or_insert_default().managed_by = Some(controller.to_owned());
-    }
-
-    fn pod_sets(&self) -> Vec<PodSetView<'_>> {
-        let pod_set = self.spec.iter().map(|spec| PodSetView {
-            name: MAIN_POD_SET,
-            count: concurrent_pods(spec),
-            template: &spec.template,
-        });
-        pod_set.collect()
-    }
-
-    fn templates_mut(&mut self) -> Vec<&mut PodTemplateSpec> {
-        self.spec.iter_mut().map(|spec| &mut spec.template).collect()
-    }
-
-    fn outcome(&self) -> Option<Outcome> {
-        let conditions = self.status.as_ref()?.conditions.as_ref()?;
-        let terminal = conditions.iter().find(|condition| {
-            condition.status == "True" && matches!(condition.type_.as_str(), "Complete" | "Failed")
-        })?;
-        Some(Outcome::new(terminal.type_ == "Complete", terminal.message.as_deref().unwrap_or_default()))
-    }
-
-    fn has_active_pods(&self) -> bool {
-        self.status.as_ref().and_then(|status| status.active).unwrap_or(0) > 0
-    }
-
-    fn reclaimable_pods(&self) -> Vec<ReclaimablePod> {
-        let (Some(spec), Some(status)) = (&self.spec, &self.status) else { return Vec::new() };
-        let given_up = status.failed_indexes.as_deref().map_or(0, count_indexes);
-        let done = status.succeeded.unwrap_or(0).saturating_add(given_up);
+    fn reclaimable_pods(&self, job: &Job) -> Vec<ReclaimablePod> {
+        let (spec, status) = (&job.object.data["spec"], job.status());
+        let given_up = status["failedIndexes"].as_str().map_or(0, count_indexes);
+        let done = number(&status["succeeded"]).unwrap_or(0).saturating_add(given_up);
         let reserved = concurrent_pods(spec);
-        let remaining = spec.completions.unwrap_or(reserved).saturating_sub(done).max(0);
+        let remaining = number(&spec["completions"]).unwrap_or(reserved).saturating_sub(done).max(0);
         // The last Pod's quota is freed by the Job's end, which saves a write for every one-Pod Job.
         if reserved <= 1 || remaining >= reserved {
             return Vec::new();
@@ -68,16 +36,45 @@ impl QueuedJob for Job {
         vec![ReclaimablePod { name: MAIN_POD_SET.to_owned(), count: reserved - remaining }]
     }
 
-    fn is_frozen_by_start_time(&self) -> bool {
-        self.status.as_ref().is_some_and(|status| status.start_time.is_some())
+    fn prepare_copy(&self, data: &mut Value) {
+        // The worker must not delete the copy before its outcome has been read.
+        remove(data, "/spec/ttlSecondsAfterFinished");
+        if data["spec"]["manualSelector"] != true {
+            // The API server derived these from the original's uid, and derives them anew for the copy.
+            remove(data, "/spec/selector");
+            remove(data, "/spec/template/metadata/labels/controller-uid");
+            remove(data, "/spec/template/metadata/labels/batch.kubernetes.io~1controller-uid");
+        }
     }
 
-    fn clear_start_time(&mut self) {
-        self.status.get_or_insert_default().start_time = None;
+    /// A second copy counts from zero and starts later, but the API server refuses to lower a count, to move
+    /// `startTime`, or to withdraw an announced outcome.
+    fn follow_status(&self, own: &Value, copy: &Value, has_ended: bool) -> Value {
+        let [own, copy] = [own, copy].map(|status| JobStatus::deserialize(status).unwrap_or_default());
+        let start_time = own.start_time.or_else(|| copy.start_time.clone());
+        let mut conditions = copy.conditions.clone().unwrap_or_default();
+        conditions
+            .retain(|it| has_ended || !matches!(it.type_.as_str(), "SuccessCriteriaMet" | "FailureTarget"));
+        json!(JobStatus {
+            succeeded: own.succeeded.max(copy.succeeded),
+            failed: own.failed.max(copy.failed),
+            completion_time: copy.completion_time.clone().and_then(|end| start_time.clone().max(Some(end))),
+            start_time,
+            conditions: Some(conditions).filter(|conditions| !conditions.is_empty()),
+            // These name Pods on the worker, and would cost a write for each.
+            uncounted_terminated_pods: own.uncounted_terminated_pods.filter(|_| !has_ended),
+            ..copy
+        })
     }
 
-    fn restores_while_suspending(&self) -> bool {
-        false
+    fn idle_status(&self, _: &JobKind, _: &str, own: &Value, _: Timestamp) -> Value {
+        let mut idle = own.clone();
+        if let Some(fields) = idle.as_object_mut() {
+            fields.retain(|key, count| {
+                *count == 0 || !matches!(key.as_str(), "active" | "ready" | "terminating")
+            });
+        }
+        idle
     }
 }
 

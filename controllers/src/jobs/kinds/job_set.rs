@@ -1,66 +1,63 @@
-use batch_api::jobset::{ConditionType, JobSet};
+//! JobSet: the `completions` of its Jobs, and the quota of those that have succeeded.
+
 use batch_api::kueue::ReclaimablePod;
-use k8s_openapi::api::core::v1::PodTemplateSpec;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use k8s_openapi::jiff::Timestamp;
+use serde_json::Value;
 
-use super::{JobKind, Outcome, PodSetView, QueuedJob, concurrent_pods};
+use super::pod_sets::{concurrent_pods, described, number};
+use super::{Integration, Job, JobPodSet, PodSetError, entries, get, remove, status};
+use crate::config::JobKind;
 
-impl QueuedJob for JobSet {
-    fn job_kind(&self) -> JobKind {
-        JobKind::JobSet
+pub(super) struct JobSet;
+
+impl Integration for JobSet {
+    fn pod_sets(&self, job: &Job) -> Result<Vec<JobPodSet>, PodSetError> {
+        let mut pod_sets = described(job)?;
+        for pod_set in &mut pod_sets {
+            if let Some(replicated) = replicated_job(job, &pod_set.name) {
+                pod_set.count = pod_count(replicated);
+            }
+        }
+        Ok(pod_sets)
     }
 
-    fn object_meta(&self) -> &ObjectMeta {
-        &self.metadata
+    fn reclaimable_pods(&self, job: &Job) -> Vec<ReclaimablePod> {
+        reclaimable(&job.status()["replicatedJobsStatus"], |name| replicated_job(job, name))
     }
 
-    fn suspended(&self) -> bool {
-        self.is_suspended()
+    fn prepare_copy(&self, data: &mut Value) {
+        // The worker must not delete the copy before its outcome has been read.
+        remove(data, "/spec/ttlSecondsAfterFinished");
     }
 
-    fn set_suspended(&mut self, suspend: bool) {
-        self.spec.suspend = Some(suspend);
+    fn idle_status(&self, kind: &JobKind, name: &str, own: &Value, now: Timestamp) -> Value {
+        let mut idle = status::idle(kind, name, own, now);
+        status::zero(&mut idle, "/replicatedJobsStatus/*/ready");
+        idle
     }
+}
 
-    fn managed_by(&self) -> Option<&str> {
-        self.spec.managed_by.as_deref()
-    }
+fn replicated_job<'a>(job: &'a Job, name: &str) -> Option<&'a Value> {
+    entries(get(&job.object.data, "/spec/replicatedJobs")).iter().find(|it| it["name"] == name)
+}
 
-    fn set_managed_by(&mut self, controller: &str) {
-        self.spec.managed_by = Some(controller.to_owned());
-    }
+/// The most Pods that a replicated job runs at once.
+pub(super) fn pod_count(replicated: &Value) -> i32 {
+    number(&replicated["replicas"])
+        .unwrap_or(1)
+        .saturating_mul(concurrent_pods(&replicated["template"]["spec"]))
+}
 
-    fn pod_sets(&self) -> Vec<PodSetView<'_>> {
-        let pod_sets = self.spec.replicated_jobs.iter().filter_map(|replicated| {
-            let spec = replicated.job_spec()?;
-            Some(PodSetView {
-                name: &replicated.name,
-                count: replicated.replica_count().saturating_mul(concurrent_pods(spec)),
-                template: &spec.template,
-            })
-        });
-        pod_sets.collect()
-    }
-
-    fn templates_mut(&mut self) -> Vec<&mut PodTemplateSpec> {
-        let specs = self.spec.replicated_jobs.iter_mut().filter_map(|jobs| jobs.template.spec.as_mut());
-        specs.map(|spec| &mut spec.template).collect()
-    }
-
-    fn outcome(&self) -> Option<Outcome> {
-        self.outcome().map(|terminal| Outcome::new(self.is(ConditionType::Completed), &terminal.message))
-    }
-
-    fn has_active_pods(&self) -> bool {
-        self.status.iter().flat_map(|status| &status.replicated_jobs_status).any(|jobs| jobs.active > 0)
-    }
-
-    fn reclaimable_pods(&self) -> Vec<ReclaimablePod> {
-        let spare = self.spec.replicated_jobs.iter().filter_map(|replicated| {
-            let succeeded = self.counts(&replicated.name)?.succeeded;
-            let count = succeeded.saturating_mul(concurrent_pods(replicated.job_spec()?));
-            (count > 0).then(|| ReclaimablePod { name: replicated.name.clone(), count })
-        });
-        spare.collect()
-    }
+/// The Pods of the Jobs that have succeeded, given the counts of each replicated job.
+pub(super) fn reclaimable<'a>(
+    counts: &Value,
+    replicated_job: impl Fn(&str) -> Option<&'a Value>,
+) -> Vec<ReclaimablePod> {
+    let spare = entries(counts).iter().filter_map(|counts| {
+        let name = counts["name"].as_str()?;
+        let each = concurrent_pods(&replicated_job(name)?["template"]["spec"]);
+        let count = number(&counts["succeeded"])?.saturating_mul(each);
+        (count > 0).then(|| ReclaimablePod { name: name.to_owned(), count })
+    });
+    spare.collect()
 }

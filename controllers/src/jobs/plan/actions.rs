@@ -1,11 +1,11 @@
-//! The writes that can be decided, and the change that each makes.
+//! The writes that can be planned, and the change that each makes.
 
 use batch_api::kueue::{Reason, ReclaimablePod, Workload};
 use k8s_openapi::jiff::Timestamp;
 use tracing::{debug, info, warn};
 
 use crate::jobs::directives::Directives;
-use crate::jobs::kinds::{JobKind, Outcome, QueuedJob};
+use crate::jobs::kinds::{Job, Outcome, PodSetError};
 use crate::queueing::transitions;
 use crate::runtime::Key;
 
@@ -23,8 +23,10 @@ pub(in crate::jobs) enum Action {
     ReleaseQuota,
     Finish(Outcome),
     RemoveFinalizer,
-    /// Unsuspend, with these directives for the pod_sets.
+    /// Unsuspend, with these directives for the pod sets.
     Start(Vec<Directives>),
+    /// Give the pod sets these directives, and stay suspended.
+    Inject(Vec<Directives>),
     Suspend {
         cause: Cause,
         restore: Option<Vec<Directives>>,
@@ -32,6 +34,7 @@ pub(in crate::jobs) enum Action {
     ClearStartTime,
     Restore(Vec<Directives>),
     AwaitFlavor(String),
+    AwaitPodSets(PodSetError),
 }
 
 /// Why a job is suspended.
@@ -53,10 +56,10 @@ pub(in crate::jobs) enum Cause {
 
 impl Action {
     /// Makes this action's change to the job, and tells whether the action is about the job at all.
-    pub(in crate::jobs) fn edit_job(&self, job: &mut dyn QueuedJob) -> bool {
+    pub(in crate::jobs) fn edit_job(&self, job: &mut Job) -> bool {
         let (suspend, directives) = match self {
             Self::Start(directives) => (false, directives.as_slice()),
-            Self::Restore(directives) => (true, directives.as_slice()),
+            Self::Inject(directives) | Self::Restore(directives) => (true, directives.as_slice()),
             Self::Suspend { restore, .. } => (true, restore.as_deref().unwrap_or_default()),
             Self::ClearStartTime => {
                 job.clear_start_time();
@@ -65,8 +68,8 @@ impl Action {
             _ => return false,
         };
         job.set_suspended(suspend);
-        for (template, directives) in job.templates_mut().into_iter().zip(directives) {
-            directives.clone().assign(template);
+        if !directives.is_empty() {
+            job.set_directives(directives);
         }
         true
     }
@@ -82,7 +85,7 @@ impl Action {
     }
 
     /// Tells operators what was done to a job, and why.
-    pub(in crate::jobs) fn log(&self, kind: JobKind, job: &Key) {
+    pub(in crate::jobs) fn log(&self, kind: &str, job: &Key) {
         let Key { namespace, name } = job;
         match self {
             Self::Start(_) => info!(%kind, namespace, name, "job started"),

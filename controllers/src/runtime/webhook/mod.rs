@@ -15,7 +15,7 @@ pub use refusal::Refusal;
 pub use review::Review;
 use review::{Request, patch_for};
 
-use super::{Context, Object};
+use super::{AnyObject, Context, Object};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "UPPERCASE")]
@@ -39,7 +39,8 @@ type Handler = dyn Fn(Context, Request) -> BoxFuture<'static, Verdict> + Send + 
 pub struct Hook {
     pub name: &'static str,
     pub phase: Phase,
-    pub resource: ApiResource,
+    /// Without any, it answers on its path but is in no configuration.
+    pub resources: Vec<ApiResource>,
     pub operations: Vec<Operation>,
     /// Whether it also sees writes to the status.
     pub status: bool,
@@ -56,6 +57,16 @@ impl Hook {
         operations: &[Operation],
         handler: fn(Context, Review<K>) -> F,
     ) -> Self {
+        Self::mutating_for(name, vec![ApiResource::erase::<K>(&())], operations, handler)
+    }
+
+    /// Like [`Hook::mutating`], for kinds that the type does not say.
+    pub fn mutating_for<K: AnyObject, F: Future<Output = Result<K, Refusal>> + Send + 'static>(
+        name: &'static str,
+        resources: Vec<ApiResource>,
+        operations: &[Operation],
+        handler: fn(Context, Review<K>) -> F,
+    ) -> Self {
         let handler = move |context, request: Request| {
             async move {
                 let review = request.typed::<K>()?;
@@ -65,7 +76,7 @@ impl Hook {
             }
             .boxed()
         };
-        Self::new(name, Phase::Mutating, ApiResource::erase::<K>(&()), operations, Arc::new(handler))
+        Self::new(name, Phase::Mutating, resources, operations, Arc::new(handler))
     }
 
     /// `name` is a DNS label, unique among validating hooks.
@@ -74,10 +85,20 @@ impl Hook {
         operations: &[Operation],
         handler: fn(Context, Review<K>) -> F,
     ) -> Self {
+        Self::validating_for(name, vec![ApiResource::erase::<K>(&())], operations, handler)
+    }
+
+    /// Like [`Hook::validating`], for kinds that the type does not say.
+    pub fn validating_for<K: AnyObject, F: Future<Output = Result<(), Refusal>> + Send + 'static>(
+        name: &'static str,
+        resources: Vec<ApiResource>,
+        operations: &[Operation],
+        handler: fn(Context, Review<K>) -> F,
+    ) -> Self {
         let handler = move |context, request: Request| {
             async move { handler(context, request.typed::<K>()?).await.map(|()| None) }.boxed()
         };
-        Self::new(name, Phase::Validating, ApiResource::erase::<K>(&()), operations, Arc::new(handler))
+        Self::new(name, Phase::Validating, resources, operations, Arc::new(handler))
     }
 
     pub fn with_status(self) -> Self {
@@ -105,11 +126,11 @@ impl Hook {
     fn new(
         name: &'static str,
         phase: Phase,
-        resource: ApiResource,
+        resources: Vec<ApiResource>,
         operations: &[Operation],
         handler: Arc<Handler>,
     ) -> Self {
         let (operations, conditions) = (operations.to_vec(), Vec::new());
-        Self { name, phase, resource, operations, status: false, object_selector: None, conditions, handler }
+        Self { name, phase, resources, operations, status: false, object_selector: None, conditions, handler }
     }
 }

@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::{Hook, Refusal, Verdict};
-use crate::runtime::{Context, Object, patch};
+use crate::runtime::{AnyObject, Context, patch};
 
 /// A write that is about to be stored.
 #[derive(Clone, Debug)]
@@ -37,7 +37,7 @@ pub(super) struct Request {
 }
 
 impl Request {
-    pub(super) fn typed<K: Object>(&self) -> Result<Review<K>, Refusal> {
+    pub(super) fn typed<K: AnyObject>(&self) -> Result<Review<K>, Refusal> {
         let mut object: K = serde_json::from_str(self.object.get()).map_err(|_| misfit::<K>(&self.object))?;
         // An old version that does not parse must not keep the object from being repaired.
         let old = self.old_object.as_ref().and_then(|old| serde_json::from_str(old.get()).ok());
@@ -49,7 +49,7 @@ impl Request {
 }
 
 /// Names the field that keeps `json` from being a `K`.
-fn misfit<K: Object>(json: &RawValue) -> Refusal {
+fn misfit<K: AnyObject>(json: &RawValue) -> Refusal {
     match serde_path_to_error::deserialize::<_, K>(&mut serde_json::Deserializer::from_str(json.get())) {
         Err(error) => Refusal::invalid(error.path(), error.inner()),
         Ok(_) => Refusal::failed("the object does not parse"),

@@ -1,16 +1,29 @@
 //! Gathers from the caches all that a plan depends on.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use batch_api::kueue::Workload;
+use k8s_openapi::jiff::Timestamp;
 
-use super::Dispatcher;
-use super::plan::{Reach, Situation, Worker};
-use crate::multikueue::worker::{Copies, State};
-use crate::runtime::Key;
+use super::plan::{Connectivity, Snapshot, Worker};
+use crate::multikueue::adapter::LocalJobs;
+use crate::multikueue::admission_check::Checks;
+use crate::multikueue::cluster::{State, Workers};
+use crate::multikueue::remote::Copies;
+use crate::runtime::{Health, Key};
 
-impl Dispatcher {
-    pub(super) fn survey<'a>(&self, workload: &'a Workload, withdrawn: bool) -> Situation<'a> {
+pub(super) struct Caches {
+    pub jobs: LocalJobs,
+    pub checks: Checks,
+    pub workers: Arc<Workers>,
+    pub worker_lost_timeout: Duration,
+}
+
+impl Caches {
+    pub fn snapshot<'a>(&self, workload: &'a Workload, withdrawn: bool) -> Snapshot<'a> {
         let (key, status) = (Key::of(workload), workload.status());
-        let (check, kind) = (self.checks.entry(workload), self.originals.kind_of(workload));
+        let (check, kind) = (self.checks.entry(workload), self.jobs.kind_of(workload));
         let configured = check.and_then(|check| self.checks.workers(&check.name).ok()).unwrap_or_default();
         let mut named = configured.clone();
         for name in status.cluster_name.iter().chain(&status.nominated_cluster_names) {
@@ -25,35 +38,49 @@ impl Dispatcher {
         let mut workers = Vec::new();
         for name in &named {
             let mut eligible = configured.contains(name);
-            let reach = match self.workers.state(name) {
-                State::Up(connection) => {
-                    let copies = connection.copies(&key);
-                    let is_own = is_sent_through(name, true, &copies, answers_for);
-                    eligible &= is_own && kind.is_some_and(|kind| connection.runs(kind));
-                    Reach::Connected(if is_own { copies } else { Copies::default() })
-                }
-                State::Connecting { .. } => Reach::Connecting,
-                State::Down { since, .. } => Reach::Lost { grace: grace(since) },
+            let connectivity = match self.workers.state(name) {
+                State::Up(connection) => match kind.map(|kind| connection.health(kind)) {
+                    // Its jobs of this kind cannot be seen, which is as if the worker could not.
+                    Some(Health::Failing { since, .. }) => Connectivity::Lost { grace: grace(since) },
+                    health => {
+                        let copies = connection.copies(&key);
+                        let is_own = is_sent_through(name, true, &copies, answers_for);
+                        eligible &= is_own && health == Some(Health::Watching);
+                        Connectivity::Connected(if is_own { copies } else { Copies::default() })
+                    }
+                },
+                State::Connecting { .. } => Connectivity::Connecting,
+                State::Down { since, .. } => Connectivity::Lost { grace: grace(since) },
             };
-            workers.push(Worker { name: name.clone(), eligible, reach });
+            workers.push(Worker { name: name.clone(), eligible, connectivity });
         }
         for (name, connection) in
             self.workers.connected().into_iter().filter(|(name, _)| !named.contains(name))
         {
             let copies = connection.copies(&key);
             if is_sent_through(&name, false, &copies, answers_for) {
-                workers.push(Worker { name, eligible: false, reach: Reach::Connected(copies) });
+                workers.push(Worker { name, eligible: false, connectivity: Connectivity::Connected(copies) });
             }
         }
-        Situation { workload, withdrawn, check, kind, jobs: self.originals.of(workload), workers }
+        Snapshot {
+            workload,
+            withdrawn,
+            check,
+            kind: kind.cloned(),
+            jobs: self.jobs.of(workload),
+            workers,
+            now: Timestamp::now(),
+        }
     }
 }
 
-impl Situation<'_> {
+impl Snapshot<'_> {
     /// Whether a connected worker still shows a copy.
     pub(super) fn awaits_removal(&self) -> bool {
         let holds = |copies: &Copies| !copies.jobs.is_empty() || !copies.removable().is_empty();
-        self.workers.iter().any(|worker| matches!(&worker.reach, Reach::Connected(copies) if holds(copies)))
+        self.workers
+            .iter()
+            .any(|worker| matches!(&worker.connectivity, Connectivity::Connected(copies) if holds(copies)))
     }
 }
 
@@ -74,7 +101,7 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::multikueue::worker::{Identity, Stage, WorkloadCopy};
+    use crate::multikueue::remote::{Identity, Phase, WorkloadCopy};
 
     #[rstest]
     #[case::its_own_although_dropped_from_the_configuration(Some("east"), false, true)]
@@ -92,7 +119,7 @@ mod tests {
             sent_through: sender.map(str::to_owned),
             origin_generation: None,
             adopted: false,
-            stage: Stage::Admitted,
+            phase: Phase::Admitted,
         };
         let copies = Copies { workload: Some(workload), jobs: Vec::new() };
         assert_eq!(is_sent_through("east", named, &copies, |other| other != "deleted"), own);

@@ -1,4 +1,4 @@
-//! Deletes the copies on a worker whose Workload no longer exists on the manager.
+//! Goes through the copies on one worker, and deletes those that the plan names.
 
 use std::convert::Infallible;
 use std::time::Duration;
@@ -6,13 +6,14 @@ use std::time::Duration;
 use batch_api::kueue::Workload;
 use futures::StreamExt;
 
-use super::worker::{Connection, Identity};
+use super::plan::{Snapshot, plan};
+use crate::multikueue::remote::{Connection, Identity};
 use crate::runtime::{Cache, Key, Result};
 
 const ORPHANS_AT_ONCE: usize = 16;
 
 /// Sweeps at once, since an outage is what leaves orphans, and then after every `interval`. Zero means never.
-pub(super) async fn run(
+pub(in crate::multikueue) async fn run(
     worker: &str,
     connection: &Connection,
     local: &Cache<Workload>,
@@ -22,11 +23,9 @@ pub(super) async fn run(
         return std::future::pending().await;
     }
     loop {
-        let suspects =
-            connection.workloads().into_iter().filter(|key| is_orphaned(local.get(key).as_deref()));
-        futures::stream::iter(suspects)
+        futures::stream::iter(connection.workloads())
             .for_each_concurrent(ORPHANS_AT_ONCE, |key| async move {
-                report(worker, &key, &collect(connection, local, &key).await);
+                report(worker, &key, &reconcile(connection, local, &key).await);
             })
             .await;
         tokio::time::sleep(interval).await;
@@ -34,19 +33,17 @@ pub(super) async fn run(
 }
 
 /// Returns what it has removed.
-async fn collect(connection: &Connection, local: &Cache<Workload>, key: &Key) -> Result<Vec<Identity>> {
+async fn reconcile(connection: &Connection, local: &Cache<Workload>, key: &Key) -> Result<Vec<Identity>> {
     // A copy is younger than its original. So if these are read first, and the API server (the cache may lag)
     // then has no original, it has gone. Deleting by uid spares whatever is sent for a successor meanwhile.
-    let copies = connection.copies(key).removable();
-    if copies.is_empty() || !is_orphaned(local.fetch(key).await?.as_deref()) {
+    let copies = connection.copies(key);
+    if plan(&Snapshot { copies: &copies, original: local.get(key).as_deref() }).is_empty() {
         return Ok(Vec::new());
     }
-    connection.remove(&copies).await?;
-    Ok(copies)
-}
-
-fn is_orphaned(original: Option<&Workload>) -> bool {
-    original.is_none_or(|workload| workload.metadata.deletion_timestamp.is_some())
+    let original = local.fetch(key).await?;
+    let orphans = plan(&Snapshot { copies: &copies, original: original.as_deref() });
+    connection.remove(&orphans).await?;
+    Ok(orphans)
 }
 
 fn report(worker: &str, Key { namespace, name }: &Key, outcome: &Result<Vec<Identity>>) {
@@ -62,30 +59,10 @@ fn report(worker: &str, Key { namespace, name }: &Key, outcome: &Result<Vec<Iden
 
 #[cfg(test)]
 mod tests {
-    use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
-    use k8s_openapi::jiff::Timestamp;
-    use rstest::rstest;
     use tracing_test::traced_test;
 
     use super::*;
     use crate::runtime::Error;
-
-    fn terminating() -> Workload {
-        let mut workload = Workload::default();
-        workload.metadata.deletion_timestamp = Some(Time(Timestamp::UNIX_EPOCH));
-        workload
-    }
-
-    #[rstest]
-    #[case::missing(None, true)]
-    #[case::terminating(Some(terminating()), true)]
-    #[case::without_quota_or_check(Some(Workload::default()), false)]
-    fn only_a_missing_or_terminating_original_makes_orphans(
-        #[case] original: Option<Workload>,
-        #[case] orphaned: bool,
-    ) {
-        assert_eq!(is_orphaned(original.as_ref()), orphaned);
-    }
 
     #[test]
     #[traced_test]

@@ -7,11 +7,12 @@ use batch_api::kueue::names::{
 use batch_api::kueue::{ConditionType, Reason, Workload};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, ObjectMeta};
 use kube::ResourceExt;
-use serde::Deserialize;
+use kube::core::{DynamicObject, TypeMeta};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
-use crate::multikueue::form::Draft;
-use crate::multikueue::job::{Kind, Status};
-use crate::runtime::{Error, Key, Result};
+use crate::multikueue::adapter::Kind;
+use crate::runtime::Key;
 
 /// The MultiKueueCluster through which a Workload was sent. Several can lead to one cluster.
 const WORKER_ANNOTATION: &str = "batch-controllers/worker";
@@ -38,7 +39,7 @@ pub(in crate::multikueue) struct Identity {
     pub origin_uid: Option<String>,
     pub terminating: bool,
     /// Whether it has one of the [`KUEUE_FINALIZERS`].
-    pub held: bool,
+    pub has_finalizer: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -48,11 +49,11 @@ pub(in crate::multikueue) struct WorkloadCopy {
     pub origin_generation: Option<i64>,
     /// Whether a job has taken it as its Workload.
     pub adopted: bool,
-    pub stage: Stage,
+    pub phase: Phase,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(in crate::multikueue) enum Stage {
+pub(in crate::multikueue) enum Phase {
     Waiting,
     Admitted,
     Evicted,
@@ -62,14 +63,15 @@ pub(in crate::multikueue) enum Stage {
     Abandoned(String),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(in crate::multikueue) struct JobCopy {
     pub id: Identity,
-    pub status: Status,
+    pub status: Value,
+    pub has_ended: bool,
 }
 
 /// All that is read of a Workload's status on a worker.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Conditions {
     #[serde(default)]
     conditions: Vec<Condition>,
@@ -93,12 +95,16 @@ impl Identity {
             uid: meta.uid.clone().unwrap_or_default(),
             origin_uid: annotation(meta, MULTIKUEUE_ORIGIN_UID_ANNOTATION).cloned(),
             terminating: meta.deletion_timestamp.is_some(),
-            held: meta.finalizers.iter().flatten().any(|name| KUEUE_FINALIZERS.contains(&name.as_str())),
+            has_finalizer: meta
+                .finalizers
+                .iter()
+                .flatten()
+                .any(|name| KUEUE_FINALIZERS.contains(&name.as_str())),
         }
     }
 
     pub fn is_removable(&self) -> bool {
-        !self.terminating || self.held
+        !self.terminating || self.has_finalizer
     }
 
     /// Whether this is no copy of an earlier object of the same name.
@@ -108,7 +114,8 @@ impl Identity {
 }
 
 impl WorkloadCopy {
-    pub fn draft(workload: &Workload, origin: &str, worker: &str) -> Result<Draft> {
+    /// The copy to create on a worker.
+    pub fn of(workload: &Workload, origin: &str, worker: &str) -> DynamicObject {
         let (mut labels, mut annotations) = (workload.labels().clone(), workload.annotations().clone());
         labels.remove(JOB_UID_LABEL);
         labels.insert(MULTIKUEUE_ORIGIN_LABEL.into(), origin.into());
@@ -124,7 +131,11 @@ impl WorkloadCopy {
             annotations: Some(annotations),
             ..ObjectMeta::default()
         };
-        Ok(Draft { metadata, spec: serde_json::to_value(&workload.spec).map_err(Error::other)? })
+        DynamicObject {
+            types: Some(TypeMeta::resource::<Workload>()),
+            metadata,
+            data: json!({ "spec": workload.spec }),
+        }
     }
 
     pub(super) fn new(meta: &ObjectMeta, status: Option<&Conditions>) -> Self {
@@ -133,22 +144,22 @@ impl WorkloadCopy {
             sent_through: annotation(meta, WORKER_ANNOTATION).cloned(),
             origin_generation: annotation(meta, GENERATION_ANNOTATION).and_then(|text| text.parse().ok()),
             adopted: meta.owner_references.as_ref().is_some_and(|owners| !owners.is_empty()),
-            stage: status.map_or(Stage::Waiting, Conditions::stage),
+            phase: status.map_or(Phase::Waiting, Conditions::phase),
         }
     }
 }
 
 impl Conditions {
-    fn stage(&self) -> Stage {
+    fn phase(&self) -> Phase {
         let holds = |type_: ConditionType| {
             self.conditions.iter().find(|it| it.type_ == type_.as_ref() && it.status == "True")
         };
         match holds(ConditionType::Finished) {
-            _ if holds(ConditionType::Evicted).is_some() => Stage::Evicted,
-            Some(end) if matches!(end.reason.parse(), Ok(Reason::Succeeded | Reason::Failed)) => Stage::Ended,
-            Some(end) => Stage::Abandoned(end.reason.clone()),
-            None if holds(ConditionType::Admitted).is_some() => Stage::Admitted,
-            None => Stage::Waiting,
+            _ if holds(ConditionType::Evicted).is_some() => Phase::Evicted,
+            Some(end) if matches!(end.reason.parse(), Ok(Reason::Succeeded | Reason::Failed)) => Phase::Ended,
+            Some(end) => Phase::Abandoned(end.reason.clone()),
+            None if holds(ConditionType::Admitted).is_some() => Phase::Admitted,
+            None => Phase::Waiting,
         }
     }
 }
@@ -167,20 +178,20 @@ mod tests {
     use super::*;
 
     #[rstest]
-    #[case::quota_is_not_enough(&[(QuotaReserved, Reason::QuotaReserved)], Stage::Waiting)]
-    #[case::admitted(&[(Admitted, Reason::Admitted)], Stage::Admitted)]
-    #[case::still_stopping(&[(Admitted, Reason::Admitted), (Evicted, Reason::Preempted)], Stage::Evicted)]
-    #[case::pod_killed_by_eviction(&[(Evicted, Reason::Preempted), (Finished, Reason::Failed)], Stage::Evicted)]
-    #[case::failed(&[(Admitted, Reason::Admitted), (Finished, Reason::Failed)], Stage::Ended)]
-    #[case::job_deleted(&[(Finished, Reason::OwnerNotFound)], Stage::Abandoned("OwnerNotFound".into()))]
-    fn the_stage_follows_the_true_conditions(
+    #[case::quota_is_not_enough(&[(QuotaReserved, Reason::QuotaReserved)], Phase::Waiting)]
+    #[case::admitted(&[(Admitted, Reason::Admitted)], Phase::Admitted)]
+    #[case::still_stopping(&[(Admitted, Reason::Admitted), (Evicted, Reason::Preempted)], Phase::Evicted)]
+    #[case::pod_killed_by_eviction(&[(Evicted, Reason::Preempted), (Finished, Reason::Failed)], Phase::Evicted)]
+    #[case::failed(&[(Admitted, Reason::Admitted), (Finished, Reason::Failed)], Phase::Ended)]
+    #[case::job_deleted(&[(Finished, Reason::OwnerNotFound)], Phase::Abandoned("OwnerNotFound".into()))]
+    fn the_phase_follows_the_true_conditions(
         #[case] hold: &[(ConditionType, Reason)],
-        #[case] expected: Stage,
+        #[case] expected: Phase,
     ) {
         let mut workload = Workload::default();
         for (type_, reason) in hold {
             workload.set_condition(*type_, true, reason, "", Timestamp::UNIX_EPOCH);
         }
-        assert_eq!(Conditions { conditions: workload.conditions().to_vec() }.stage(), expected);
+        assert_eq!(Conditions { conditions: workload.conditions().to_vec() }.phase(), expected);
     }
 }

@@ -3,24 +3,22 @@ use std::time::Duration;
 use batch_api::kueue::CheckState::{Pending, Ready, Retry};
 use batch_api::kueue::ConditionType::{Evicted, Finished, QuotaReserved};
 use batch_api::kueue::{AdmissionCheckState, CheckState, ConditionType, Conditioned, Workload};
-use k8s_openapi::api::batch::v1::{JobCondition, JobStatus};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use k8s_openapi::jiff::Timestamp;
 use rstest::rstest;
-use tracing_test::traced_test;
+use serde_json::{Value, json};
 
-use super::plan::{Reach, Situation, Step, Worker};
-use crate::multikueue::job::{Kind, Original, Status};
-use crate::multikueue::worker::Stage::{Abandoned, Admitted, Ended, Waiting};
-use crate::multikueue::worker::{Copies, Identity, JobCopy, Stage, WorkloadCopy};
-use crate::runtime::Key;
+use super::{Action, Connectivity, Snapshot, Worker, plan};
+use crate::multikueue::adapter::{Kind, LocalJob};
+use crate::multikueue::remote::Phase::{Abandoned, Admitted, Ended, Waiting};
+use crate::multikueue::remote::{Copies, Identity, JobCopy, Phase, WorkloadCopy};
 
 /// A Workload with quota and a pending check, its suspended job, and the empty workers `a` and `b`.
 struct Given {
     workload: Workload,
     withdrawn: bool,
     kind: Option<Kind>,
-    job: Original,
+    job: LocalJob,
     workers: [Worker; 2],
 }
 
@@ -35,19 +33,13 @@ fn given() -> Given {
         Some(vec![OwnerReference { controller: Some(true), ..Default::default() }]);
     workload.status_mut().admission_checks.push(AdmissionCheckState::default());
     workload.status_mut().nominated_cluster_names = vec!["a".into(), "b".into()];
-    let job = Original {
-        kind: Kind::Job,
-        key: Key::default(),
-        uid: "job".into(),
-        version: None,
-        terminating: false,
-        suspended: true,
-        runs_here: None,
-        status: JobStatus::default().into(),
+    let job = LocalJob::example();
+    let worker = |name: &str| Worker {
+        name: name.into(),
+        eligible: true,
+        connectivity: Connectivity::Connected(Copies::default()),
     };
-    let worker =
-        |name: &str| Worker { name: name.into(), eligible: true, reach: Reach::Connected(Copies::default()) };
-    Given { workload, withdrawn: false, kind: Some(Kind::Job), job, workers: ["a", "b"].map(worker) }
+    Given { workload, withdrawn: false, kind: Some(job.kind.clone()), job, workers: ["a", "b"].map(worker) }
         .is(QuotaReserved)
 }
 
@@ -57,14 +49,12 @@ fn running() -> Given {
     given.with(|it| (it.job.suspended, it.job.status) = (false, active()))
 }
 
-fn active() -> Status {
-    JobStatus { active: Some(1), ..JobStatus::default() }.into()
+fn active() -> Value {
+    json!({"active": 1})
 }
 
-fn complete() -> Status {
-    let complete =
-        JobCondition { type_: "Complete".into(), status: "True".into(), ..JobCondition::default() };
-    JobStatus { conditions: Some(vec![complete]), ..JobStatus::default() }.into()
+fn complete() -> Value {
+    json!({"conditions": [{"type": "Complete", "status": "True"}]})
 }
 
 impl Given {
@@ -90,57 +80,62 @@ impl Given {
     }
 
     fn on(self, worker: usize, change: impl FnOnce(&mut Copies)) -> Self {
-        self.with(|it| match &mut it.workers[worker].reach {
-            Reach::Connected(copies) => change(copies),
-            reach => panic!("the worker is {reach:?}"),
+        self.with(|it| match &mut it.workers[worker].connectivity {
+            Connectivity::Connected(copies) => change(copies),
+            connectivity => panic!("the worker is {connectivity:?}"),
         })
     }
 
-    fn offer(self, worker: usize, stage: Stage) -> Self {
+    fn offer(self, worker: usize, phase: Phase) -> Self {
         let id = Identity { origin_uid: Some("workload".into()), ..Identity::default() };
-        let copy = WorkloadCopy { id, sent_through: None, origin_generation: Some(1), adopted: false, stage };
+        let copy = WorkloadCopy { id, sent_through: None, origin_generation: Some(1), adopted: false, phase };
         self.on(worker, |copies| copies.workload = Some(copy))
     }
 
-    fn job(self, worker: usize, status: Status) -> Self {
-        let id = Identity { kind: Some(Kind::Job), ..Identity::default() };
-        self.on(worker, |copies| copies.jobs = vec![JobCopy { id, status }])
+    fn job(self, worker: usize, status: Value) -> Self {
+        let id = Identity { kind: self.kind.clone(), ..Identity::default() };
+        let has_ended = status == complete();
+        self.on(worker, |copies| copies.jobs = vec![JobCopy { id, status, has_ended }])
     }
 
     fn lost(self, worker: usize, grace: u64) -> Self {
-        self.with(|it| it.workers[worker].reach = Reach::Lost { grace: Duration::from_secs(grace) })
+        self.with(|it| {
+            it.workers[worker].connectivity = Connectivity::Lost { grace: Duration::from_secs(grace) }
+        })
     }
 
     fn plan(self) -> String {
         let Self { workload, withdrawn, kind, job, workers } = self;
         let check = workload.status().admission_checks.first();
-        let situation = Situation {
+        let snapshot = Snapshot {
             workload: &workload,
             withdrawn,
             check,
             kind,
             jobs: vec![job],
             workers: workers.into(),
+            now: Timestamp::UNIX_EPOCH,
         };
-        situation.plan().iter().map(describe).collect::<Vec<_>>().join(", ")
+        plan(&snapshot).iter().map(describe).collect::<Vec<_>>().join(", ")
     }
 }
 
-fn describe(step: &Step<'_>) -> String {
-    match step {
-        Step::Nominate(workers) => format!("nominate {}", workers.join("+")),
-        Step::Offer(worker) => format!("offer {worker}"),
-        Step::Choose(worker) => format!("choose {worker}"),
-        Step::Send(worker, _) => format!("send {worker}"),
-        Step::Answer(state, _) => state.to_string(),
-        Step::SetStatus(_, status) if status.is_final() => "show outcome".into(),
-        Step::SetStatus(_, status) if *status == active() => "show active".into(),
-        Step::SetStatus(..) => "show idle".into(),
-        Step::Remove(worker, copies) => {
-            let kinds: Vec<_> = copies.iter().map(|id| id.kind.map_or("workload", |_| "job")).collect();
+fn describe(action: &Action<'_>) -> String {
+    match action {
+        Action::Nominate(workers) => format!("nominate {}", workers.join("+")),
+        Action::CreateWorkload(worker) => format!("offer {worker}"),
+        Action::SetClusterName(worker) => format!("choose {worker}"),
+        Action::CreateJob(worker, _) => format!("send {worker}"),
+        Action::SetCheckState(state, _) => state.to_string(),
+        Action::SetStatus(_, status) if *status == complete() => "show outcome".into(),
+        Action::SetStatus(_, status) if *status == active() => "show active".into(),
+        Action::SetStatus(..) => "show idle".into(),
+        Action::Delete(worker, copies) => {
+            let kinds: Vec<_> =
+                copies.iter().map(|id| id.kind.as_ref().map_or("workload", |_| "job")).collect();
             format!("remove {} from {worker}", kinds.join("+"))
         }
-        Step::LookAgainIn(delay) => format!("wait {delay:?}"),
+        Action::RequeueAfter(delay) => format!("wait {delay:?}"),
     }
 }
 
@@ -181,7 +176,7 @@ fn another_check(given: &mut Given) {
     ""
 )]
 #[case::worker_not_heard_yet(
-    given().offer(B, Admitted).with(|it| it.workers[A].reach = Reach::Connecting),
+    given().offer(B, Admitted).with(|it| it.workers[A].connectivity = Connectivity::Connecting),
     "nominate b"
 )]
 fn a_worker_is_chosen_only_when_the_job_runs_nowhere(#[case] given: Given, #[case] expected: &str) {
@@ -193,7 +188,7 @@ fn a_worker_is_chosen_only_when_the_job_runs_nowhere(#[case] given: Given, #[cas
 #[case::stale_job_first(given().chosen().offer(A, Admitted).job(B, active()), "remove job from b")]
 #[case::sent(given().chosen().offer(A, Admitted).job(A, active()), "Ready")]
 #[case::not_unsuspended_yet(given().chosen().check(Ready).offer(A, Admitted).job(A, active()), "")]
-#[case::unsuspended(running().with(|it| it.job.status = JobStatus::default().into()), "show active")]
+#[case::unsuspended(running().with(|it| it.job.status = json!({})), "show active")]
 #[case::steady(running(), "")]
 #[case::winner_dropped(running().with(|it| it.workers[A].eligible = false), "")]
 #[case::lost_worker_returns(running().offer(B, Admitted).job(B, active()), "remove job+workload from b")]
@@ -211,11 +206,11 @@ fn the_job_runs_only_where_cluster_name_says(#[case] given: Given, #[case] expec
 
 #[rstest]
 #[case::short_outage(running().lost(A, 3), "wait 3s")]
-#[case::just_started(running().with(|it| it.workers[A].reach = Reach::Connecting), "")]
+#[case::just_started(running().with(|it| it.workers[A].connectivity = Connectivity::Connecting), "")]
 #[case::long_outage(running().lost(A, 0), "Retry")]
-#[case::outage_after_the_end(running().lost(A, 0).with(|it| it.job.status = complete()), "")]
-#[case::evicted_there(running().offer(A, Stage::Evicted), "Retry")]
-#[case::evicted_there_too_late(running().offer(A, Stage::Evicted).job(A, complete()), "show outcome")]
+#[case::outage_after_the_end(running().lost(A, 0).with(|it| it.job.has_ended = true), "")]
+#[case::evicted_there(running().offer(A, Phase::Evicted), "Retry")]
+#[case::evicted_there_too_late(running().offer(A, Phase::Evicted).job(A, complete()), "show outcome")]
 #[case::out_of_sync(running().offer(A, Abandoned("OutOfSync".into())), "Retry")]
 #[case::workload_deleted_there(running().on(A, |it| it.workload = None), "Retry")]
 #[case::job_deleted_there(running().on(A, |it| it.jobs.clear()), "Retry")]
@@ -240,17 +235,4 @@ fn a_setback_on_the_worker_requeues(#[case] given: Given, #[case] expected: &str
 )]
 fn copies_go_before_the_job_shows_idle(#[case] given: Given, #[case] expected: &str) {
     assert_eq!(given.plan(), expected);
-}
-
-#[test]
-#[traced_test]
-fn choices_and_requeues_are_logged() {
-    let key = Key::new("team", "train");
-    super::log(&key, &Step::Choose("east"));
-    super::log(&key, &Step::Answer(Retry, "Worker east is unreachable".into()));
-
-    assert!(logs_contain(r#"worker chosen namespace="team" name="train" worker="east""#));
-    assert!(logs_contain(
-        r#"back to its queue namespace="team" name="train" cause="Worker east is unreachable""#
-    ));
 }

@@ -9,11 +9,11 @@ use kube::runtime::utils::Backoff;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-use super::Connection;
 use crate::config::MultiKueue;
+use crate::multikueue::adapter::Kind;
 use crate::multikueue::collector;
-use crate::multikueue::job::Kind;
-use crate::runtime::{Cache, Error, Key, Queue, backoff};
+use crate::multikueue::remote::{Connection, ConnectionError};
+use crate::runtime::{Cache, Key, Queue, backoff};
 
 /// Jitter can double it.
 const LONGEST_RETRY: Duration = Duration::from_secs(1);
@@ -27,30 +27,36 @@ pub(in crate::multikueue) enum State {
     },
     Down {
         since: Instant,
-        fault: Fault,
+        failure: Failure,
     },
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(in crate::multikueue) struct Fault {
+pub(in crate::multikueue) struct Failure {
     pub reason: Reason,
     pub message: String,
 }
 
+impl Failure {
+    pub(super) fn bad_kubeconfig(message: String) -> Self {
+        Self { reason: Reason::BadKubeConfig, message }
+    }
+}
+
 /// What all links share.
-pub(super) struct Surroundings {
+pub(super) struct Shared {
     pub config: MultiKueue,
     pub kinds: Vec<Kind>,
     pub workloads: Cache<Workload>,
     pub dispatch: Queue<Key>,
-    /// Told the name of a worker whose [`State`] has changed.
+    /// Told the name of a worker whose [`State`], or one of whose kinds, has changed.
     pub changed: Box<dyn Fn(&str) + Send + Sync>,
 }
 
 pub(super) struct Link {
     pub worker: String,
     pub state: Arc<Mutex<State>>,
-    pub surroundings: Arc<Surroundings>,
+    pub shared: Arc<Shared>,
 }
 
 impl State {
@@ -69,7 +75,7 @@ impl Link {
         loop {
             let began = Instant::now();
             let error = self.connect(client.clone()).await;
-            self.went_down(Fault { reason: Reason::ClientConnectionFailed, message: error.to_string() });
+            self.went_down(Failure { reason: Reason::ClientConnectionFailed, message: error.to_string() });
             if began.elapsed() > LONGEST_RETRY * 2 {
                 delays.reset();
             }
@@ -78,36 +84,36 @@ impl Link {
     }
 
     /// Connects, and returns why that failed or ended.
-    async fn connect(&self, client: Client) -> Error {
-        let Surroundings { config, kinds, workloads, dispatch, changed } = &*self.surroundings;
+    async fn connect(&self, client: Client) -> ConnectionError {
+        let Shared { config, kinds, workloads, dispatch, changed } = &*self.shared;
         let (connection, _close) = match Connection::open(client, &config.origin, kinds).await {
             Ok((connection, close)) => (Arc::new(connection), close),
             Err(error) => return error,
         };
         *self.state.lock() = State::Up(Arc::clone(&connection));
         tracing::info!(worker = self.worker, "worker connected");
-        connection.announce(dispatch);
-        changed(&self.worker);
+        connection.subscribe(dispatch);
         tokio::select! {
+            never = connection.on_kind_change(|| changed(&self.worker)) => match never {},
             error = connection.failure() => error,
             never = collector::run(&self.worker, &connection, workloads, config.gc_interval) => match never {},
         }
     }
 
-    pub fn went_down(&self, fault: Fault) {
-        if record_fault(&self.worker, &mut self.state.lock(), fault) {
-            (self.surroundings.changed)(&self.worker);
+    pub fn went_down(&self, failure: Failure) {
+        if record_failure(&self.worker, &mut self.state.lock(), failure) {
+            (self.shared.changed)(&self.worker);
         }
     }
 }
 
-/// Tells whether the fault is news. The time of the loss stays that of the first fault.
-fn record_fault(worker: &str, state: &mut State, fault: Fault) -> bool {
-    if matches!(state, State::Down { fault: known, .. } if *known == fault) {
+/// Tells whether the failure is news. The time of the loss stays that of the first failure.
+fn record_failure(worker: &str, state: &mut State, failure: Failure) -> bool {
+    if matches!(state, State::Down { failure: known, .. } if *known == failure) {
         return false;
     }
-    tracing::warn!(worker, reason = %fault.reason, cause = fault.message, "worker unreachable");
-    *state = State::Down { since: state.lost_since(), fault };
+    tracing::warn!(worker, reason = %failure.reason, cause = failure.message, "worker unreachable");
+    *state = State::Down { since: state.lost_since(), failure };
     true
 }
 
@@ -123,10 +129,10 @@ mod tests {
         let since = Instant::now();
         let mut state = State::Connecting { since };
         let news = ["refused", "refused", "unauthorized"].map(|message| {
-            record_fault(
+            record_failure(
                 "east",
                 &mut state,
-                Fault { reason: Reason::ClientConnectionFailed, message: message.into() },
+                Failure { reason: Reason::ClientConnectionFailed, message: message.into() },
             )
         });
 

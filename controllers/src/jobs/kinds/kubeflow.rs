@@ -1,0 +1,14 @@
+//! MPIJob, PyTorchJob and TFJob, which share their `runPolicy`.
+
+use serde_json::Value;
+
+use super::{Integration, remove};
+
+pub(super) struct Kubeflow;
+
+impl Integration for Kubeflow {
+    fn prepare_copy(&self, data: &mut Value) {
+        // The worker must not delete the copy before its outcome has been read.
+        remove(data, "/spec/runPolicy/ttlSecondsAfterFinished");
+    }
+}

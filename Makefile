@@ -1,7 +1,7 @@
 # FILTER narrows a run, as in `make test-e2e FILTER=managed_by`.
 FILTER ?=
 
-.PHONY: help test test-e2e test-e2e-kind test-kind-cleanup test-regressions bench lint manifests verify dist
+.PHONY: help test test-e2e test-e2e-kind test-kind-cleanup test-regressions bench fmt lint manifests verify dist
 
 help: ## List these targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 20
@@ -23,6 +23,10 @@ test-regressions: ## Put each known bug back, and require the suite to catch it
 
 bench: ## Measure a release build of the controllers
 	cargo run --release --package suite -- bench
+
+fmt: ## Format all Rust, the areas' folders included
+	cargo fmt --all
+	rustfmt --edition 2024 suite/src/*/mod.rs
 
 lint: ## rustfmt, clippy and shellcheck
 	ci/lint.sh

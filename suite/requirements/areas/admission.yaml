@@ -28,7 +28,7 @@ requirements:
       owner, the label `kueue.x-k8s.io/job-uid`, the finalizer `kueue.x-k8s.io/resource-in-use`, the job's
       queue in `spec.queueName`, and `spec.active` true.
     level: core
-    applies_to: [Job, JobSet, MPIJob, Pod]
+    applies_to: [any job, Pod]
     documented:
       - https://kueue.sigs.k8s.io/docs/concepts/workload/
 
@@ -37,10 +37,10 @@ requirements:
     text: >-
       For a Job, `spec.podSets` has one pod set, `main`, whose count is the lesser of `parallelism` and
       `completions`. For a JobSet it has one for each replicated job, under that job's name, whose count is
-      `replicas` times that lesser number. For an MPIJob it has `launcher` and `worker`. For a Pod it has
-      `main`, with a count of 1.
+      `replicas` times that lesser number. For any other job it has those that its kind file describes, such as
+      `launcher` and `worker` for an MPIJob. For a Pod it has `main`, with a count of 1.
     level: core
-    applies_to: [Job, JobSet, MPIJob, Pod]
+    applies_to: [any job, Pod]
 
   - id: ADM-03
     title: A job that fits is admitted, and only then starts.
@@ -50,7 +50,7 @@ requirements:
       `count`, `flavors` and `resourceUsage`. Only then does the job start. The usage is the count times the
       Pod's effective request, in which init containers count and limits stand in for missing requests.
     level: core
-    applies_to: [Job, JobSet, MPIJob, Pod]
+    applies_to: [any job, Pod]
     documented:
       - https://kueue.sigs.k8s.io/docs/concepts/workload/#resource-requests
 
@@ -111,11 +111,11 @@ requirements:
     title: Jobs are admitted by priority, and then by age.
     text: >-
       A Workload's `spec.priority` comes from the WorkloadPriorityClass that the label
-      `kueue.x-k8s.io/priority-class` names, or else from the pod template's PriorityClass, or else is 0. Its
-      `spec.priorityClassRef` names the source. A higher priority is admitted first, and among equals the
-      older Workload is.
+      `kueue.x-k8s.io/priority-class` names, or else from the PriorityClass in the job's own field for one, or
+      else from the pod template's, or else is 0. Its `spec.priorityClassRef` names the source. A higher
+      priority is admitted first, and among equals the older Workload is.
     level: core
-    applies_to: [Job]
+    applies_to: [any job]
     documented:
       - https://kueue.sigs.k8s.io/docs/concepts/workload_priority_class/
 
@@ -136,11 +136,12 @@ requirements:
   - id: ADM-11
     title: An evicted job keeps its quota until it has stopped.
     text: >-
-      An evicted Job is suspended. Only once its `status.active` is 0 does its Workload get `QuotaReserved`
-      False and `Admitted` False and lose `status.admission`, and only then is the quota reused. When it is
-      admitted again, the same Workload has `Evicted` False with reason `QuotaReserved`.
+      An evicted job is suspended. Only once its status shows nothing active, as `status.active` does for a Job,
+      does its Workload get `QuotaReserved` False and `Admitted` False and lose `status.admission`, and only
+      then is the quota reused. When it is admitted again, the same Workload has `Evicted` False with reason
+      `QuotaReserved`.
     level: core
-    applies_to: [Job]
+    applies_to: [any job]
 
   - id: ADM-12
     title: A queue can be held, drained and restarted.
@@ -173,7 +174,7 @@ requirements:
       `Deactivated`. Its quota is released, and none is reserved while it is inactive. Setting the field to
       true gives it `Requeued` True with reason `Reactivated`, and it is admitted again.
     level: core
-    applies_to: [Job, JobSet, MPIJob]
+    applies_to: [any job]
     documented:
       - https://kueue.sigs.k8s.io/docs/concepts/workload/#active
 
@@ -195,9 +196,9 @@ requirements:
     text: >-
       When a job completes or fails, its Workload gets `Finished` True with reason `Succeeded` or `Failed` and
       loses its finalizer, even if that write is refused at first, and the quota is reused. Deleting that
-      Workload does not create another.
+      Workload does not create another. A RayCluster never ends, so this does not apply to it.
     level: core
-    applies_to: [Job, JobSet, MPIJob]
+    applies_to: [any job]
 
   - id: ADM-17
     title: Quota that a running job no longer needs is reclaimed.
@@ -217,7 +218,7 @@ requirements:
       the Workload stays, with `Finished` True and reason `OwnerNotFound`. When the Workload of a running
       job is deleted, the job is suspended until a new Workload is admitted.
     level: core
-    applies_to: [Job, JobSet, MPIJob]
+    applies_to: [any job]
 
   - id: ADM-19
     title: A change of size must be admitted.
@@ -283,7 +284,7 @@ requirements:
       its uid and takes the priority of that class. Adding the label to a running job is refused, and so is
       removing it from any.
     level: core
-    applies_to: [Job, JobSet, MPIJob, Pod]
+    applies_to: [any job, Pod]
     documented:
       - https://kueue.sigs.k8s.io/docs/concepts/workload_priority_class/#mutability-of-priority-fields
 

@@ -7,11 +7,13 @@ introduction:
     running on the manager while a worker runs it.
   glossary:
     - term: "`managedBy`"
-      meaning: "`spec.managedBy` on a Job or JobSet, and `spec.runPolicy.managedBy` on an MPIJob."
+      meaning: >-
+        The field that the kind file names: `spec.managedBy` on a Job or JobSet, and `spec.runPolicy.managedBy`
+        on an MPIJob. No requirement about it, or about MultiKueue, applies to a kind that lacks it.
     - term: built-in name
       meaning: >-
-        `kubernetes.io/job-controller` for a Job, `jobset.sigs.k8s.io/jobset-controller` for a JobSet and
-        `kubeflow.org/mpi-operator` for an MPIJob.
+        The name of the kind's own controller, which is `defaultManagedBy` in its kind file:
+        `kubernetes.io/job-controller` for a Job, and `jobset.sigs.k8s.io/jobset-controller` for a JobSet.
     - term: foreign
       meaning: Any other value, MultiKueue's `kueue.x-k8s.io/multikueue` included.
     - term: MultiKueue queue
@@ -28,7 +30,7 @@ requirements:
       When a job is created without `managedBy` and without a queue label, the reply has no `managedBy`.
       Nothing fills in the built-in name, or adds the old label `alpha.jobset.sigs.k8s.io/managed-by`.
     level: core
-    applies_to: [Job, JobSet, MPIJob]
+    applies_to: [any job]
 
   - id: MBY-02
     title: The built-in controller runs a job that names no other.
@@ -107,7 +109,7 @@ requirements:
       sent.
     level: extended
     needs: MultiKueue
-    applies_to: [Job, JobSet, MPIJob]
+    applies_to: [any job]
     documented:
       - https://kueue.sigs.k8s.io/docs/tasks/run/multikueue/jobsets/
       - https://kueue.sigs.k8s.io/docs/tasks/run/multikueue/mpijob/
@@ -118,7 +120,7 @@ requirements:
       A job that is created for an ordinary queue, or for a LocalQueue that does not exist, is accepted and
       suspended, with `managedBy` as it was sent.
     level: core
-    applies_to: [Job, JobSet, MPIJob]
+    applies_to: [any job]
 
   - id: MBY-10
     title: MultiKueue rejects a job that it does not manage.
@@ -129,15 +131,16 @@ requirements:
       loses its quota. The job stays suspended, and no worker receives anything.
     level: extended
     needs: MultiKueue
-    applies_to: [Job, JobSet, MPIJob]
+    applies_to: [any job]
 
   - id: MBY-11
     title: Another controller's job is queued like any other.
     text: >-
       A job with a foreign `managedBy` in an ordinary queue has its Workload admitted and is unsuspended.
-      Running it is left to the controller that it names, so MBY-03 still holds.
+      Running it is left to the controller that it names, so MBY-03 still holds. An unsuspended RayJob or
+      AppWrapper may lack the suspend field, where the other kinds have `false`.
     level: core
-    applies_to: [Job, JobSet, MPIJob]
+    applies_to: [any job]
 
   - id: MBY-12
     title: A dispatched job runs on the worker and not on the manager.
@@ -147,7 +150,7 @@ requirements:
       Jobs or a Service.
     level: extended
     needs: MultiKueue
-    applies_to: [Job, JobSet, MPIJob]
+    applies_to: [any job]
     documented:
       - https://kueue.sigs.k8s.io/docs/tasks/run/multikueue/mpijob/
       - https://github.com/kubernetes/enhancements/tree/master/keps/sig-apps/4368-support-managed-by-for-batch-jobs

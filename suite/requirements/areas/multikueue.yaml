@@ -141,7 +141,7 @@ requirements:
       label and `prebuilt-workload-name`, as an annotation or a label. It becomes the owner of the remote
       Workload, and no second Workload appears. A Job gets a fresh selector.
     level: core
-    applies_to: [Job, JobSet, MPIJob]
+    applies_to: [any job]
     documented:
       - https://kueue.sigs.k8s.io/docs/concepts/multikueue/#job-flow
 
@@ -159,7 +159,7 @@ requirements:
       When the status of the remote job changes, the manager's job shows it, with no other event needed. A
       suspended Job never gains a `startTime`.
     level: core
-    applies_to: [Job, JobSet, MPIJob]
+    applies_to: [any job]
     documented:
       - https://kueue.sigs.k8s.io/docs/concepts/multikueue/#job-flow
 
@@ -169,7 +169,7 @@ requirements:
       When the remote job ends, its final status is on the manager, and the Workload gets `Finished` True with
       reason `Succeeded` or `Failed`. The quota is freed and the copies are deleted.
     level: core
-    applies_to: [Job, JobSet, MPIJob, Pod, pod group]
+    applies_to: [any job, Pod, pod group]
     documented:
       - https://kueue.sigs.k8s.io/docs/concepts/multikueue/#job-flow
 
@@ -179,7 +179,7 @@ requirements:
       When a dispatched job is deleted on the manager, its copies are deleted promptly, even with garbage
       collection turned off.
     level: core
-    applies_to: [Job, JobSet, MPIJob, Pod]
+    applies_to: [any job, Pod]
     documented:
       - https://github.com/kubernetes-sigs/kueue/tree/v0.19.2/keps/693-multikueue#proposal
 
@@ -190,7 +190,7 @@ requirements:
       suspended with nothing active. Its `clusterName` is cleared, the quota is freed and the copies are
       deleted. Once it is reactivated, it is dispatched again.
     level: core
-    applies_to: [Job, JobSet]
+    applies_to: [any job]
     documented:
       - https://github.com/kubernetes-sigs/kueue/tree/v0.19.2/keps/693-multikueue#proposal
 
@@ -340,7 +340,7 @@ requirements:
       worker, the new job never shows the outcome of that copy. It gets a copy of its own once the old one has
       gone. The same holds for a replacement Pod that takes the name of a failed one.
     level: strict
-    applies_to: [Job, JobSet, MPIJob, pod group]
+    applies_to: [any job, pod group]
 
   - id: STR-16
     title: A worker that can be reached does not stay inactive.

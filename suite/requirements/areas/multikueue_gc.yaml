@@ -80,7 +80,7 @@ requirements:
       When the controller owner of an orphan is a job that has this manager's origin label, that job is
       deleted too, and its child Jobs and Pods follow. Nothing is left running without an owner.
     level: core
-    applies_to: [Job, JobSet, MPIJob, Pod]
+    applies_to: [any job, Pod]
 
   - id: GC-06
     title: An orphan's owner is kept unless it is the manager's own job.
@@ -99,7 +99,7 @@ requirements:
       collected, with no change to the Secret.
     level: extended
     needs: a link that can be cut
-    applies_to: [Job, JobSet, MPIJob, Pod]
+    applies_to: [any job, Pod]
     documented:
       - https://github.com/kubernetes-sigs/kueue/tree/v0.19.2/keps/693-multikueue#garbage-collector
 
@@ -163,7 +163,7 @@ requirements:
       is not a valid label value is refused at start.
     level: extended
     needs: the setting `origin`
-    applies_to: [Workload, Job, JobSet, MPIJob, Pod]
+    applies_to: [Workload, any job, Pod]
     documented:
       - https://kueue.sigs.k8s.io/docs/reference/kueue-config.v1beta2/#config-kueue-x-k8s-io-v1beta2-MultiKueue
 
@@ -173,7 +173,7 @@ requirements:
       A remote job that has this manager's origin label, and neither a remote nor a local Workload, is
       collected.
     level: strict
-    applies_to: [Job]
+    applies_to: [any job, Pod]
 
   - id: STR-12
     title: The Pods of a collected group disappear.

@@ -135,12 +135,13 @@ requirements:
   - id: DIR-11
     title: A flavor that the job cannot run on is skipped.
     text: >-
-      A flavor is skipped if its `nodeLabels` contradict the Job's `nodeSelector` or its required node
-      affinity, or if neither the Job nor the flavor itself tolerates its `NoSchedule` `nodeTaints`. Keys that no flavor sets are
-      ignored. When no flavor is left, the Workload has `QuotaReserved` False with reason `Pending`. Adding
-      the missing toleration to the suspended Job admits it.
+      A flavor is skipped if its `nodeLabels` contradict the Job's `nodeSelector` or its required node affinity,
+      or if neither the Job nor the flavor itself tolerates its `NoSchedule` `nodeTaints`. Keys that no flavor
+      sets are ignored. When no flavor is left, the Workload has `QuotaReserved` False with reason `Pending`.
+      Adding the missing toleration to the suspended job admits it. A TrainJob's templates are in its runtime,
+      so it cannot be given one.
     level: core
-    applies_to: [Job]
+    applies_to: [any job]
     documented:
       - https://kueue.sigs.k8s.io/docs/concepts/resource_flavor/
 
@@ -149,9 +150,10 @@ requirements:
     text: >-
       No later than the write that unsuspends an admitted job, the `nodeSelector` of each pod template has the
       flavor's `nodeLabels`. The template's own keys, affinity, labels and annotations survive. Child Jobs and
-      Pods carry the result. The Workload's `spec.podSets` keep the original.
+      Pods carry the result. The Workload's `spec.podSets` keep the original. An AppWrapper gets the labels in
+      its `podSetInfos` and a TrainJob in its `runtimePatches`, and their templates stay as they are.
     level: core
-    applies_to: [Job, JobSet, MPIJob]
+    applies_to: [any job]
     documented:
       - https://kueue.sigs.k8s.io/docs/concepts/resource_flavor/
 
@@ -159,9 +161,9 @@ requirements:
     title: Admission adds the flavor's tolerations.
     text: >-
       On admission, the flavor's `tolerations` are added to those of the job or the Pod. One that is already
-      there appears only once.
+      there appears only once. For an AppWrapper or a TrainJob, avoiding such a repeat is left to its operator.
     level: core
-    applies_to: [Job, JobSet, MPIJob, Pod]
+    applies_to: [any job, Pod]
     documented:
       - https://kueue.sigs.k8s.io/docs/concepts/resource_flavor/
 
@@ -169,10 +171,10 @@ requirements:
     title: Each pod set gets the labels of its own flavors.
     text: >-
       When pod sets or roles get different flavors, each has only the node labels of its own flavor, and a
-      replacement Pod has those of its role. When one pod set gets a flavor from each of two resource groups,
-      it has the node labels of both.
+      replacement Pod has those of its role. When one pod set gets a flavor from each of two resource groups, it
+      has the node labels of both.
     level: core
-    applies_to: [Job, MPIJob, pod group]
+    applies_to: [any job, pod group]
 
   - id: DIR-15
     title: Admission narrows a Pod before it ungates it.
@@ -199,7 +201,7 @@ requirements:
       On admission, each pod template, or the Pod itself, gets three labels under `kueue.x-k8s.io/`: `podset`
       with the name of its pod set, `local-queue-name` and `cluster-queue-name`.
     level: core
-    applies_to: [Job, JobSet, MPIJob, Pod]
+    applies_to: [any job, Pod]
     documented:
       - https://kueue.sigs.k8s.io/docs/reference/labels-and-annotations/
 
@@ -211,7 +213,7 @@ requirements:
       checks merge. A write is denied if it names an unknown pod set, or changes the updates of a check that
       is `Ready`.
     level: core
-    applies_to: [Job, JobSet, MPIJob, Pod]
+    applies_to: [any job, Pod]
     documented:
       - https://kueue.sigs.k8s.io/docs/reference/kueue.v1beta2/#kueue-x-k8s-io-v1beta2-PodSetUpdate
 
@@ -231,9 +233,10 @@ requirements:
     text: >-
       An evicted job is suspended, and each of its pod templates is again as it was submitted. Nothing remains
       from flavors, from checks or of the labels of DIR-17. A Job also loses its `status.startTime`, and keeps
-      the labels that the API server gave its template.
+      the labels that the API server gave its template. An AppWrapper's `podSetInfos` and the patch of a
+      TrainJob are emptied.
     level: core
-    applies_to: [Job, JobSet, MPIJob]
+    applies_to: [any job]
 
   - id: DIR-21
     title: A job that moves to another flavor keeps nothing of the old one.
@@ -241,7 +244,7 @@ requirements:
       When a job is evicted and then admitted on another flavor, its pod templates have the node labels and
       tolerations of the new flavor, and none of the old one's.
     level: core
-    applies_to: [Job, JobSet, MPIJob]
+    applies_to: [any job]
 
   - id: DIR-22
     title: Changing a flavor does not disturb a running Job.

@@ -45,7 +45,7 @@ requirements:
       was unset, false or true, and whether it has a `name` or a `generateName`. A dry run gets the same reply
       and creates no Workload.
     level: core
-    applies_to: [Job, JobSet, MPIJob]
+    applies_to: [any job]
     documented:
       - https://kueue.sigs.k8s.io/docs/tasks/run/jobs/#1-define-the-job
 
@@ -56,19 +56,20 @@ requirements:
       reply has its suspend field as it was sent, and no queue label. A Pod gets no gate and no finalizer. The
       object gets no Workload.
     level: core
-    applies_to: [Job, JobSet, MPIJob, Pod]
+    applies_to: [any job, Pod]
     documented:
       - https://kueue.sigs.k8s.io/docs/tasks/manage/enforce_job_management/opt_in_namespace_management/#how-it-works
 
   - id: SUS-03
     title: Queueing changes nothing else in a job.
     text: >-
-      When the same job is sent with and without the queue label, the two replies differ only in that label
-      and the suspend field. Quantities are compared by value, and empty objects are ignored. A field that the
+      When the same job is sent with and without the queue label, the two replies differ only in that label and
+      the suspend field. Quantities are compared by value, and empty objects are ignored. A field that the
       installed CRD has, but the implementation does not know, survives both the creation and the start of the
-      job.
+      job. The last is checked with made-up fields only for a Job, JobSet or MPIJob: upstream replaces a
+      TrainJob and the lists in a Ray object whole, which loses only what their real CRDs would not have stored.
     level: core
-    applies_to: [Job, JobSet, MPIJob]
+    applies_to: [any job]
 
   - id: SUS-04
     title: A job may name a queue that does not exist yet.
@@ -76,16 +77,17 @@ requirements:
       When the queue label names a LocalQueue that does not exist, the job is accepted and is suspended in the
       reply. It gets a Workload, which waits as ADM-06 describes.
     level: core
-    applies_to: [Job, JobSet, MPIJob]
+    applies_to: [any job]
 
   - id: SUS-05
     title: A queue label that no queue could match is refused.
     text: >-
       Creation is refused when the queue label is a legal label value but not a DNS subdomain, such as
-      `Bad_Queue`. On a Job, JobSet or MPIJob the empty string is refused too. So is an update that gives a
-      suspended job such a value. A name with a dot, such as `a.b`, is accepted.
+      `Bad_Queue`. On a job the empty string is refused too. So is an update that gives such a value to a
+      suspended Job, JobSet, MPIJob, RayJob, RayCluster or TrainJob. A name with a dot, such as `a.b`, is
+      accepted. Upstream checks the label of other kinds only at creation: see STR-23.
     level: core
-    applies_to: [Job, JobSet, MPIJob, Pod]
+    applies_to: [any job, Pod]
 
   - id: SUS-06
     title: An object without a queue label joins the default LocalQueue.
@@ -94,7 +96,7 @@ requirements:
       the reply has that label with the value `default` and is suspended, or gated if it is a Pod. An object
       that names another queue keeps its value.
     level: core
-    applies_to: [Job, JobSet, MPIJob, Pod]
+    applies_to: [any job, Pod]
     documented:
       - https://kueue.sigs.k8s.io/docs/tasks/manage/enforce_job_management/setup_default_local_queue/
 
@@ -113,7 +115,7 @@ requirements:
       An update that changes, removes or adds the queue label and leaves the job unsuspended is refused. That
       includes one update that both changes the label and unsuspends the job.
     level: core
-    applies_to: [Job, JobSet, MPIJob]
+    applies_to: [any job]
 
   - id: SUS-09
     title: A waiting job can move to another queue.
@@ -122,7 +124,7 @@ requirements:
       uid, takes the new `spec.queueName` and is admitted in that queue. Adding the label to a suspended job
       that had none gives the job a Workload.
     level: core
-    applies_to: [Job, JobSet, MPIJob]
+    applies_to: [any job]
 
   - id: SUS-10
     title: A job that is unsuspended by hand is suspended again.
@@ -130,7 +132,7 @@ requirements:
       When a user sets the suspend field to false while the job's Workload is not admitted, the job is
       suspended again.
     level: core
-    applies_to: [Job, JobSet, MPIJob]
+    applies_to: [any job]
 
   - id: SUS-11
     title: The children of a queued job are not queued themselves.
@@ -170,7 +172,7 @@ requirements:
       admits it. Its child Jobs and Pods get no Workload and no gate.
     level: extended
     needs: the setting `manageJobsWithoutQueueName`
-    applies_to: [Job, JobSet, MPIJob, Pod]
+    applies_to: [any job, Pod]
     documented:
       - https://kueue.sigs.k8s.io/docs/tasks/manage/enforce_job_management/manage_jobs_without_queue_name/
 
@@ -183,7 +185,7 @@ requirements:
       label.
     level: extended
     needs: the setting `managedJobsNamespaceSelector`
-    applies_to: [Job, JobSet, MPIJob, Pod]
+    applies_to: [any job, Pod]
     documented:
       - https://kueue.sigs.k8s.io/docs/tasks/manage/enforce_job_management/opt_in_namespace_management/#how-it-works
 
@@ -194,7 +196,7 @@ requirements:
       could run without admission.
     level: extended
     needs: a controller that can be stopped
-    applies_to: [Job, JobSet, MPIJob, Pod]
+    applies_to: [any job, Pod]
 
   - id: STR-23
     title: No update can give a job a queue label that no queue could match.

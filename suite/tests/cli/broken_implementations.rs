@@ -1,5 +1,6 @@
 //! What is wrong with an implementation shows in the verdict, and explains itself.
 
+use rustix::process::{Signal, kill_process};
 use serde_json::json;
 
 use crate::support::{SLOW, Sandbox};
@@ -45,9 +46,11 @@ async fn every_collection_scenario_fails_when_nothing_is_collected() {
 }
 
 #[tokio::test]
-async fn a_controller_that_crashes_fails_the_scenario_with_its_log() {
+async fn a_crash_fails_the_scenario_with_its_log_though_it_is_a_known_failure() {
     let sandbox = Sandbox::new();
-    let mut run = sandbox.start(&format!("run {SLOW} --strict --timeout 5s"));
+    sandbox
+        .implementation(|file| file["knownFailures"] = json!([{"matches": SLOW, "reason": "It is slow."}]));
+    let mut run = sandbox.start(&format!("run {SLOW} --strict --timeout 5s --implementation mine.yaml"));
     run.prints("Running ").await;
     sandbox.logged("manager", "worker chosen").await;
 
@@ -55,4 +58,33 @@ async fn a_controller_that_crashes_fails_the_scenario_with_its_log() {
 
     run.finish().await.exits(1).says("batch-controllers on manager ended").says("worker chosen");
     sandbox.is_clean();
+}
+
+#[tokio::test]
+async fn a_crash_after_the_last_scenario_fails_the_run() {
+    let sandbox = Sandbox::new();
+    let mut run = sandbox.start("run finished_job_set_goes");
+    run.prints("Running ").await;
+    // The scenario takes seconds, and needs no worker. A stopped controller there holds the run at its last look at them.
+    let controller = sandbox.process(&["/worker2/controllers/"]).await;
+    kill_process(controller, Signal::STOP).unwrap();
+    run.prints("PASS").await;
+
+    kill_process(controller, Signal::KILL).unwrap();
+
+    run.finish().await.exits(1).says("Crashed while no scenario ran").says("on worker2 ended");
+    sandbox.is_clean();
+}
+
+#[tokio::test]
+async fn a_failed_set_up_is_not_excused_as_its_scenarios_known_failure() {
+    let sandbox = Sandbox::new();
+    sandbox.implementation(|file| {
+        file["controllers"][0]["config"]["multiKueue"]["gcInterval"] = json!("0s");
+        file["knownFailures"] = json!([{"matches": "GC-02", "reason": "Copies are not kept."}]);
+    });
+
+    let run = sandbox.run("run GC-02 --implementation mine.yaml --timeout 6s").await;
+
+    run.exits(1).says("The set-up failed at a step that relies on GC-01").never_says("KNOWN");
 }

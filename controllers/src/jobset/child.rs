@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use batch_api::jobset::{JobSet, ReplicatedJob, marks};
+use batch_api::jobset::{Coordinator, JobSet, ReplicatedJob, marks};
 use k8s_openapi::api::batch::v1::{Job, JobCondition};
 use k8s_openapi::api::core::v1::{Service, ServiceSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
@@ -40,9 +40,20 @@ pub fn job(job_set: &JobSet, replicated: &ReplicatedJob, index: i32) -> Job {
 
 /// The name of the Service that gives the Pods their hostnames, if they are to have any.
 pub fn subdomain(job_set: &JobSet) -> Option<String> {
-    let network = job_set.spec.network.clone().unwrap_or_default();
-    let chosen = network.subdomain.filter(|subdomain| !subdomain.is_empty());
-    network.enable_dns_hostnames.unwrap_or(true).then(|| chosen.unwrap_or_else(|| job_set.name_any()))
+    let is_enabled = job_set.spec.network.as_ref().and_then(|network| network.enable_dns_hostnames);
+    is_enabled.unwrap_or(true).then(|| subdomain_name(job_set))
+}
+
+fn subdomain_name(job_set: &JobSet) -> String {
+    let chosen = job_set.spec.network.as_ref().and_then(|network| network.subdomain.clone());
+    chosen.filter(|subdomain| !subdomain.is_empty()).unwrap_or_else(|| job_set.name_any())
+}
+
+/// The hostname and subdomain of the coordinator's Pod.
+pub fn coordinator_address(job_set: &JobSet) -> Option<String> {
+    let Coordinator { replicated_job, job_index, pod_index } = job_set.spec.coordinator.as_ref()?;
+    let [job, pod] = [job_index, pod_index].map(|index| index.unwrap_or(0));
+    Some(format!("{}-{replicated_job}-{job}-{pod}.{}", job_set.name_any(), subdomain_name(job_set)))
 }
 
 pub fn service(job_set: &JobSet) -> Option<Service> {
@@ -86,8 +97,10 @@ fn marks_of(job_set: &JobSet, replicated: &ReplicatedJob, index: i32) -> BTreeMa
         (marks::GROUP_REPLICAS, replicas(all.filter(in_group)).to_string()),
         (marks::JOB_GROUP_INDEX, (replicas(earlier.filter(in_group)) + i64::from(index)).to_string()),
     ]
+    .into_iter()
+    .chain(coordinator_address(job_set).map(|address| (marks::COORDINATOR, address)))
     .map(|(key, value)| (key.to_owned(), value))
-    .into()
+    .collect()
 }
 
 pub fn replicas<'a>(replicated: impl Iterator<Item = &'a ReplicatedJob>) -> i64 {

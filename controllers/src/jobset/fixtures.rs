@@ -39,6 +39,15 @@ pub fn job_set() -> JobSet {
     defaults::applied(serde_json::from_value(job_set).unwrap())
 }
 
+pub fn in_order() -> JobSet {
+    edited(&job_set(), "/spec/startupPolicy/startupPolicyOrder", json!("InOrder"))
+}
+
+/// The workers depend on the leader being in this state.
+pub fn after_leader(status: &str) -> JobSet {
+    edited(&job_set(), "/spec/replicatedJobs/1/dependsOn", json!([{ "name": "leader", "status": status }]))
+}
+
 /// `object` with `value` at the JSON pointer `path`.
 pub fn edited<K: Object>(object: &K, path: &str, value: Value) -> K {
     let (mut form, (parent, field)) = (json!(object), path.rsplit_once('/').unwrap());
@@ -55,7 +64,7 @@ pub fn children(job_set: &JobSet, states: [State; 3]) -> [Arc<Job>; 3] {
             State::Waiting => (true, json!({})),
             State::Pending => (false, json!({ "startTime": START, "active": 2, "ready": 1 })),
             State::Ready => (false, json!({ "startTime": START, "active": 1, "ready": 1, "succeeded": 1 })),
-            State::Stopping => (true, json!({ "startTime": START, "active": 2 })),
+            State::Stopping => (true, json!({ "startTime": START, "active": 2, "ready": 2 })),
             State::Stopped => (true, json!({ "startTime": START })),
             State::Complete => (false, ended("Complete", "CompletionsReached")),
             State::Failed => (false, ended("Failed", "BackoffLimitExceeded")),

@@ -5,6 +5,7 @@ use batch_api::quantity::Amount;
 use serde_json::{Value, json};
 
 use super::directives::Directives;
+use super::startup_rules::of_coordinator;
 use super::validation::unimplemented;
 use crate::runtime::Refusal;
 
@@ -25,8 +26,9 @@ pub fn of_update(old: &JobSet, new: &JobSet) -> Vec<Refusal> {
     });
     let changed =
         FROZEN.iter().filter_map(|field| difference(format!("spec.{field}"), &before[field], &after[field]));
-    let tolerated = unimplemented(old);
-    let added = unimplemented(new).into_iter().filter(|refusal| !tolerated.contains(refusal));
+    let [tolerated, faults] =
+        [old, new].map(|it| [unimplemented(it), Vec::from_iter(of_coordinator(it))].concat());
+    let added = faults.into_iter().filter(|refusal| !tolerated.contains(refusal));
     changed.map(Refusal::immutable).chain(added).collect()
 }
 
@@ -83,7 +85,10 @@ mod tests {
     #[case::replicas("/spec/replicatedJobs/0/replicas", json!(2), Some("spec.replicatedJobs[0].replicas"))]
     #[case::manager("/spec/managedBy", json!(batch_api::jobset::CONTROLLER_NAME), Some("spec.managedBy"))]
     #[case::network("/spec/network/subdomain", json!("other"), Some("spec.network.subdomain"))]
-    #[case::unimplemented_field("/spec/coordinator", json!({}), Some("spec.coordinator"))]
+    #[case::unimplemented_field("/spec/volumeClaimPolicies", json!([{}]), Some("spec.volumeClaimPolicies"))]
+    #[case::dependency("/spec/replicatedJobs/1/dependsOn", json!([{ "name": "leader", "status": "Ready" }]), Some("dependsOn"))]
+    #[case::coordinator("/spec/coordinator", json!({ "replicatedJob": "leader" }), None)]
+    #[case::unknown_coordinator("/spec/coordinator", json!({ "replicatedJob": "x" }), Some("spec.coordinator"))]
     #[case::time_to_live("/spec/ttlSecondsAfterFinished", json!(5), None)]
     #[case::respelt_quantity(&format!("{POD}/containers/0/resources/requests/cpu"), json!("1000m"), None)]
     #[case::empty_object(&format!("{POD}/securityContext"), json!({}), None)]

@@ -8,6 +8,7 @@ mod fixtures;
 mod immutability;
 mod plan;
 mod reconcile;
+mod startup_rules;
 mod validation;
 
 use batch_api::jobset::JobSet;

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use batch_api::jobset::{FailureAction, FailureRule, JobSet, ReplicatedJob, RestartStrategy, StartupOrder};
+use batch_api::jobset::{FailureAction, FailureRule, JobSet, ReplicatedJob, RestartStrategy};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::Value;
 
-use super::child;
+use super::{child, startup_rules};
 use crate::runtime::Refusal;
 
 const LONGEST_NAME: usize = 63;
@@ -35,6 +35,8 @@ pub fn of_new(job_set: &JobSet) -> Vec<Refusal> {
     for (position, replicated) in spec.replicated_jobs.iter().enumerate() {
         refusals.extend(of_replicated_job(job_set, replicated, &format!("spec.replicatedJobs[{position}]")));
     }
+    refusals.extend(startup_rules::of_dependencies(job_set));
+    refusals.extend(startup_rules::of_coordinator(job_set));
     if let Some(policy) = &spec.success_policy {
         refusals.extend(unknown_targets(job_set, &policy.target_replicated_jobs, "spec.successPolicy"));
     }
@@ -74,17 +76,13 @@ pub fn unimplemented(job_set: &JobSet) -> Vec<Refusal> {
         |is_used: bool, field: &str| refusals.extend(is_used.then(|| Refusal::unimplemented(field)));
 
     let spec = &job_set.spec;
-    let order = spec.startup_policy.unwrap_or_default().startup_policy_order;
     let strategy =
         spec.failure_policy.as_ref().and_then(|policy| policy.restart_strategy).unwrap_or_default();
     refuse_if(is_exclusive(&job_set.metadata), &format!("metadata.annotations[{EXCLUSIVE_PLACEMENT}]"));
-    refuse_if(is_set(&spec.other, "coordinator"), "spec.coordinator");
     refuse_if(is_set(&spec.other, "volumeClaimPolicies"), "spec.volumeClaimPolicies");
-    refuse_if(order != StartupOrder::AnyOrder, "spec.startupPolicy.startupPolicyOrder");
     refuse_if(strategy != RestartStrategy::Recreate, "spec.failurePolicy.restartStrategy");
     for (position, replicated) in spec.replicated_jobs.iter().enumerate() {
         let field = format!("spec.replicatedJobs[{position}]");
-        refuse_if(is_set(&replicated.other, "dependsOn"), &format!("{field}.dependsOn"));
         refuse_if(
             replicated.template.metadata.as_ref().is_some_and(is_exclusive),
             &format!("{field}.template.metadata.annotations[{EXCLUSIVE_PLACEMENT}]"),
@@ -136,8 +134,7 @@ fn of_replicated_job(job_set: &JobSet, replicated: &ReplicatedJob, field: &str) 
 }
 
 fn unknown_targets(job_set: &JobSet, targets: &[String], field: &str) -> Vec<Refusal> {
-    let is_unknown =
-        |target: &&String| job_set.spec.replicated_jobs.iter().all(|known| known.name != **target);
+    let is_unknown = |target: &&String| job_set.replicated_job(target).is_none();
     let refuse = |target| {
         Refusal::invalid(
             format!("{field}.targetReplicatedJobs"),
@@ -201,10 +198,7 @@ mod tests {
     #[case::restart_of_one_job("/spec/failurePolicy", with_rule("action", json!("RestartJob")), "spec.failurePolicy.rules[0].action")]
     #[case::message_patterns("/spec/failurePolicy", with_rule("onJobFailureMessagePatterns", json!(["x"])), "spec.failurePolicy.rules[0].onJobFailureMessagePatterns")]
     #[case::blocking_restart("/spec/failurePolicy", json!({ "restartStrategy": "BlockingRecreate" }), "spec.failurePolicy.restartStrategy")]
-    #[case::start_in_order("/spec/startupPolicy/startupPolicyOrder", json!("InOrder"), "spec.startupPolicy.startupPolicyOrder")]
-    #[case::coordinator("/spec/coordinator", json!({ "replicatedJob": "leader" }), "spec.coordinator")]
     #[case::volume_claims("/spec/volumeClaimPolicies", json!([{}]), "spec.volumeClaimPolicies")]
-    #[case::dependency("/spec/replicatedJobs/1/dependsOn", json!([{}]), "spec.replicatedJobs[1].dependsOn")]
     #[case::exclusive_placement("/metadata/annotations", json!({ EXCLUSIVE_PLACEMENT: "rack" }), "metadata.annotations[")]
     fn a_refusal_names_the_field(#[case] path: &str, #[case] value: Value, #[case] field: &str) {
         let refusals = of_new(&edited(&job_set(), path, value));
@@ -223,6 +217,6 @@ mod tests {
     #[test]
     fn another_controller_may_be_asked_for_what_we_lack() {
         let foreign = edited(&job_set(), "/spec/managedBy", json!("example.com/other"));
-        assert_eq!(of_new(&edited(&foreign, "/spec/coordinator", json!({}))), []);
+        assert_eq!(of_new(&edited(&foreign, "/spec/volumeClaimPolicies", json!([{}]))), []);
     }
 }

@@ -13,8 +13,10 @@ pub const JOB_KEY: &str = "jobset.sigs.k8s.io/job-key";
 pub const GROUP_NAME: &str = "jobset.sigs.k8s.io/group-name";
 pub const GROUP_REPLICAS: &str = "jobset.sigs.k8s.io/group-replicas";
 pub const JOB_GROUP_INDEX: &str = "jobset.sigs.k8s.io/job-group-index";
+/// Only if the JobSet has a coordinator: the hostname and subdomain of that Pod.
+pub const COORDINATOR: &str = "jobset.sigs.k8s.io/coordinator";
 
-pub const ALL: [&str; 12] = [
+pub const ALL: [&str; 13] = [
     JOBSET_NAME,
     JOBSET_UID,
     REPLICATED_JOB_NAME,
@@ -27,4 +29,5 @@ pub const ALL: [&str; 12] = [
     GROUP_NAME,
     GROUP_REPLICAS,
     JOB_GROUP_INDEX,
+    COORDINATOR,
 ];

@@ -9,7 +9,10 @@ use kube::CustomResource;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{CONTROLLER_NAME, ConditionType, JobSetStatus, ReplicatedJobStatus};
+use super::{
+    CONTROLLER_NAME, ConditionType, Coordinator, Dependency, JobSetStatus, ReplicatedJobStatus, StartupOrder,
+    StartupPolicy,
+};
 
 /// A group of Jobs that start, succeed, fail and restart as one.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -42,10 +45,12 @@ pub struct JobSetSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suspend: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub coordinator: Option<Coordinator>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub managed_by: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ttl_seconds_after_finished: Option<i32>,
-    /// Fields that are not modelled, such as `coordinator`, so that a copy of the spec is whole.
+    /// Fields that are not modelled, such as `volumeClaimPolicies`, so that a copy of the spec is whole.
     #[serde(flatten)]
     pub other: BTreeMap<String, Value>,
 }
@@ -80,6 +85,14 @@ impl JobSet {
         self.status.as_ref()?.replicated_jobs_status.iter().find(|counts| counts.name == name)
     }
 
+    pub fn replicated_job(&self, name: &str) -> Option<&ReplicatedJob> {
+        self.spec.replicated_jobs.iter().find(|replicated| replicated.name == name)
+    }
+
+    pub fn starts_in_order(&self) -> bool {
+        self.spec.startup_policy.unwrap_or_default().startup_policy_order == StartupOrder::InOrder
+    }
+
     pub fn is_suspended(&self) -> bool {
         self.spec.suspend == Some(true)
     }
@@ -100,7 +113,9 @@ pub struct ReplicatedJob {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replicas: Option<i32>,
     pub template: JobTemplateSpec,
-    /// Fields that are not modelled, such as `dependsOn`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub depends_on: Vec<Dependency>,
+    /// Fields that are not modelled, so that a copy is whole.
     #[serde(flatten)]
     pub other: BTreeMap<String, Value>,
 }
@@ -202,17 +217,4 @@ pub enum FailureAction {
     RestartJobSetAndIgnoreMaxRestarts,
     RestartJob,
     RestartJobAndIgnoreMaxRestarts,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct StartupPolicy {
-    pub startup_policy_order: StartupOrder,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum StartupOrder {
-    #[default]
-    AnyOrder,
-    InOrder,
 }

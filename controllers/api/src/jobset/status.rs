@@ -37,6 +37,8 @@ pub enum ConditionType {
     Failed,
     Suspended,
     RestartingJobSet,
+    StartupPolicyInProgress,
+    StartupPolicyCompleted,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, AsRefStr, Display, IntoStaticStr)]
@@ -52,6 +54,8 @@ pub enum Reason {
     JobSetFailed,
     JobSetCompleted,
     JobSetSuspended,
+    InOrderStartupPolicyInProgress,
+    InOrderStartupPolicyCompleted,
 }
 
 impl Reason {

@@ -1,6 +1,7 @@
 //! What to do about one JobSet.
 
 mod jobs;
+mod startup;
 mod status;
 
 use std::sync::Arc;

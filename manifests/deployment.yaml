@@ -24,6 +24,8 @@ data:
         - workload.codeflare.dev/appwrapper
         - trainer.kubeflow.org/trainjob
         - pod
+        - deployment
+        - statefulset
 kind: ConfigMap
 metadata:
   labels:

@@ -130,6 +130,95 @@ webhooks:
     service:
       name: kueue-webhook-service
       namespace: kueue-system
+      path: /mutate-deployment
+  failurePolicy: Fail
+  matchConditions:
+  - expression: oldObject == null || object.metadata.?labels[?"kueue.x-k8s.io/queue-name"].hasValue() || object.spec.template.?metadata.?annotations[?"kueue.x-k8s.io/pod-suspending-parent"].hasValue() || oldObject.metadata.?labels[?"kueue.x-k8s.io/queue-name"].hasValue() || oldObject.spec.template.?metadata.?annotations[?"kueue.x-k8s.io/pod-suspending-parent"].hasValue()
+    name: new-or-queued
+  name: deployment.batch-controllers.kueue.x-k8s.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - deployments
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      path: /mutate-statefulset
+  failurePolicy: Fail
+  matchConditions:
+  - expression: oldObject == null || object.metadata.?labels[?"kueue.x-k8s.io/queue-name"].hasValue() || object.spec.template.?metadata.?annotations[?"kueue.x-k8s.io/pod-suspending-parent"].hasValue() || oldObject.metadata.?labels[?"kueue.x-k8s.io/queue-name"].hasValue() || oldObject.spec.template.?metadata.?annotations[?"kueue.x-k8s.io/pod-suspending-parent"].hasValue()
+    name: new-or-queued
+  name: statefulset.batch-controllers.kueue.x-k8s.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - statefulsets
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      path: /mutate-statefulset-pod
+  failurePolicy: Fail
+  matchConditions:
+  - expression: object.metadata.?annotations[?"kueue.x-k8s.io/pod-suspending-parent"].orValue('') == "statefulset"
+    name: of-a-statefulset
+  name: statefulset-pod.batch-controllers.kueue.x-k8s.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  rules:
+  - apiGroups:
+    - ''
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pods
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
       path: /mutate-pod
   failurePolicy: Fail
   name: pod.batch-controllers.kueue.x-k8s.io
@@ -388,10 +477,70 @@ webhooks:
     service:
       name: kueue-webhook-service
       namespace: kueue-system
+      path: /validate-deployment
+  failurePolicy: Fail
+  matchConditions:
+  - expression: oldObject == null || object.metadata.?labels[?"kueue.x-k8s.io/queue-name"].hasValue() || object.spec.template.?metadata.?annotations[?"kueue.x-k8s.io/pod-suspending-parent"].hasValue() || oldObject.metadata.?labels[?"kueue.x-k8s.io/queue-name"].hasValue() || oldObject.spec.template.?metadata.?annotations[?"kueue.x-k8s.io/pod-suspending-parent"].hasValue()
+    name: new-or-queued
+  name: deployment.batch-controllers.kueue.x-k8s.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - deployments
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      path: /validate-statefulset
+  failurePolicy: Fail
+  matchConditions:
+  - expression: oldObject == null || object.metadata.?labels[?"kueue.x-k8s.io/queue-name"].hasValue() || object.spec.template.?metadata.?annotations[?"kueue.x-k8s.io/pod-suspending-parent"].hasValue() || oldObject.metadata.?labels[?"kueue.x-k8s.io/queue-name"].hasValue() || oldObject.spec.template.?metadata.?annotations[?"kueue.x-k8s.io/pod-suspending-parent"].hasValue()
+    name: new-or-queued
+  name: statefulset.batch-controllers.kueue.x-k8s.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - statefulsets
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
       path: /validate-pod
   failurePolicy: Fail
   matchConditions:
-  - expression: '["kueue.x-k8s.io/queue-name", "kueue.x-k8s.io/managed", "kueue.x-k8s.io/pod-group-name", "kueue.x-k8s.io/priority-class", "kueue.x-k8s.io/prebuilt-workload-name"].exists(key, oldObject == null ? object.metadata.?labels[?key].hasValue() : object.metadata.?labels[?key] != oldObject.metadata.?labels[?key]) || ["kueue.x-k8s.io/pod-group-total-count", "kueue.x-k8s.io/retriable-in-group", "kueue.x-k8s.io/role-hash", "kueue.x-k8s.io/prebuilt-workload-name"].exists(key, oldObject == null ? object.metadata.?annotations[?key].hasValue() : object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])'
+  - expression: '["kueue.x-k8s.io/queue-name", "kueue.x-k8s.io/managed", "kueue.x-k8s.io/pod-group-name", "kueue.x-k8s.io/priority-class", "kueue.x-k8s.io/prebuilt-workload-name"].exists(key, oldObject == null ? object.metadata.?labels[?key].hasValue() : object.metadata.?labels[?key] != oldObject.metadata.?labels[?key]) || ["kueue.x-k8s.io/pod-group-name", "kueue.x-k8s.io/pod-group-total-count", "kueue.x-k8s.io/retriable-in-group", "kueue.x-k8s.io/role-hash", "kueue.x-k8s.io/prebuilt-workload-name"].exists(key, oldObject == null ? object.metadata.?annotations[?key].hasValue() : object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])'
     name: marks-change
   name: pod.batch-controllers.kueue.x-k8s.io
   namespaceSelector:

@@ -9,6 +9,7 @@ mod pods;
 mod process;
 mod queueing;
 mod runtime;
+mod serving;
 
 use std::error::Error;
 use std::io::{IsTerminal, Write};
@@ -21,11 +22,13 @@ use tracing_subscriber::EnvFilter;
 use config::Config;
 use runtime::{Area, NAME, with_causes};
 
-/// Mutating webhooks of one kind run in this order, so a JobSet has its defaults before it is queued.
-const AREAS: [Area; 5] = [
+/// Mutating webhooks of one kind run in this order, so a JobSet has its defaults before it is queued, and a
+/// StatefulSet's Pod has its group before it is gated.
+const AREAS: [Area; 6] = [
     Area { rules: jobset::rules, hooks: jobset::hooks, start: jobset::start },
     Area { rules: queueing::rules, hooks: queueing::hooks, start: queueing::start },
     Area { rules: jobs::rules, hooks: jobs::hooks, start: jobs::start },
+    Area { rules: serving::rules, hooks: serving::hooks, start: serving::start },
     Area { rules: pods::rules, hooks: pods::hooks, start: pods::start },
     Area { rules: multikueue::rules, hooks: multikueue::hooks, start: multikueue::start },
 ];

@@ -33,6 +33,10 @@ pub(super) enum FrameworkName {
 pub enum Framework {
     #[serde(rename = "pod")]
     Pod,
+    #[serde(rename = "deployment")]
+    Deployment,
+    #[serde(rename = "statefulset")]
+    StatefulSet,
 }
 
 /// `HOST:PORT`, `:PORT` for every address, or `0` for none.

@@ -23,6 +23,8 @@ integrations:
     - workload.codeflare.dev/appwrapper
     - trainer.kubeflow.org/trainjob
     - pod
+    - deployment
+    - statefulset
 ";
 
 /// The configuration that switches every shipped kind on.

@@ -8,7 +8,7 @@ use kube::ResourceExt;
 use crate::jobs::metadata::prebuilt_workload_name;
 use crate::jobs::workload::workload_name;
 
-pub(super) trait PodExt {
+pub(crate) trait PodExt {
     fn label(&self, key: &str) -> Option<&str>;
     fn annotation(&self, key: &str) -> Option<&str>;
     fn group_name(&self) -> Option<&str>;
@@ -16,6 +16,11 @@ pub(super) trait PodExt {
     fn total_count(&self) -> Option<usize>;
     fn role(&self) -> &str;
     fn is_unretriable(&self) -> bool;
+    /// Whether its group never finishes.
+    fn is_serving(&self) -> bool;
+    /// Whether its group asks for quota as soon as it has one Pod.
+    fn is_fast_admitted(&self) -> bool;
+    fn has_suspending_parent(&self) -> bool;
     /// Whether its Workload is made by someone else, as on a MultiKueue worker.
     fn is_prebuilt(&self) -> bool;
     /// The name that its Workload has, or will have.
@@ -24,6 +29,8 @@ pub(super) trait PodExt {
     fn is_gated(&self) -> bool;
     /// Whether it still has our finalizer.
     fn has_finalizer(&self) -> bool;
+    /// Whether we still answer for it: it has the finalizer, or a parent in place of that.
+    fn is_tracked(&self) -> bool;
     fn is_terminating(&self) -> bool;
     fn has_succeeded(&self) -> bool;
     fn has_ended(&self) -> bool;
@@ -35,6 +42,8 @@ pub(super) trait PodExt {
     fn may_be_running(&self) -> bool;
     /// When to stop waiting for a terminating Pod, whose node may be lost.
     fn overdue_at(&self) -> Option<Timestamp>;
+    /// Whether the quota for it cannot be given back yet.
+    fn uses_quota(&self, now: Timestamp) -> bool;
 }
 
 impl PodExt for Pod {
@@ -47,7 +56,8 @@ impl PodExt for Pod {
     }
 
     fn group_name(&self) -> Option<&str> {
-        self.label(names::POD_GROUP_NAME_LABEL).filter(|name| !name.is_empty())
+        let given = [self.annotation(names::POD_GROUP_NAME_LABEL), self.label(names::POD_GROUP_NAME_LABEL)];
+        given.into_iter().flatten().find(|name| !name.is_empty())
     }
 
     fn total_count(&self) -> Option<usize> {
@@ -61,6 +71,18 @@ impl PodExt for Pod {
 
     fn is_unretriable(&self) -> bool {
         self.annotation(names::RETRIABLE_IN_GROUP_ANNOTATION) == Some("false")
+    }
+
+    fn is_serving(&self) -> bool {
+        self.annotation(names::POD_GROUP_SERVING_ANNOTATION) == Some("true")
+    }
+
+    fn is_fast_admitted(&self) -> bool {
+        self.annotation(names::POD_GROUP_FAST_ADMISSION_ANNOTATION) == Some("true")
+    }
+
+    fn has_suspending_parent(&self) -> bool {
+        self.annotation(names::POD_SUSPENDING_PARENT_ANNOTATION).is_some()
     }
 
     fn is_prebuilt(&self) -> bool {
@@ -79,6 +101,10 @@ impl PodExt for Pod {
 
     fn has_finalizer(&self) -> bool {
         self.finalizers().iter().any(|finalizer| finalizer == names::MANAGED_FINALIZER)
+    }
+
+    fn is_tracked(&self) -> bool {
+        self.has_finalizer() || self.has_suspending_parent()
     }
 
     fn is_terminating(&self) -> bool {
@@ -110,6 +136,15 @@ impl PodExt for Pod {
         let grace = SignedDuration::from_secs(self.metadata.deletion_grace_period_seconds.unwrap_or(0));
         self.metadata.deletion_timestamp.as_ref()?.0.checked_add(grace).ok()
     }
+
+    fn uses_quota(&self, now: Timestamp) -> bool {
+        self.is_started() || (self.may_be_running() && self.overdue_at().is_none_or(|time| now < time))
+    }
+}
+
+/// When the last of the terminating Pods that still use quota is overdue.
+pub(crate) fn all_overdue_at(pods: &[&Pod], now: Timestamp) -> Option<Timestamp> {
+    pods.iter().filter(|pod| pod.uses_quota(now)).filter_map(|pod| pod.overdue_at()).max()
 }
 
 fn phase(pod: &Pod) -> &str {

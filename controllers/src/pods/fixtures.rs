@@ -64,6 +64,13 @@ fn meaning(word: &str) -> Value {
         ("role", name) => annotation(names::ROLE_HASH_ANNOTATION, name),
         ("unretriable", _) => annotation(names::RETRIABLE_IN_GROUP_ANNOTATION, "false"),
         ("prebuilt", _) => annotation(names::PREBUILT_WORKLOAD_NAME, "train"),
+        ("serving", _) => annotation(names::POD_GROUP_SERVING_ANNOTATION, "true"),
+        ("fast", _) => annotation(names::POD_GROUP_FAST_ADMISSION_ANNOTATION, "true"),
+        ("parented", _) => {
+            let annotations = json!({ names::POD_SUSPENDING_PARENT_ANNOTATION: "parent" });
+            json!({ "metadata": { "annotations": annotations, "finalizers": null } })
+        }
+        ("uid", uid) => json!({ "metadata": { "uid": uid } }),
         ("zone", name) => json!({ "spec": { "nodeSelector": { "zone": name } } }),
         ("cpu", cpu) => {
             json!({ "spec": { "containers": [{ "name": "main", "resources": { "requests": { "cpu": cpu } } }] } })
@@ -108,6 +115,11 @@ fn apply(workload: &mut Workload, word: &str) {
         ("foreign", _) => {
             workload.metadata.annotations = None;
             *workload.owner_references_mut() = vec![owner("Other", "other", Some(true))];
+        }
+        ("of-statefulset", _) => {
+            let owner =
+                OwnerReference { api_version: "apps/v1".to_owned(), ..owner("StatefulSet", "S", None) };
+            workload.owner_references_mut().insert(0, owner);
         }
         ("with-driver", _) => {
             workload.spec.pod_sets.push(PodSet::new("driver", 1, PodTemplateSpec::default()));

@@ -9,7 +9,9 @@ use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 
 use super::ext::PodExt;
-use super::plan::{Cause, Plan, PodAction, Snapshot, WorkloadAction, is_owned_by_pods, plan};
+use super::plan::{
+    Cause, Plan, PodAction, Snapshot, WorkloadAction, is_of_stateful_set, is_owned_by_pods, plan,
+};
 use crate::jobs::priority;
 use crate::runtime::{Cache, Context, Error, Index, Key, Next, Propagation, Queue, Result};
 
@@ -36,7 +38,8 @@ pub(super) fn start(context: &Context) {
     let named = by_workload.clone();
     queue.follow(&workloads, move |workload| {
         let key = Key::of(workload);
-        (is_owned_by_pods(workload) || !named.get(&key.to_string()).is_empty()).then_some(key)
+        let is_ours = is_owned_by_pods(workload) || is_of_stateful_set(workload);
+        (is_ours || !named.get(&key.to_string()).is_empty()).then_some(key)
     });
 
     let (flavors, checks) = (context.cache(), context.cache());

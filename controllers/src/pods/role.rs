@@ -6,22 +6,26 @@ use sha2::{Digest, Sha256};
 
 const HASH_BYTES: usize = 4;
 
-/// A hash of the fields that plan what a Pod costs and where it fits.
 pub(super) fn role_hash(spec: &PodSpec) -> String {
-    let shape = json!([
-        container_shapes(&spec.containers),
-        container_shapes(spec.init_containers.as_deref().unwrap_or_default()),
-        spec.resources.as_ref().map(|resources| &resources.requests),
-        spec.overhead,
-        spec.resource_claims,
-        spec.runtime_class_name,
-        spec.priority,
-        spec.node_selector,
-        spec.affinity,
-        spec.tolerations,
-        spec.topology_spread_constraints,
-    ]);
-    hex::encode(&Sha256::digest(shape.to_string())[..HASH_BYTES])
+    let values = Value::from_iter(shape(spec).map(|(_, value)| value));
+    hex::encode(&Sha256::digest(values.to_string())[..HASH_BYTES])
+}
+
+/// The fields that decide what a Pod costs and where it fits, by name. Their order is part of the hash.
+pub(crate) fn shape(spec: &PodSpec) -> [(&'static str, Value); 11] {
+    [
+        ("containers", json!(container_shapes(&spec.containers))),
+        ("initContainers", json!(container_shapes(spec.init_containers.as_deref().unwrap_or_default()))),
+        ("resources", json!(spec.resources.as_ref().map(|resources| &resources.requests))),
+        ("overhead", json!(spec.overhead)),
+        ("resourceClaims", json!(spec.resource_claims)),
+        ("runtimeClassName", json!(spec.runtime_class_name)),
+        ("priority", json!(spec.priority)),
+        ("nodeSelector", json!(spec.node_selector)),
+        ("affinity", json!(spec.affinity)),
+        ("tolerations", json!(spec.tolerations)),
+        ("topologySpreadConstraints", json!(spec.topology_spread_constraints)),
+    ]
 }
 
 fn container_shapes(containers: &[Container]) -> Vec<Value> {

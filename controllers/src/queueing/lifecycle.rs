@@ -50,6 +50,7 @@ pub(super) fn wants_quota(workload: &Workload) -> bool {
         && !workload.has_quota()
         && !workload.is_finished()
         && !workload.is_true(WaitingForReplacementPods)
+        && workload.reason(QuotaReserved) != Some(Reason::OnHold)
 }
 
 pub(super) fn plan(workload: &Workload, queues: Queues, now: Timestamp) -> Option<Action> {

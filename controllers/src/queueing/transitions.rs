@@ -58,7 +58,7 @@ pub(crate) fn release_quota(workload: &mut Workload, now: Timestamp) -> bool {
 }
 
 /// Takes the quota from a Workload whose job is not running.
-pub(super) fn drop_reservation(workload: &mut Workload, reason: Reason, message: &str, now: Timestamp) {
+pub(crate) fn drop_reservation(workload: &mut Workload, reason: Reason, message: &str, now: Timestamp) {
     workload.set_condition(QuotaReserved, false, reason, message, now);
     if workload.is_admitted() {
         workload.set_condition(Admitted, false, Reason::NoReservation, "No quota is reserved", now);

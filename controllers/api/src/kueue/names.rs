@@ -25,8 +25,13 @@ pub const ADMISSION_GATE: &str = "kueue.x-k8s.io/admission";
 pub const TOPOLOGY_GATE: &str = "kueue.x-k8s.io/topology";
 pub const MANAGED_LABEL: &str = "kueue.x-k8s.io/managed";
 pub const MANAGED_FINALIZER: &str = "kueue.x-k8s.io/managed";
+/// Read as an annotation too, which may be longer.
 pub const POD_GROUP_NAME_LABEL: &str = "kueue.x-k8s.io/pod-group-name";
 pub const POD_GROUP_TOTAL_COUNT_ANNOTATION: &str = "kueue.x-k8s.io/pod-group-total-count";
+pub const POD_GROUP_SERVING_ANNOTATION: &str = "kueue.x-k8s.io/pod-group-serving";
+pub const POD_GROUP_FAST_ADMISSION_ANNOTATION: &str = "kueue.x-k8s.io/pod-group-fast-admission";
+/// The framework of the owner that has a Pod gated, and that replaces it when it is lost.
+pub const POD_SUSPENDING_PARENT_ANNOTATION: &str = "kueue.x-k8s.io/pod-suspending-parent";
 pub const ROLE_HASH_ANNOTATION: &str = "kueue.x-k8s.io/role-hash";
 pub const RETRIABLE_IN_GROUP_ANNOTATION: &str = "kueue.x-k8s.io/retriable-in-group";
 pub const IS_GROUP_WORKLOAD_ANNOTATION: &str = "kueue.x-k8s.io/is-group-workload";

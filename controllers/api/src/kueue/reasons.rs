@@ -25,6 +25,7 @@ pub enum Reason {
     QuotaReserved,
     Pending,
     Inadmissible,
+    OnHold,
 
     // Admitted.
     Admitted,
@@ -39,6 +40,7 @@ pub enum Reason {
     Deactivated,
     DeactivatedDueToAdmissionCheck,
     EvictedOnManagerCluster,
+    Resized,
 
     // Preempted.
     InClusterQueue,

@@ -14,7 +14,7 @@ use crate::pods::ext::PodExt;
 
 /// Whether a Workload is to be made for this Pod. One that is over, or was let go, never gets another.
 pub(super) fn is_candidate(pod: &Pod) -> bool {
-    pod.has_finalizer() && pod.is_gated() && !pod.has_ended() && !pod.is_terminating() && !pod.is_prebuilt()
+    pod.is_tracked() && pod.is_gated() && !pod.has_ended() && !pod.is_terminating() && !pod.is_prebuilt()
 }
 
 pub(super) fn workload<'a>(plan: &mut Plan<'a>, pods: &[&'a Pod]) {
@@ -35,14 +35,22 @@ fn group_workload<'a>(plan: &mut Plan<'a>, mut pods: Vec<&'a Pod>) -> Result<(),
     if let Some(obstacle) = pods.iter().find_map(|pod| disagreement(first, pod)) {
         return Err(obstacle);
     }
-    let Some((members, excess)) = first.total_count().and_then(|total| pods.split_at_checked(total)) else {
+    let Some(total) = first.total_count().filter(|total| *total <= pods.len() || first.is_fast_admitted())
+    else {
         return Ok(());
     };
+    let (members, excess) = pods.split_at(total.min(pods.len()));
 
+    // With fast admission, the first Pod stands for all.
+    let (models, each) = if first.is_fast_admitted() {
+        (&members[..1], i32::try_from(total).unwrap_or(i32::MAX))
+    } else {
+        (members, 1)
+    };
     let mut roles = BTreeMap::new();
-    for pod in members {
+    for pod in models {
         let role = roles.entry(pod.role().to_ascii_lowercase());
-        role.or_insert_with_key(|role| pod_set_of(role, 0, pod)).count += 1;
+        role.or_insert_with_key(|role| pod_set_of(role, 0, pod)).count += each;
     }
     if roles.len() > MAX_POD_SETS {
         return Err(Obstacle::TooManyRoles(roles.len()));

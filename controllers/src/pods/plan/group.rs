@@ -8,7 +8,7 @@ use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 
 use super::membership::{Membership, Owners};
-use super::{Obstacle, Plan, Snapshot, lifecycle};
+use super::{Obstacle, Plan, Snapshot, is_of_stateful_set, lifecycle};
 use crate::pods::ext::PodExt;
 use crate::queueing::transitions::{finish, set_reclaimable};
 
@@ -18,7 +18,7 @@ pub(super) fn plan<'a>(snapshot: &Snapshot, members: &[&'a Pod], workload: &Work
     let mut plan = Plan::default();
 
     if workload.is_finished() {
-        plan.delete_excess(membership.excess.iter().copied().filter(|pod| !pod.is_terminating()));
+        plan.delete_excess(membership.to_delete());
         if plan.pods.is_empty() {
             lifecycle::finalize(&mut plan, members, workload);
         }
@@ -31,14 +31,27 @@ pub(super) fn plan<'a>(snapshot: &Snapshot, members: &[&'a Pod], workload: &Work
 
     remove_excess(&mut plan, &membership);
     let mut wanted = workload.clone();
+    let is_serving = is_of_stateful_set(workload) || members.iter().any(|pod| pod.is_serving());
     let newcomers: Vec<_> = membership.placed.iter().filter(|pod| !owners.include(pod)).collect();
     if !newcomers.is_empty() {
         // First of all, or releasing the Pods that they replace could leave the Workload without an owner.
+        let has_namesake =
+            |it: &OwnerReference| it.kind == "Pod" && newcomers.iter().any(|pod| pod.name_any() == it.name);
+        wanted.owner_references_mut().retain(|owner| !has_namesake(owner));
         wanted.owner_references_mut().extend(newcomers.into_iter().map(|pod| owner(pod)));
-    } else if !finish_if_done(&mut wanted, &membership, snapshot.now) {
+    } else if is_serving || !finish_if_done(&mut wanted, &membership, snapshot.now) {
         plan.remove_finalizers(membership.replaced.iter().copied());
-        set_reclaimable(&mut wanted, &membership.successes);
-        report_absent_pods(&mut wanted, &membership, snapshot.now);
+        if !is_serving {
+            set_reclaimable(&mut wanted, &membership.successes);
+        } else if workload.is_evicted() {
+            // A server's replacement often has its name, and cannot be created while it is there.
+            let stopped = membership.placed.iter().chain(&membership.awaited).copied();
+            plan.remove_finalizers(stopped.filter(|pod| pod.is_terminating() && !pod.may_be_running()));
+        }
+        // A StatefulSet may make its next Pod only once the last is ready, so it must not be waited for.
+        if !is_of_stateful_set(workload) {
+            report_absent_pods(&mut wanted, &membership, snapshot.now);
+        }
         lifecycle::follow(&mut plan, snapshot, &membership.placed, &mut wanted, |pod| {
             pod.role().to_ascii_lowercase()
         });
@@ -61,10 +74,8 @@ pub(super) fn owner(pod: &Pod) -> OwnerReference {
 
 /// Deals with the Pods that have no place.
 fn remove_excess<'a>(plan: &mut Plan<'a>, membership: &Membership<'a>) {
-    let (going, staying): (Vec<&Pod>, Vec<&Pod>) =
-        membership.excess.iter().partition(|pod| pod.is_terminating());
-    plan.delete_excess(staying);
-    plan.remove_finalizers(going);
+    plan.delete_excess(membership.to_delete());
+    plan.remove_finalizers(membership.excess.iter().copied().filter(|pod| pod.is_terminating()));
 
     plan.stop(
         membership.unmatched.iter().copied().filter(|pod| pod.is_started()),
@@ -95,7 +106,8 @@ fn report_absent_pods(workload: &mut Workload, membership: &Membership, now: Tim
     // The Pods of a prebuilt Workload arrive after it, and one that is yet to come is not lost.
     let arriving =
         !reported && membership.awaited.is_empty() && membership.placed.iter().all(|pod| pod.is_prebuilt());
-    if membership.absent > 0 && !arriving {
+    let needs_no_more = membership.placed.iter().any(|pod| pod.is_fast_admitted());
+    if membership.absent > 0 && !arriving && !needs_no_more {
         let (reason, message) = match workload.condition(Evicted).filter(|_| workload.is_evicted()) {
             Some(eviction) => (eviction.reason.clone(), eviction.message.clone()),
             None => (Reason::PodsFailed.to_string(), "Lost Pods have yet to be replaced".to_owned()),

@@ -11,7 +11,7 @@ use super::{Obstacle, Plan, PodAction, Snapshot, WorkloadAction};
 use crate::jobs::directives::{DirectiveError, Directives};
 use crate::jobs::metadata::queue_name;
 use crate::jobs::priority::is_relabelled;
-use crate::pods::ext::PodExt;
+use crate::pods::ext::{PodExt, all_overdue_at};
 use crate::queueing::transitions::{finish, release_quota};
 
 /// How soon to look again for a flavor that was removed by force while it was assigned.
@@ -44,13 +44,10 @@ pub(super) fn not_admitted() -> Cause {
 /// It waits to see each deletion take effect, so that the write which frees the quota also reports the
 /// vacancies. Otherwise the Workload could be admitted again with nothing to run.
 fn release_quota_once_idle(plan: &mut Plan, pods: &[&Pod], workload: &mut Workload, now: Timestamp) {
-    let is_overdue = |pod: &Pod| pod.overdue_at().is_some_and(|time| time <= now);
-    let is_busy = |pod: &&&Pod| pod.is_started() || (pod.may_be_running() && !is_overdue(pod));
-    let mut busy = pods.iter().filter(is_busy).peekable();
-    if busy.peek().is_none() {
+    if !pods.iter().any(|pod| pod.uses_quota(now)) {
         release_quota(workload, now);
     } else if workload.has_quota() {
-        plan.requeue_at = busy.filter_map(|pod| pod.overdue_at()).max();
+        plan.requeue_at = all_overdue_at(pods, now);
     }
 }
 
@@ -129,15 +126,21 @@ pub(super) fn finalize<'a>(plan: &mut Plan<'a>, pods: &[&'a Pod], workload: &Wor
 
 /// For a deleted Workload. It goes last, since gated Pods without one would be given another.
 pub(super) fn stop_and_finalize<'a>(plan: &mut Plan<'a>, pods: &[&'a Pod], workload: &Workload) {
-    let (going, staying): (Vec<&Pod>, Vec<&Pod>) = pods.iter().partition(|pod| pod.is_terminating());
+    let (going, mut staying): (Vec<&Pod>, Vec<&Pod>) = pods.iter().partition(|pod| pod.is_terminating());
+    staying.retain(|pod| !awaits_its_parent(pod));
     plan.stop(staying, &Cause::new("WorkloadDeleted", "The Workload was deleted"));
     finalize(plan, &going, workload);
 }
 
+/// Whether it is gated, and its parent provides the Workload. Deleting it would only bring another like it.
+pub(super) fn awaits_its_parent(pod: &Pod) -> bool {
+    pod.is_gated() && pod.has_suspending_parent() && pod.is_prebuilt()
+}
+
 /// For Pods that no Workload accounts for: none may run, and none is kept once it is over.
 pub(super) fn without_workload<'a>(plan: &mut Plan<'a>, pods: &[&'a Pod]) {
-    let held = pods.iter().copied().filter(|pod| pod.has_finalizer());
+    let tracked = pods.iter().copied().filter(|pod| pod.is_tracked());
     let cause = Cause::new("NoMatchingWorkload", "No Workload accounts for this Pod");
-    plan.stop(held.clone().filter(|pod| pod.is_started()), &cause);
-    plan.remove_finalizers(held.filter(|pod| pod.is_terminating() || pod.has_ended()));
+    plan.stop(tracked.clone().filter(|pod| pod.is_started()), &cause);
+    plan.remove_finalizers(tracked.filter(|pod| pod.is_terminating() || pod.has_ended()));
 }

@@ -6,6 +6,7 @@ use batch_api::kueue::{ReclaimablePod, Workload};
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 
+use super::lifecycle::awaits_its_parent;
 use crate::pods::ext::PodExt;
 
 #[derive(Debug, Default)]
@@ -76,6 +77,11 @@ impl<'a> Membership<'a> {
         self.awaited.extend(replaced.split_off(replaced.len().saturating_sub(absent)));
         self.replaced.extend(replaced.into_iter().chain(others));
         self.absent += absent;
+    }
+
+    /// The excess Pods that are still to be deleted.
+    pub fn to_delete(&self) -> impl Iterator<Item = &'a Pod> {
+        self.excess.iter().copied().filter(|pod| !pod.is_terminating() && !awaits_its_parent(pod))
     }
 
     pub fn success_count(&self) -> i64 {

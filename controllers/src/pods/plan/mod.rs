@@ -44,11 +44,14 @@ pub(super) fn plan<'a>(snapshot: &Snapshot<'_, 'a>) -> Plan<'a> {
     };
 
     let owners = Owners::of(workload);
-    let is_abandoned = is_owned_by_pods(workload) && !pods.iter().any(|pod| owners.include(pod));
+    let outlives_its_pods = is_of_stateful_set(workload);
+    let is_abandoned =
+        is_owned_by_pods(workload) && !outlives_its_pods && !pods.iter().any(|pod| owners.include(pod));
     let (members, others) = split_members(pods, workload, &owners, is_abandoned);
     let mut plan = match members.first() {
         Some(pod) if pod.group_name().is_none() => single::plan(snapshot, pod, workload),
         Some(_) => group::plan(snapshot, &members, workload),
+        None if outlives_its_pods => group::plan(snapshot, &[], workload),
         None if is_abandoned => abandon(workload, snapshot.now),
         None => Plan::default(),
     };
@@ -67,6 +70,12 @@ pub(super) fn is_owned_by_pods(workload: &Workload) -> bool {
     }
 }
 
+/// Such a Workload is made by the `serving` controller, and Pods come and go under it.
+pub(super) fn is_of_stateful_set(workload: &Workload) -> bool {
+    let mut owners = workload.owner_references().iter();
+    owners.any(|owner| (owner.api_version.as_str(), owner.kind.as_str()) == ("apps/v1", "StatefulSet"))
+}
+
 /// Tells the Pods that belong to this very Workload from those that only use its name.
 fn split_members<'a>(
     pods: &[&'a Pod],
@@ -83,13 +92,13 @@ fn split_members<'a>(
     }
     let is_marked =
         workload.annotations().get(names::IS_GROUP_WORKLOAD_ANNOTATION).is_some_and(|it| it == "true");
-    let may_join = |pod: &Pod| pod.has_finalizer() && (is_marked || pod.is_prebuilt());
+    let may_join = |pod: &Pod| pod.is_tracked() && (is_marked || pod.is_prebuilt());
     let group: (Vec<&Pod>, Vec<&Pod>) =
         pods.iter().partition(|pod| pod.group_name().is_some() && (owners.include(pod) || may_join(pod)));
     if is_marked || !group.0.is_empty() {
         return group;
     }
-    let may_adopt = |pod: &&&Pod| pod.group_name().is_none() && pod.has_finalizer() && !pod.is_terminating();
+    let may_adopt = |pod: &&&Pod| pod.group_name().is_none() && pod.is_tracked() && !pod.is_terminating();
     let adopter = pods.iter().filter(may_adopt).min_by_key(|pod| creation_order(pod));
     pods.iter().partition(|pod| adopter.is_some_and(|adopter| adopter.metadata.uid == pod.metadata.uid))
 }

@@ -3,6 +3,7 @@
 
 mod groups;
 mod properties;
+mod serving;
 mod singles;
 
 use std::sync::Arc;

@@ -5,7 +5,10 @@
 formatVersion: 1
 name: batch-controllers
 
-features: [Queueing, MpiJob, JobSet, Pods, MultiKueue, MultiKueuePods, JobSetFailureRules]
+features:
+  [Queueing, MpiJob, JobSet, Pods, MultiKueue, MultiKueuePods, JobSetFailureRules, JobSetDependsOn, JobSetInOrder,
+   JobSetCoordinator, Deployments, StatefulSets]
+kinds: [job, job_set, mpi_job, pytorch_job, tf_job, ray_job, ray_cluster, app_wrapper, train_job]
 
 settings:
   namespace: &namespace kueue-system
@@ -25,7 +28,7 @@ controllers:
       kind: Configuration
       namespace: *namespace
       integrations:
-        frameworks: [$(FRAMEWORKS), pod]
+        frameworks: [$(FRAMEWORKS), pod, deployment, statefulset]
         kindFiles: [$(KIND_FILES)]
       multiKueue: { origin: *origin, gcInterval: *gcInterval, workerLostTimeout: *workerLostTimeout }
     local:

@@ -7,7 +7,9 @@ formatVersion: 1
 name: upstream
 version: Kueue v0.19.2, JobSet v0.12.0
 
-features: [Queueing, MpiJob, JobSet, Pods, MultiKueue, MultiKueuePods, JobSetFailureRules]
+features:
+  [Queueing, MpiJob, JobSet, Pods, MultiKueue, MultiKueuePods, JobSetFailureRules, JobSetDependsOn, JobSetInOrder,
+   JobSetCoordinator, Deployments, StatefulSets]
 kinds: [job, job_set, mpi_job, pytorch_job, tf_job, ray_job, ray_cluster, app_wrapper, train_job]
 # With TrainJob on, Kueue indexes this kind at start.
 minimalCrds:
@@ -69,7 +71,7 @@ controllers:
           ClusterQueue.kueue.x-k8s.io: 5
           ResourceFlavor.kueue.x-k8s.io: 1
       integrations:
-        frameworks: [$(FRAMEWORKS), pod]
+        frameworks: [$(FRAMEWORKS), pod, deployment, statefulset]
         externalFrameworks: [$(EXTERNAL_FRAMEWORKS)]
       multiKueue: { origin: *origin, gcInterval: *gcInterval, workerLostTimeout: *workerLostTimeout }
     # Kueue makes its own certificate even on `local`: otherwise it wants files under /etc/kueue.
@@ -132,5 +134,17 @@ knownFailures:
     reason: A replacement that contradicts an admission check finishes the Workload of a group that still runs.
   - matches: STR-16
     reason: A worker that returns before Kueue's cache shows its outage stays inactive.
+  - matches: STR-17
+    reason: The evicted Pods of a serving group keep their finalizer, and so their names (kueue#13830).
+  - matches: STR-18
+    reason: A StatefulSet that returns from zero with another size keeps the count of its old Workload.
+  - matches: STR-19
+    reason: A StatefulSet that is scaled to zero while it waits stays in the queue, and cannot be scaled up.
+  - matches: STR-20
+    reason: A new template has the Pods of a waiting StatefulSet ungated without an admission.
+  - matches: STR-21
+    reason: Every update of a ready, unqueued Deployment or StatefulSet is refused once there is a default queue.
+  - matches: STR-22
+    reason: A StatefulSet's Workload keeps the priority that it was created with.
   - matches: STR-23
     reason: Kueue checks the queue label of a PyTorchJob, TFJob or AppWrapper only at creation.

@@ -1,6 +1,5 @@
-//! The Kueue, JobSet and MPIJob types that the suite and the controllers share.
+//! The Kueue and JobSet types of the controllers, from which their CRDs are generated.
 
 pub mod jobset;
 pub mod kueue;
-pub mod mpi;
 pub mod quantity;

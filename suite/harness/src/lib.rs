@@ -13,6 +13,7 @@ mod nodes;
 mod resources;
 mod scenario;
 mod session;
+mod shape;
 mod snapshot;
 
 pub use api::{Creatable, Object, Resource};
@@ -26,6 +27,7 @@ pub use invariants::Invariant;
 pub use kinds::{AnyJob, Kind, Phase, PodSet};
 pub use nodes::{NodeLabel, POOL, TIER, ZONE};
 pub use scenario::*;
+pub use shape::{Shape, with_numbered_roles};
 pub use snapshot::{Contract, conditions_of, marks_of, yaml};
 
 /// What the runner needs, and a scenario does not.

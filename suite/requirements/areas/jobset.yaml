@@ -28,9 +28,8 @@ introduction:
         True with reason `DefaultFailurePolicy` or `FailurePolicy_RULENAME`. False with reason `JobsReady`,
         `JobSetFailed`, `JobSetCompleted` or `JobSetSuspended`.
   not_covered: >-
-    the startup order `InOrder`, `dependsOn`, `coordinator`, exclusive placement, `volumeClaimPolicies`,
-    restart strategies other than `Recreate`, the `RestartJob` actions, `onJobFailureMessagePatterns`, and
-    elastic scaling.
+    exclusive placement, `volumeClaimPolicies`, restart strategies other than `Recreate`, the `RestartJob`
+    actions, `onJobFailureMessagePatterns`, and elastic scaling.
 
 # Upstream's controller reconciles one JobSet at a time.
 most_at_once: 8
@@ -44,6 +43,18 @@ features:
     api: { version: jobset.x-k8s.io/v1alpha2, kind: JobSet, plural: jobsets }
   - name: JobSetFailureRules
     meaning: The rules of a JobSet's failure policy.
+    requires: [JobSet]
+    api: { version: jobset.x-k8s.io/v1alpha2, kind: JobSet, plural: jobsets }
+  - name: JobSetDependsOn
+    meaning: Dependencies between the replicated jobs of a JobSet.
+    requires: [JobSet]
+    api: { version: jobset.x-k8s.io/v1alpha2, kind: JobSet, plural: jobsets }
+  - name: JobSetInOrder
+    meaning: A JobSet's startup order `InOrder`.
+    requires: [JobSet]
+    api: { version: jobset.x-k8s.io/v1alpha2, kind: JobSet, plural: jobsets }
+  - name: JobSetCoordinator
+    meaning: A JobSet's coordinator.
     requires: [JobSet]
     api: { version: jobset.x-k8s.io/v1alpha2, kind: JobSet, plural: jobsets }
 
@@ -218,6 +229,92 @@ requirements:
     applies_to: [JobSet]
     documented:
       - https://jobset.sigs.k8s.io/docs/reference/jobset.v1alpha2/#jobset-x-k8s-io-v1alpha2-JobSetSpec
+
+  - id: JS-16
+    title: A replicated job waits for its dependencies.
+    text: >-
+      The Jobs of a replicated job with `dependsOn` are created only once every dependency is met. `Complete` is
+      met when all Jobs of the named replicated job have completed, and `Ready` when each is ready or has
+      completed. A later replicated job without dependencies does not wait, and no condition reports the wait.
+    level: extended
+    needs: "`dependsOn`"
+    applies_to: [JobSet]
+    documented:
+      - https://jobset.sigs.k8s.io/docs/reference/jobset.v1alpha2/#jobset-x-k8s-io-v1alpha2-DependsOn
+
+  - id: JS-17
+    title: A dependency that could never be met is refused.
+    text: >-
+      Creation is refused if a replicated job depends on a later or an unknown one, names one twice, or has more
+      than five dependencies, and if `dependsOn` is combined with the startup order `InOrder`. An update that
+      changes `dependsOn` is refused.
+    level: extended
+    needs: "`dependsOn`"
+    applies_to: [JobSet]
+
+  - id: JS-18
+    title: Under `InOrder`, each replicated job waits for the one before.
+    text: >-
+      With the startup order `InOrder`, the Jobs of a replicated job are created only once each Job of the earlier
+      ones is ready or has completed. Until that holds of the last one too, `StartupPolicyInProgress` is True with
+      reason `InOrderStartupPolicyInProgress`. It then turns False, and `StartupPolicyCompleted` is True with
+      reason `InOrderStartupPolicyCompleted`. An update that changes the order is refused.
+    level: extended
+    needs: "`InOrder`"
+    applies_to: [JobSet]
+    documented:
+      - https://jobset.sigs.k8s.io/docs/reference/jobset.v1alpha2/#jobset-x-k8s-io-v1alpha2-StartupPolicy
+
+  - id: JS-19
+    title: The order holds each time that a JobSet resumes.
+    text: >-
+      A JobSet that is created suspended has all its Jobs under `InOrder`, and no condition of the start-up. Under
+      `dependsOn` it has only the Jobs whose dependencies are met. Each time that it resumes, a later Job stays
+      suspended or uncreated until the Jobs that it waits for are ready again. No Job is created twice.
+    level: extended
+    needs: "`dependsOn` or `InOrder`"
+    applies_to: [JobSet]
+
+  - id: JS-20
+    title: The order holds again after a restart.
+    text: >-
+      After a restart, a later Job is created only once the Jobs that it waits for are ready in the new attempt.
+      What they reached in the earlier attempt does not count.
+    level: extended
+    needs: "`dependsOn` or `InOrder`"
+    applies_to: [JobSet]
+
+  - id: JS-21
+    title: A queued JobSet that starts in steps is still admitted as a whole.
+    text: >-
+      The Workload has a pod set for every replicated job, and is admitted only when there is quota for all. The
+      Jobs then start in their order, and the Pods of the later ones have the flavor's `nodeLabels` too. After an
+      eviction and a new admission, the JobSet runs to its end.
+    level: extended
+    needs: "`dependsOn` or `InOrder`"
+    applies_to: [JobSet]
+
+  - id: JS-22
+    title: Every Job and Pod is told the coordinator's address.
+    text: >-
+      With `spec.coordinator`, every Job and its pod template have the label and the annotation `coordinator`. The
+      value is the hostname of the coordinator's Pod, a dot and the subdomain. The hostname joins with hyphens the
+      JobSet's name, `replicatedJob`, `jobIndex` and `podIndex`. An index that is left out is 0.
+    level: extended
+    needs: a coordinator
+    applies_to: [JobSet]
+    documented:
+      - https://jobset.sigs.k8s.io/docs/concepts/#coordinator
+
+  - id: JS-23
+    title: A coordinator that has no address is refused.
+    text: >-
+      Creation is refused if the coordinator names an unknown replicated job or one that is not Indexed, if
+      `jobIndex` is negative or not less than `replicas`, if `podIndex` is not less than `completions`, or if the
+      address would exceed the 63 characters of a label's value.
+    level: extended
+    needs: a coordinator
+    applies_to: [JobSet]
 
   - id: STR-01
     title: A JobSet's children keep nothing of an earlier flavor.

@@ -20,7 +20,8 @@ introduction:
     - term: lost
       meaning: Said of a Pod that is Failed, or that was deleted while not bound to a node.
   not_covered: >-
-    `pod-group-fast-admission`, `pod-group-serving`, and a group name that is given as an annotation.
+    `pod-group-fast-admission`, `pod-group-serving`, and a group name that is given as an annotation, which are in
+    SRV-16 to SRV-18.
 
 features:
   - name: Pods

@@ -98,7 +98,9 @@ async fn hostnames_come_from_a_headless_service(
     let set = create(&cx, draft).await?;
 
     set.owned::<Job>().eventually(each(in_subdomain(Some(subdomain)))).await?;
-    let spec = set.owned::<Service>().one(named(subdomain)).await?.get().await?.spec.unwrap_or_default();
+    let service = set.owned::<Service>().one(named(subdomain)).await?.get().await?;
+    assert_snapshot!(yaml(&service.metadata.owner_references), @"");
+    let spec = service.spec.unwrap_or_default();
     spec.publish_not_ready_addresses.unwrap_or(false).should(has(
         "publishNotReadyAddresses",
         Clone::clone,
@@ -146,6 +148,7 @@ async fn status_counts_jobs_by_state(cx: Scenario) -> Result {
     single.succeed().await?;
     let last = set.eventually(counts("single", "succeeded=1")).await?;
     last.should(counts("pairs", "active=2 ready=1"))?;
+    assert_snapshot!(yaml(&["pairs", "single"].map(|name| last.counts(name))), @"");
     last.should(has(
         "entries",
         |set: &JobSet| Some(set.status.as_ref()?.replicated_jobs_status.len()),

@@ -21,7 +21,9 @@ async fn queued_job_set_is_one_workload(cx: Scenario) -> Result {
     leader: 1
     workers: 4
     ");
+    assert_snapshot!(workload.first(exists()).await?.shape(), @"");
     set.pods().eventually(count(5).and(each(selects_only(&[POOL])))).await?;
+    assert_snapshot!(set.pods().one(has_label(names::POD_SET_LABEL, "leader")).await?.get().await?.shape(), @"");
 
     workload.set_active(false).await?;
     set.pods().eventually(count(0)).await?;

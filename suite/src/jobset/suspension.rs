@@ -1,6 +1,7 @@
 //! Suspending and resuming.
 
 use objects::jobset::{ConditionType, JobSet, Reason};
+use serde_json::json;
 
 use super::support::{Directive, child, counts, create, marks_among, pod_template_of, train, verdict};
 use crate::prelude::*;
@@ -17,7 +18,7 @@ async fn jobs_are_suspended_with_their_job_set(cx: Scenario) -> Result {
     let is_waiting = || {
         true_because(ConditionType::Suspended, Reason::SuspendedJobs).and(counts("workers", "suspended=2"))
     };
-    set.eventually(is_waiting()).await?;
+    assert_snapshot!(verdict(&set.eventually(is_waiting()).await?), @"");
     set.owned::<Job>().eventually(count(2).and(each(is_true("Suspended")))).await?;
     set.pods().none_so_far().await?;
 
@@ -68,6 +69,12 @@ async fn added_directives_reach_the_jobs(cx: Scenario) -> Result {
             .eventually(is_false("Suspended").and(has("identity", identity_of, identity.clone())))
             .await?;
     }
+    let pod = pod_template_of(&job.cast().get().await?).spec.unwrap_or_default();
+    let mut tolerations: Vec<_> = pod.tolerations.into_iter().flatten().map(|it| it.key).collect();
+    let mut gates: Vec<_> = pod.scheduling_gates.into_iter().flatten().map(|it| it.name).collect();
+    tolerations.sort();
+    gates.sort();
+    assert_snapshot!(yaml(&json!({ "nodeSelector": pod.node_selector, "tolerations": tolerations, "gates": gates })), @"");
     Ok(())
 }
 

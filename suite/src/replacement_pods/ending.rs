@@ -3,7 +3,8 @@
 use objects::kueue::ConditionType::Finished;
 
 use super::{
-    awaits_replacements, bigger, deleted_or_marked, held, marked_for, released, role_of, unretriable,
+    awaits_replacements, bigger, deleted_or_marked, group_contract, group_shape, held, marked_for, released,
+    role_of, unretriable,
 };
 use crate::prelude::*;
 
@@ -26,7 +27,8 @@ async fn succeeded_pod_is_reclaimable(cx: Scenario) -> Result {
 
     group.pod(1).succeed().await?;
 
-    group.workload().eventually(reclaims_only(role_of(&group.pod(1).get().await?), 1)).await?;
+    let workload = group.workload().eventually(reclaims_only(role_of(&group.pod(1).get().await?), 1)).await?;
+    assert_snapshot!(group_contract(&workload), @"");
     rival.eventually(started()).await?;
     group.pod(1).always(held()).await?;
     group.workload().never(is_true(Finished)).await?;
@@ -48,7 +50,9 @@ async fn group_finishes_when_enough_pods_succeed(cx: Scenario) -> Result {
     replacement.succeed().await?;
 
     let is_let_go = not(has_finalizer(names::RESOURCE_IN_USE_FINALIZER));
-    group.workload().eventually(true_because(Finished, Reason::Succeeded).and(is_let_go)).await?;
+    let finished =
+        group.workload().eventually(true_because(Finished, Reason::Succeeded).and(is_let_go)).await?;
+    assert_snapshot!(group_shape(&finished), @"");
     group.pods().eventually(each(released())).await?;
     cx.manager.start(bigger(Kind::Pod.build("next").queue(&queue))).await?;
     group.pods().never(deleted_or_marked()).await?;
@@ -136,6 +140,7 @@ async fn unretriable_group_finishes_with_its_last_pod(cx: Scenario) -> Result {
 
     group.workload().eventually(is_true(Finished)).await?;
     group.pods().eventually(each(released())).await?;
+    assert_snapshot!(group.pod(0).get().await?.shape(), @"");
     Ok(())
 }
 
@@ -186,7 +191,7 @@ async fn deleting_the_workload_ends_the_group(cx: Scenario) -> Result {
     group.workload().delete().await?;
 
     for index in 0..4 {
-        group.pod(index).first(marked_for("WorkloadDeleted")).await?;
+        assert_snapshot!(group.pod(index).first(marked_for("WorkloadDeleted")).await?.shape(), @"");
         group.pod(index).gone().await?;
     }
     group.workload().gone().await?;

@@ -24,7 +24,8 @@ async fn evicted_group_holds_quota_until_its_pods_stop(cx: Scenario, #[case] evi
     eviction.begin(&queue, &workload).await?;
 
     unbound.eventually(eviction.mark().and(terminating())).await?;
-    lingering.eventually(eviction.mark().and(terminating())).await?;
+    let marked = lingering.eventually(eviction.mark().and(terminating())).await?;
+    assert_snapshot!(eviction.redact(&marked.shape()), @"");
     workload.eventually(awaits_replacements(eviction.reason())).await?;
     cx.manager.await_job_controller(Kind::Pod).await?;
     workload.always(is_true(QuotaReserved)).await?;
@@ -71,7 +72,13 @@ async fn waiting_group_can_be_evicted(cx: Scenario, #[case] eviction: Eviction) 
     eviction.begin(&queue, &workload).await?;
 
     survivor.eventually(eviction.mark().and(terminating())).await?;
-    workload.eventually(awaits_replacements(eviction.reason()).and(is_false(QuotaReserved))).await?;
+    let stopped =
+        workload.eventually(awaits_replacements(eviction.reason()).and(is_false(QuotaReserved))).await?;
+    if matches!(eviction, Eviction::Preemption) {
+        assert_snapshot!(group_contract(&stopped), @"");
+    } else {
+        assert_snapshot!(group_contract(&stopped), @"");
+    }
     workload.never(is_false(WaitingForReplacementPods)).await?;
     failed.never(deleted_or_marked()).await?;
     Ok(())
@@ -104,7 +111,9 @@ async fn evicted_group_returns_once_it_is_complete(cx: Scenario, #[case] evictio
 
     group.add(4).await?.eventually(ungated()).await?;
     first.eventually(ungated()).await?;
-    workload.first(is_true(QuotaReserved)).await?.should(is_complete_again())?;
+    let readmitted = workload.first(is_true(QuotaReserved)).await?;
+    readmitted.should(is_complete_again())?;
+    assert_snapshot!(yaml(&with_numbered_roles(&readmitted).admission()), @"");
     workload.never_deleted().await?;
     Ok(())
 }

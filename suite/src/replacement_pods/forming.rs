@@ -9,7 +9,7 @@ use objects::kueue::names::{
     RETRIABLE_IN_GROUP_ANNOTATION as RETRIABLE,
 };
 
-use super::{bigger, role_of, unretriable};
+use super::{bigger, group_contract, group_shape, role_of, unretriable};
 use crate::prelude::*;
 
 /// Exactly these Pods own it, none as its controller.
@@ -84,6 +84,7 @@ async fn incomplete_group_has_no_workload(cx: Scenario) -> Result {
 
     cx.manager.await_job_controller(Kind::Pod).await?;
     group.pods().never(ungated()).await?;
+    assert_snapshot!(group.pod(1).get().await?.shape(), @"");
     deleted.release().await?;
     deleted.gone().await?;
     group.add(2).await?;
@@ -127,7 +128,9 @@ async fn youngest_pod_of_an_overfull_group_is_deleted(cx: Scenario) -> Result {
     youngest.gone().await?;
     youngest.always(gated()).await?;
     group.pods().eventually(count(2).and(each(ungated()))).await?;
-    group.workload().first(exists()).await?.should(has_members(&["train-0", "train-1"]))?;
+    let created = group.workload().first(exists()).await?;
+    created.should(has_members(&["train-0", "train-1"]))?;
+    assert_snapshot!(group_shape(&created), @"");
     Ok(())
 }
 
@@ -145,7 +148,7 @@ async fn complete_group_is_admitted_as_one_workload(cx: Scenario) -> Result {
     group.pods().eventually(each(ungated())).await?;
     group.await_controller(0).await?;
     let workload = group.workload().is(has_annotation(IS_GROUP_WORKLOAD_ANNOTATION, "true")).await?;
-    assert_snapshot!(super::group_contract(&workload), @r"
+    assert_snapshot!(group_contract(&workload), @r"
     admission:
       clusterQueue: main
       podSetAssignments:
@@ -159,7 +162,9 @@ async fn complete_group_is_admitted_as_one_workload(cx: Scenario) -> Result {
       Admitted: True/Admitted
       QuotaReserved: True/QuotaReserved
     ");
-    group.workload().first(exists()).await?.should(has_members(&["train-0", "train-1", "train-2"]))?;
+    let created = group.workload().first(exists()).await?;
+    created.should(has_members(&["train-0", "train-1", "train-2"]))?;
+    assert_snapshot!(group_shape(&created), @"");
     group.workload().always(lacks(WaitingForReplacementPods)).await?;
     cx.manager.all::<Workload>().ever_created().await?.should(count(1))?;
     Ok(())
@@ -197,6 +202,7 @@ async fn each_role_is_one_pod_set(cx: Scenario) -> Result {
 
     let counts = [(0, 4), (4, 1), (5, 1), (6, 1)].map(|(pod, count)| (roles[pod].clone(), Some(count)));
     let pod_sets = |it: &Workload| it.spec.pod_sets.iter().map(|set| (set.name.clone(), set.count)).collect();
-    group.workload().eventually(has("pod sets", pod_sets, BTreeMap::from(counts))).await?;
+    let workload = group.workload().eventually(has("pod sets", pod_sets, BTreeMap::from(counts))).await?;
+    assert_snapshot!(group_shape(&workload), @"");
     Ok(())
 }

@@ -76,6 +76,11 @@ impl Eviction {
         marked_for(format!("WorkloadEvictedDueTo{}", self.reason()))
     }
 
+    /// A snapshot that reads the same for every way of eviction.
+    fn redact(self, snapshot: &str) -> String {
+        snapshot.replace(self.reason().as_ref(), "[eviction]")
+    }
+
     async fn begin(self, queue: &Queue, workload: &Handle<Workload>) -> Step {
         match self {
             Self::Preemption => {
@@ -102,11 +107,10 @@ async fn set_stop_policy(queue: &Queue, policy: StopPolicy) -> Step {
     queue.cluster_queue.edit(|queue| queue.spec.stop_policy = Some(policy)).await.map(drop)
 }
 
-/// The Workload's contract, with its roles named by position: hash values are no part of it.
 fn group_contract(workload: &Workload) -> String {
-    let roles = workload.spec.pod_sets.iter().enumerate();
-    roles.fold(workload.contract(), |text, (position, role)| {
-        // YAML quotes a hash that could be read as a number.
-        text.replace(&format!("'{}'", role.name), &role.name).replace(&role.name, &format!("role-{position}"))
-    })
+    with_numbered_roles(workload).contract()
+}
+
+fn group_shape(workload: &Workload) -> String {
+    with_numbered_roles(workload).shape()
 }

@@ -4,7 +4,8 @@ use objects::kueue::ConditionType::{Evicted, Finished, WaitingForReplacementPods
 
 use super::forming::other_image;
 use super::{
-    awaits_replacements, bigger, deleted_or_marked, group_contract, held, is_complete_again, released,
+    awaits_replacements, bigger, deleted_or_marked, group_contract, group_shape, held, is_complete_again,
+    released,
 };
 use crate::prelude::*;
 
@@ -81,6 +82,7 @@ async fn group_keeps_its_quota_when_pods_fail(cx: Scenario, #[case] failures: us
       QuotaReserved: True/QuotaReserved
       WaitingForReplacementPods: True/PodsFailed
     ");
+    assert_snapshot!(group.pod(0).get().await?.shape(), @"");
     group.pods().never(deleted_or_marked().or(released())).await?;
     group.pods().ever_created().await?.should(count(2))?;
     Ok(())
@@ -99,8 +101,9 @@ async fn failed_pod_is_replaced_in_place(cx: Scenario) -> Result {
     let replacement = cx.manager.create(other_image(group.draft(2)).label("attempt", "2")).await?;
 
     replacement.eventually(started()).await?;
-    workload.eventually(owned_by(replacement.name())).await?;
-    group.pod(0).eventually(released()).await?;
+    assert_snapshot!(group.pod(2).first(ungated()).await?.shape(), @"");
+    assert_snapshot!(group_shape(&workload.eventually(owned_by(replacement.name())).await?), @"");
+    assert_snapshot!(group.pod(0).eventually(released()).await?.shape(), @"");
     group.await_controller(0).await?;
     group.pod(0).never_deleted().await?;
     workload.never_deleted().await?;
@@ -145,7 +148,7 @@ async fn waiting_lasts_while_a_vacancy_remains(cx: Scenario) -> Result {
     workload.never(is_false(WaitingForReplacementPods)).await?;
 
     let last = group.add(4).await?;
-    workload.eventually(is_complete_again()).await?;
+    assert_snapshot!(group_contract(&workload.eventually(is_complete_again()).await?), @"");
 
     last.fail().await?;
     workload.eventually(awaits_replacements(Reason::PodsFailed)).await?;
@@ -195,7 +198,13 @@ async fn deleted_unbound_pod_is_lost(
 
     group.pod(0).delete().await?;
 
-    group.workload().eventually(awaits_replacements(Reason::PodsFailed)).await?;
+    let conditions =
+        conditions_of(&group.workload().eventually(awaits_replacements(Reason::PodsFailed)).await?);
+    if quota == 0 {
+        assert_snapshot!(conditions, @"");
+    } else {
+        assert_snapshot!(conditions, @"");
+    }
     cx.manager.await_job_controller(Kind::Pod).await?;
     group.pod(0).is(held()).await?;
     group.add(2).await?;

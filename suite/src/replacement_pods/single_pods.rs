@@ -37,6 +37,11 @@ async fn queued_pod_is_created_gated(cx: Scenario, #[case] queued: Queued) -> Re
     ");
     let has_role = has("has a role-hash", |pod| !role_of(pod).is_empty(), true);
     pod.cast::<Pod>().reply().should(held().and(has_label(names::MANAGED_LABEL, "true")).and(has_role))?;
+    let shape = pod.cast::<Pod>().reply().shape();
+    match queued {
+        Queued::Alone => assert_snapshot!(shape, @""),
+        Queued::AsGroup => assert_snapshot!(shape, @""),
+    }
     Ok(())
 }
 
@@ -55,7 +60,11 @@ async fn gate_stays_until_admission(cx: Scenario, #[case] queued: Queued) -> Res
     pod.always(gated()).await?;
 
     pod.workload().set_check(&check, CheckState::Ready).await?;
-    pod.eventually(ungated().and(held())).await?;
+    let shape = pod.eventually(ungated().and(held())).await?.shape();
+    match queued {
+        Queued::Alone => assert_snapshot!(shape, @""),
+        Queued::AsGroup => assert_snapshot!(shape, @""),
+    }
     Ok(())
 }
 
@@ -74,8 +83,10 @@ async fn single_pod_finishes_its_workload(cx: Scenario, #[case] outcome: Reason)
         pod.fail().await?
     }
 
-    pod.workload().eventually(true_because(Finished, outcome)).await?;
-    pod.eventually(released()).await?;
+    assert_snapshot!(pod.workload().first(exists()).await?.shape(), @"");
+    let finished = pod.workload().eventually(true_because(Finished, outcome)).await?;
+    assert_snapshot!(finished.contract().replace(outcome.as_ref(), "[outcome]"), @"");
+    assert_snapshot!(pod.eventually(released()).await?.shape(), @"");
     pod.workload().delete().await?;
     pod.workload().gone().await?;
     cx.manager.start(Kind::Pod.build("next").queue(&queue)).await?;
@@ -130,7 +141,7 @@ async fn evicted_pod_is_marked_and_deleted(cx: Scenario, #[case] eviction: Evict
 
     eviction.begin(&queue, &pod.workload()).await?;
 
-    pod.first(eviction.mark()).await?;
+    assert_snapshot!(eviction.redact(&pod.first(eviction.mark()).await?.shape()), @"");
     pod.gone().await?;
     pod.workload().gone().await?;
     Ok(())
@@ -169,7 +180,7 @@ async fn pod_ungated_by_hand_is_deleted(cx: Scenario) -> Result {
 
     pod.edit(|pod| pod.spec.get_or_insert_default().scheduling_gates = None).await?;
 
-    pod.first(marked_for("NotAdmitted")).await?;
+    assert_snapshot!(pod.first(marked_for("NotAdmitted")).await?.shape(), @"");
     pod.gone().await?;
     Ok(())
 }

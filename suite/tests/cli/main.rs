@@ -1,13 +1,16 @@
 //! Both programs as their users meet them: as processes, on real control planes.
 #![expect(clippy::unwrap_used, reason = "clippy exempts tests, but not their helpers")]
 
+mod arriving_kinds;
 mod bad_input;
 mod broken_implementations;
 mod existing;
 mod failover;
 mod interruptions;
 mod interruptions_on_kind;
+mod kind_files;
 mod machines;
 mod operations;
+mod released;
 mod support;
 mod up_and_down;

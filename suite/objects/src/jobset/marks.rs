@@ -13,6 +13,8 @@ pub const JOB_KEY: &str = "jobset.sigs.k8s.io/job-key";
 pub const GROUP_NAME: &str = "jobset.sigs.k8s.io/group-name";
 pub const GROUP_REPLICAS: &str = "jobset.sigs.k8s.io/group-replicas";
 pub const JOB_GROUP_INDEX: &str = "jobset.sigs.k8s.io/job-group-index";
+/// Only if the JobSet has a coordinator, so it is not among [`ALL`].
+pub const COORDINATOR: &str = "jobset.sigs.k8s.io/coordinator";
 
 pub const ALL: [&str; 12] = [
     JOBSET_NAME,

@@ -18,6 +18,8 @@ views! {
         network: Option<Network>,
         success_policy: Option<SuccessPolicy>,
         failure_policy: Option<FailurePolicy>,
+        startup_policy: Option<StartupPolicy>,
+        coordinator: Option<Coordinator>,
         suspend: Option<bool>,
         ttl_seconds_after_finished: Option<i32>,
     }
@@ -26,7 +28,11 @@ views! {
         group_name: Option<String>,
         replicas: Option<i32>,
         template: Option<JobTemplateSpec>,
+        depends_on: Vec<Dependency>,
     }
+    Dependency { name: String, status: Option<DependencyStatus> }
+    StartupPolicy { startup_policy_order: Option<StartupOrder> }
+    Coordinator { replicated_job: String, job_index: Option<i32>, pod_index: Option<i32> }
     Network {
         #[serde(rename = "enableDNSHostnames")]
         enable_dns_hostnames: Option<bool>,
@@ -61,6 +67,18 @@ views! {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum DependencyStatus {
+    Ready,
+    Complete,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum StartupOrder {
+    AnyOrder,
+    InOrder,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Operator {
     All,
     Any,
@@ -79,6 +97,8 @@ pub enum ConditionType {
     Failed,
     Suspended,
     RestartingJobSet,
+    StartupPolicyInProgress,
+    StartupPolicyCompleted,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, AsRefStr, Display)]

@@ -5,7 +5,7 @@ use objects::jobset::DependencyStatus::{self, Complete, Ready};
 use objects::jobset::{Dependency, FailurePolicy, JobSet, StartupOrder, StartupPolicy, marks};
 use objects::kueue::ConditionType::{Finished, QuotaReserved};
 
-use super::support::{await_controller_of, child, counts, create, selects_only, train, verdict};
+use super::support::{child, counts, create, selects_only, train, verdict};
 use crate::prelude::*;
 
 /// The two ways to have `workers` start once `leader` is ready.
@@ -54,7 +54,7 @@ fn jobs_of(set: &Handle<JobSet>, replicated_job: &str) -> Set<Job> {
 /// The barrier for "its turn has not come": the controller has counted these Jobs, and has moved on.
 async fn await_counts(set: &Handle<JobSet>, expect: Expect<JobSet>) -> Step {
     set.eventually(expect).await?;
-    await_controller_of(set.cluster(), Kind::JobSet).await
+    set.cluster().await_controller_of(Kind::JobSet).await
 }
 
 /// A replicated job is created once all Jobs of each dependency are ready, or complete if it asks for that.

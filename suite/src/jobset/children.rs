@@ -99,7 +99,14 @@ async fn hostnames_come_from_a_headless_service(
 
     set.owned::<Job>().eventually(each(in_subdomain(Some(subdomain)))).await?;
     let service = set.owned::<Service>().one(named(subdomain)).await?.get().await?;
-    assert_snapshot!(yaml(&service.metadata.owner_references), @"");
+    assert_snapshot!(yaml(&service.metadata.owner_references), @r"
+    - apiVersion: jobset.x-k8s.io/v1alpha2
+      blockOwnerDeletion: true
+      controller: true
+      kind: JobSet
+      name: train
+      uid: '[uid]'
+    ");
     let spec = service.spec.unwrap_or_default();
     spec.publish_not_ready_addresses.unwrap_or(false).should(has(
         "publishNotReadyAddresses",
@@ -148,7 +155,20 @@ async fn status_counts_jobs_by_state(cx: Scenario) -> Result {
     single.succeed().await?;
     let last = set.eventually(counts("single", "succeeded=1")).await?;
     last.should(counts("pairs", "active=2 ready=1"))?;
-    assert_snapshot!(yaml(&["pairs", "single"].map(|name| last.counts(name))), @"");
+    assert_snapshot!(yaml(&["pairs", "single"].map(|name| last.counts(name))), @r"
+    - active: 2
+      failed: 0
+      name: pairs
+      ready: 1
+      succeeded: 0
+      suspended: 0
+    - active: 0
+      failed: 0
+      name: single
+      ready: 0
+      succeeded: 1
+      suspended: 0
+    ");
     last.should(has(
         "entries",
         |set: &JobSet| Some(set.status.as_ref()?.replicated_jobs_status.len()),

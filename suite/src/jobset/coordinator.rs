@@ -38,7 +38,14 @@ async fn pods_are_told_their_coordinator(
             [meta.labels, meta.annotations].map(|entries| entries?.remove(marks::COORDINATOR));
         json!({ "label": label, "annotation": annotation })
     });
-    assert_snapshot!(yaml(&json!({ "job": places[0], "template": places[1] })).replace(address, "[address]"), @"");
+    assert_snapshot!(yaml(&json!({ "job": places[0], "template": places[1] })).replace(address, "[address]"), @r"
+    job:
+      annotation: [address]
+      label: [address]
+    template:
+      annotation: [address]
+      label: [address]
+    ");
     let is_told = has_label(marks::COORDINATOR, address).and(has_annotation(marks::COORDINATOR, address));
     let pods = set.pods().eventually(count(7).and(each(is_told))).await?;
     let address_of = |pod: &Pod| {

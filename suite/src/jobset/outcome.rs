@@ -183,6 +183,13 @@ async fn first_matching_failure_rule_decides(cx: Scenario) -> Result {
 
     child(&set, "leader-0", 1).await?.fail().await?;
     let failed = true_because(ConditionType::Failed, Reason::FailJobSetFailurePolicyAction);
-    assert_snapshot!(verdict(&set.eventually(failed.and(has("restarts", JobSet::restarts, 1))).await?), @"");
+    assert_snapshot!(verdict(&set.eventually(failed.and(has("restarts", JobSet::restarts, 1))).await?), @r"
+    conditions:
+      Failed: True/FailJobSetFailurePolicyAction
+      RestartingJobSet: False/JobSetFailed
+    restarts: 1
+    restartsCountTowardsMax: 0
+    terminalState: Failed
+    ");
     Ok(())
 }

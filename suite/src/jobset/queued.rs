@@ -21,9 +21,38 @@ async fn queued_job_set_is_one_workload(cx: Scenario) -> Result {
     leader: 1
     workers: 4
     ");
-    assert_snapshot!(workload.first(exists()).await?.shape(), @"");
+    assert_snapshot!(workload.first(exists()).await?.shape(), @r"
+    finalizers:
+    - kueue.x-k8s.io/resource-in-use
+    labels:
+      job-uid: '[uid]'
+    owners:
+    - JobSet train (controller)
+    podSets:
+      leader:
+        count: 1
+        requests:
+        - cpu: 1m
+      workers:
+        count: 4
+        requests:
+        - cpu: 1m
+    priority: 0
+    queueName: main
+    ");
     set.pods().eventually(count(5).and(each(selects_only(&[POOL])))).await?;
-    assert_snapshot!(set.pods().one(has_label(names::POD_SET_LABEL, "leader")).await?.get().await?.shape(), @"");
+    assert_snapshot!(set.pods().one(has_label(names::POD_SET_LABEL, "leader")).await?.get().await?.shape(), @r"
+    annotations:
+      workload: '[workload]'
+    finalizers:
+    - batch.kubernetes.io/job-tracking
+    labels:
+      cluster-queue-name: main
+      local-queue-name: main
+      podset: leader
+    nodeSelector:
+      batch-conformance/pool: a
+    ");
 
     workload.set_active(false).await?;
     set.pods().eventually(count(0)).await?;

@@ -78,7 +78,10 @@ async fn jobs_wait_for_their_dependencies(cx: Scenario) -> Result {
     jobs_of(&set, "main").none_so_far().await?;
 
     init.succeed().await?;
-    assert_snapshot!(verdict(&set.eventually(counts("main", "active=1")).await?), @"");
+    assert_snapshot!(verdict(&set.eventually(counts("main", "active=1")).await?), @r"
+    restarts: 0
+    restartsCountTowardsMax: 0
+    ");
     Ok(())
 }
 
@@ -121,10 +124,21 @@ async fn jobs_start_in_order(cx: Scenario) -> Result {
     jobs_of(&set, "third").none_so_far().await?;
 
     child(&set, "second-0", 0).await?.run().await?;
-    assert_snapshot!(verdict(&set.eventually(counts("third", "active=1")).await?), @"");
+    assert_snapshot!(verdict(&set.eventually(counts("third", "active=1")).await?), @r"
+    conditions:
+      StartupPolicyInProgress: True/InOrderStartupPolicyInProgress
+    restarts: 0
+    restartsCountTowardsMax: 0
+    ");
 
     child(&set, "third-0", 0).await?.run().await?;
-    assert_snapshot!(verdict(&set.eventually(is_true(StartupPolicyCompleted)).await?), @"");
+    assert_snapshot!(verdict(&set.eventually(is_true(StartupPolicyCompleted)).await?), @r"
+    conditions:
+      StartupPolicyCompleted: True/InOrderStartupPolicyCompleted
+      StartupPolicyInProgress: False/InOrderStartupPolicyInProgress
+    restarts: 0
+    restartsCountTowardsMax: 0
+    ");
     let reorder = |set: &mut JobSet| {
         set.spec.startup_policy.get_or_insert_default().startup_policy_order = Some(StartupOrder::AnyOrder);
     };
@@ -203,7 +217,26 @@ async fn ordered_job_set_is_admitted_as_a_whole(cx: Scenario, #[case] order: Ord
 
     queue.set_millicpu(0, 2).await?;
 
-    assert_snapshot!(workload.eventually(admitted()).await?.contract(), @"");
+    assert_snapshot!(workload.eventually(admitted()).await?.contract(), @r"
+    admission:
+      clusterQueue: main
+      podSetAssignments:
+      - count: 1
+        flavors:
+          cpu: pool
+        name: leader
+        resourceUsage:
+          cpu: 1m
+      - count: 1
+        flavors:
+          cpu: pool
+        name: workers
+        resourceUsage:
+          cpu: 1m
+    conditions:
+      Admitted: True/Admitted
+      QuotaReserved: True/QuotaReserved
+    ");
     await_counts(&set, counts("leader", "active=1")).await?;
     set.pods().is(count(1)).await?;
     child(&set, "leader-0", 0).await?.run().await?;

@@ -18,7 +18,12 @@ async fn jobs_are_suspended_with_their_job_set(cx: Scenario) -> Result {
     let is_waiting = || {
         true_because(ConditionType::Suspended, Reason::SuspendedJobs).and(counts("workers", "suspended=2"))
     };
-    assert_snapshot!(verdict(&set.eventually(is_waiting()).await?), @"");
+    assert_snapshot!(verdict(&set.eventually(is_waiting()).await?), @r"
+    conditions:
+      Suspended: True/SuspendedJobs
+    restarts: 0
+    restartsCountTowardsMax: 0
+    ");
     set.owned::<Job>().eventually(count(2).and(each(is_true("Suspended")))).await?;
     set.pods().none_so_far().await?;
 
@@ -74,7 +79,17 @@ async fn added_directives_reach_the_jobs(cx: Scenario) -> Result {
     let mut gates: Vec<_> = pod.scheduling_gates.into_iter().flatten().map(|it| it.name).collect();
     tolerations.sort();
     gates.sort();
-    assert_snapshot!(yaml(&json!({ "nodeSelector": pod.node_selector, "tolerations": tolerations, "gates": gates })), @"");
+    assert_snapshot!(yaml(&json!({ "nodeSelector": pod.node_selector, "tolerations": tolerations, "gates": gates })), @r"
+    gates:
+    - example.com/first
+    - example.com/second
+    nodeSelector:
+      example.com/first: a
+      example.com/second: a
+    tolerations:
+    - example.com/first
+    - example.com/second
+    ");
     Ok(())
 }
 

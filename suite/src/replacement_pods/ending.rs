@@ -28,7 +28,29 @@ async fn succeeded_pod_is_reclaimable(cx: Scenario) -> Result {
     group.pod(1).succeed().await?;
 
     let workload = group.workload().eventually(reclaims_only(role_of(&group.pod(1).get().await?), 1)).await?;
-    assert_snapshot!(group_contract(&workload), @"");
+    assert_snapshot!(group_contract(&workload), @r"
+    admission:
+      clusterQueue: main
+      podSetAssignments:
+      - count: 1
+        flavors:
+          cpu: main
+        name: role-0
+        resourceUsage:
+          cpu: 1m
+      - count: 1
+        flavors:
+          cpu: main
+        name: role-1
+        resourceUsage:
+          cpu: 2m
+    conditions:
+      Admitted: True/Admitted
+      QuotaReserved: True/QuotaReserved
+    reclaimablePods:
+    - count: 1
+      name: role-1
+    ");
     rival.eventually(started()).await?;
     group.pod(1).always(held()).await?;
     group.workload().never(is_true(Finished)).await?;
@@ -52,7 +74,21 @@ async fn group_finishes_when_enough_pods_succeed(cx: Scenario) -> Result {
     let is_let_go = not(has_finalizer(names::RESOURCE_IN_USE_FINALIZER));
     let finished =
         group.workload().eventually(true_because(Finished, Reason::Succeeded).and(is_let_go)).await?;
-    assert_snapshot!(group_shape(&finished), @"");
+    assert_snapshot!(group_shape(&finished), @r"
+    annotations:
+      is-group-workload: 'true'
+    owners:
+    - Pod train-0
+    - Pod train-1
+    - Pod train-2
+    podSets:
+      role-0:
+        count: 2
+        requests:
+        - cpu: 1m
+    priority: 0
+    queueName: main
+    ");
     group.pods().eventually(each(released())).await?;
     cx.manager.start(bigger(Kind::Pod.build("next").queue(&queue))).await?;
     group.pods().never(deleted_or_marked()).await?;
@@ -140,7 +176,20 @@ async fn unretriable_group_finishes_with_its_last_pod(cx: Scenario) -> Result {
 
     group.workload().eventually(is_true(Finished)).await?;
     group.pods().eventually(each(released())).await?;
-    assert_snapshot!(group.pod(0).get().await?.shape(), @"");
+    assert_snapshot!(group.pod(0).get().await?.shape(), @r"
+    annotations:
+      pod-group-total-count: '2'
+      retriable-in-group: 'false'
+      role-hash: '[role]'
+      workload: train
+    labels:
+      cluster-queue-name: main
+      local-queue-name: main
+      managed: 'true'
+      pod-group-name: train
+      podset: '[role]'
+      queue-name: main
+    ");
     Ok(())
 }
 
@@ -191,7 +240,22 @@ async fn deleting_the_workload_ends_the_group(cx: Scenario) -> Result {
     group.workload().delete().await?;
 
     for index in 0..4 {
-        assert_snapshot!(group.pod(index).first(marked_for("WorkloadDeleted")).await?.shape(), @"");
+        assert_snapshot!(group.pod(index).first(marked_for("WorkloadDeleted")).await?.shape(), @r"
+        TerminationTarget: True/WorkloadDeleted
+        annotations:
+          pod-group-total-count: '4'
+          role-hash: '[role]'
+          workload: train
+        finalizers:
+        - kueue.x-k8s.io/managed
+        labels:
+          cluster-queue-name: main
+          local-queue-name: main
+          managed: 'true'
+          pod-group-name: train
+          podset: '[role]'
+          queue-name: main
+        ");
         group.pod(index).gone().await?;
     }
     group.workload().gone().await?;

@@ -25,7 +25,22 @@ async fn evicted_group_holds_quota_until_its_pods_stop(cx: Scenario, #[case] evi
 
     unbound.eventually(eviction.mark().and(terminating())).await?;
     let marked = lingering.eventually(eviction.mark().and(terminating())).await?;
-    assert_snapshot!(eviction.redact(&marked.shape()), @"");
+    assert_snapshot!(eviction.redact(&marked.shape()), @r"
+    TerminationTarget: True/WorkloadEvictedDueTo[eviction]
+    annotations:
+      pod-group-total-count: '3'
+      role-hash: '[role]'
+      workload: train
+    finalizers:
+    - kueue.x-k8s.io/managed
+    labels:
+      cluster-queue-name: main
+      local-queue-name: main
+      managed: 'true'
+      pod-group-name: train
+      podset: '[role]'
+      queue-name: main
+    ");
     workload.eventually(awaits_replacements(eviction.reason())).await?;
     cx.manager.await_job_controller(Kind::Pod).await?;
     workload.always(is_true(QuotaReserved)).await?;
@@ -75,9 +90,24 @@ async fn waiting_group_can_be_evicted(cx: Scenario, #[case] eviction: Eviction) 
     let stopped =
         workload.eventually(awaits_replacements(eviction.reason()).and(is_false(QuotaReserved))).await?;
     if matches!(eviction, Eviction::Preemption) {
-        assert_snapshot!(group_contract(&stopped), @"");
+        assert_snapshot!(group_contract(&stopped), @r"
+        conditions:
+          Admitted: False/NoReservation
+          Evicted: True/Preempted
+          Preempted: True/InClusterQueue
+          QuotaReserved: False/Pending
+          Requeued: True/Preempted
+          WaitingForReplacementPods: True/Preempted
+        ");
     } else {
-        assert_snapshot!(group_contract(&stopped), @"");
+        assert_snapshot!(group_contract(&stopped), @r"
+        conditions:
+          Admitted: False/NoReservation
+          Evicted: True/Deactivated
+          QuotaReserved: False/Pending
+          Requeued: False/Deactivated
+          WaitingForReplacementPods: True/Deactivated
+        ");
     }
     workload.never(is_false(WaitingForReplacementPods)).await?;
     failed.never(deleted_or_marked()).await?;
@@ -113,7 +143,16 @@ async fn evicted_group_returns_once_it_is_complete(cx: Scenario, #[case] evictio
     first.eventually(ungated()).await?;
     let readmitted = workload.first(is_true(QuotaReserved)).await?;
     readmitted.should(is_complete_again())?;
-    assert_snapshot!(yaml(&with_numbered_roles(&readmitted).admission()), @"");
+    assert_snapshot!(yaml(&with_numbered_roles(&readmitted).admission()), @r"
+    clusterQueue: main
+    podSetAssignments:
+    - count: 2
+      flavors:
+        cpu: main
+      name: role-0
+      resourceUsage:
+        cpu: 2m
+    ");
     workload.never_deleted().await?;
     Ok(())
 }

@@ -84,7 +84,19 @@ async fn incomplete_group_has_no_workload(cx: Scenario) -> Result {
 
     cx.manager.await_job_controller(Kind::Pod).await?;
     group.pods().never(ungated()).await?;
-    assert_snapshot!(group.pod(1).get().await?.shape(), @"");
+    assert_snapshot!(group.pod(1).get().await?.shape(), @r"
+    annotations:
+      pod-group-total-count: '2'
+      role-hash: '[role]'
+    finalizers:
+    - kueue.x-k8s.io/managed
+    gates:
+    - kueue.x-k8s.io/admission
+    labels:
+      managed: 'true'
+      pod-group-name: train
+      queue-name: main
+    ");
     deleted.release().await?;
     deleted.gone().await?;
     group.add(2).await?;
@@ -130,7 +142,22 @@ async fn youngest_pod_of_an_overfull_group_is_deleted(cx: Scenario) -> Result {
     group.pods().eventually(count(2).and(each(ungated()))).await?;
     let created = group.workload().first(exists()).await?;
     created.should(has_members(&["train-0", "train-1"]))?;
-    assert_snapshot!(group_shape(&created), @"");
+    assert_snapshot!(group_shape(&created), @r"
+    annotations:
+      is-group-workload: 'true'
+    finalizers:
+    - kueue.x-k8s.io/resource-in-use
+    owners:
+    - Pod train-0
+    - Pod train-1
+    podSets:
+      role-0:
+        count: 2
+        requests:
+        - cpu: 1m
+    priority: 0
+    queueName: main
+    ");
     Ok(())
 }
 
@@ -164,7 +191,23 @@ async fn complete_group_is_admitted_as_one_workload(cx: Scenario) -> Result {
     ");
     let created = group.workload().first(exists()).await?;
     created.should(has_members(&["train-0", "train-1", "train-2"]))?;
-    assert_snapshot!(group_shape(&created), @"");
+    assert_snapshot!(group_shape(&created), @r"
+    annotations:
+      is-group-workload: 'true'
+    finalizers:
+    - kueue.x-k8s.io/resource-in-use
+    owners:
+    - Pod train-0
+    - Pod train-1
+    - Pod train-2
+    podSets:
+      role-0:
+        count: 3
+        requests:
+        - cpu: 1m
+    priority: 0
+    queueName: main
+    ");
     group.workload().always(lacks(WaitingForReplacementPods)).await?;
     cx.manager.all::<Workload>().ever_created().await?.should(count(1))?;
     Ok(())
@@ -203,6 +246,42 @@ async fn each_role_is_one_pod_set(cx: Scenario) -> Result {
     let counts = [(0, 4), (4, 1), (5, 1), (6, 1)].map(|(pod, count)| (roles[pod].clone(), Some(count)));
     let pod_sets = |it: &Workload| it.spec.pod_sets.iter().map(|set| (set.name.clone(), set.count)).collect();
     let workload = group.workload().eventually(has("pod sets", pod_sets, BTreeMap::from(counts))).await?;
-    assert_snapshot!(group_shape(&workload), @"");
+    assert_snapshot!(group_shape(&workload), @r"
+    annotations:
+      is-group-workload: 'true'
+    finalizers:
+    - kueue.x-k8s.io/resource-in-use
+    owners:
+    - Pod train-0
+    - Pod train-1
+    - Pod train-2
+    - Pod train-3
+    - Pod train-4
+    - Pod train-5
+    - Pod train-6
+    podSets:
+      role-0:
+        count: 1
+        nodeSelector:
+          batch-conformance/zone: a
+        requests:
+        - cpu: 1m
+      role-1:
+        count: 1
+        requests:
+        - cpu: 1m
+        tolerations:
+        - spot
+      role-2:
+        count: 1
+        requests:
+        - cpu: 2m
+      role-3:
+        count: 4
+        requests:
+        - cpu: 1m
+    priority: 0
+    queueName: main
+    ");
     Ok(())
 }

@@ -82,7 +82,21 @@ async fn group_keeps_its_quota_when_pods_fail(cx: Scenario, #[case] failures: us
       QuotaReserved: True/QuotaReserved
       WaitingForReplacementPods: True/PodsFailed
     ");
-    assert_snapshot!(group.pod(0).get().await?.shape(), @"");
+    assert_snapshot!(group.pod(0).get().await?.shape(), @r"
+    annotations:
+      pod-group-total-count: '2'
+      role-hash: '[role]'
+      workload: train
+    finalizers:
+    - kueue.x-k8s.io/managed
+    labels:
+      cluster-queue-name: main
+      local-queue-name: main
+      managed: 'true'
+      pod-group-name: train
+      podset: '[role]'
+      queue-name: main
+    ");
     group.pods().never(deleted_or_marked().or(released())).await?;
     group.pods().ever_created().await?.should(count(2))?;
     Ok(())
@@ -101,9 +115,51 @@ async fn failed_pod_is_replaced_in_place(cx: Scenario) -> Result {
     let replacement = cx.manager.create(other_image(group.draft(2)).label("attempt", "2")).await?;
 
     replacement.eventually(started()).await?;
-    assert_snapshot!(group.pod(2).first(ungated()).await?.shape(), @"");
-    assert_snapshot!(group_shape(&workload.eventually(owned_by(replacement.name())).await?), @"");
-    assert_snapshot!(group.pod(0).eventually(released()).await?.shape(), @"");
+    assert_snapshot!(group.pod(2).first(ungated()).await?.shape(), @r"
+    annotations:
+      pod-group-total-count: '2'
+      role-hash: '[role]'
+      workload: train
+    finalizers:
+    - kueue.x-k8s.io/managed
+    labels:
+      cluster-queue-name: main
+      local-queue-name: main
+      managed: 'true'
+      pod-group-name: train
+      podset: '[role]'
+      queue-name: main
+    ");
+    assert_snapshot!(group_shape(&workload.eventually(owned_by(replacement.name())).await?), @r"
+    annotations:
+      is-group-workload: 'true'
+    finalizers:
+    - kueue.x-k8s.io/resource-in-use
+    owners:
+    - Pod train-0
+    - Pod train-1
+    - Pod train-2
+    podSets:
+      role-0:
+        count: 2
+        requests:
+        - cpu: 1m
+    priority: 0
+    queueName: main
+    ");
+    assert_snapshot!(group.pod(0).eventually(released()).await?.shape(), @r"
+    annotations:
+      pod-group-total-count: '2'
+      role-hash: '[role]'
+      workload: train
+    labels:
+      cluster-queue-name: main
+      local-queue-name: main
+      managed: 'true'
+      pod-group-name: train
+      podset: '[role]'
+      queue-name: main
+    ");
     group.await_controller(0).await?;
     group.pod(0).never_deleted().await?;
     workload.never_deleted().await?;
@@ -148,7 +204,27 @@ async fn waiting_lasts_while_a_vacancy_remains(cx: Scenario) -> Result {
     workload.never(is_false(WaitingForReplacementPods)).await?;
 
     let last = group.add(4).await?;
-    assert_snapshot!(group_contract(&workload.eventually(is_complete_again()).await?), @"");
+    assert_snapshot!(group_contract(&workload.eventually(is_complete_again()).await?), @r"
+    admission:
+      clusterQueue: main
+      podSetAssignments:
+      - count: 1
+        flavors:
+          cpu: main
+        name: role-0
+        resourceUsage:
+          cpu: 2m
+      - count: 2
+        flavors:
+          cpu: main
+        name: role-1
+        resourceUsage:
+          cpu: 2m
+    conditions:
+      Admitted: True/Admitted
+      QuotaReserved: True/QuotaReserved
+      WaitingForReplacementPods: False/PodsReady
+    ");
 
     last.fail().await?;
     workload.eventually(awaits_replacements(Reason::PodsFailed)).await?;
@@ -201,9 +277,16 @@ async fn deleted_unbound_pod_is_lost(
     let conditions =
         conditions_of(&group.workload().eventually(awaits_replacements(Reason::PodsFailed)).await?);
     if quota == 0 {
-        assert_snapshot!(conditions, @"");
+        assert_snapshot!(conditions, @r"
+        QuotaReserved: False/Pending
+        WaitingForReplacementPods: True/PodsFailed
+        ");
     } else {
-        assert_snapshot!(conditions, @"");
+        assert_snapshot!(conditions, @r"
+        Admitted: True/Admitted
+        QuotaReserved: True/QuotaReserved
+        WaitingForReplacementPods: True/PodsFailed
+        ");
     }
     cx.manager.await_job_controller(Kind::Pod).await?;
     group.pod(0).is(held()).await?;

@@ -39,8 +39,30 @@ async fn queued_pod_is_created_gated(cx: Scenario, #[case] queued: Queued) -> Re
     pod.cast::<Pod>().reply().should(held().and(has_label(names::MANAGED_LABEL, "true")).and(has_role))?;
     let shape = pod.cast::<Pod>().reply().shape();
     match queued {
-        Queued::Alone => assert_snapshot!(shape, @""),
-        Queued::AsGroup => assert_snapshot!(shape, @""),
+        Queued::Alone => assert_snapshot!(shape, @r"
+        annotations:
+          role-hash: '[role]'
+        finalizers:
+        - kueue.x-k8s.io/managed
+        gates:
+        - kueue.x-k8s.io/admission
+        labels:
+          managed: 'true'
+          queue-name: main
+        "),
+        Queued::AsGroup => assert_snapshot!(shape, @r"
+        annotations:
+          pod-group-total-count: '1'
+          role-hash: '[role]'
+        finalizers:
+        - kueue.x-k8s.io/managed
+        gates:
+        - kueue.x-k8s.io/admission
+        labels:
+          managed: 'true'
+          pod-group-name: train
+          queue-name: main
+        "),
     }
     Ok(())
 }
@@ -62,8 +84,34 @@ async fn gate_stays_until_admission(cx: Scenario, #[case] queued: Queued) -> Res
     pod.workload().set_check(&check, CheckState::Ready).await?;
     let shape = pod.eventually(ungated().and(held())).await?.shape();
     match queued {
-        Queued::Alone => assert_snapshot!(shape, @""),
-        Queued::AsGroup => assert_snapshot!(shape, @""),
+        Queued::Alone => assert_snapshot!(shape, @r"
+        annotations:
+          role-hash: '[role]'
+          workload: '[workload]'
+        finalizers:
+        - kueue.x-k8s.io/managed
+        labels:
+          cluster-queue-name: main
+          local-queue-name: main
+          managed: 'true'
+          podset: main
+          queue-name: main
+        "),
+        Queued::AsGroup => assert_snapshot!(shape, @r"
+        annotations:
+          pod-group-total-count: '1'
+          role-hash: '[role]'
+          workload: train
+        finalizers:
+        - kueue.x-k8s.io/managed
+        labels:
+          cluster-queue-name: main
+          local-queue-name: main
+          managed: 'true'
+          pod-group-name: train
+          podset: '[role]'
+          queue-name: main
+        "),
     }
     Ok(())
 }
@@ -83,10 +131,48 @@ async fn single_pod_finishes_its_workload(cx: Scenario, #[case] outcome: Reason)
         pod.fail().await?
     }
 
-    assert_snapshot!(pod.workload().first(exists()).await?.shape(), @"");
+    assert_snapshot!(pod.workload().first(exists()).await?.shape(), @r"
+    finalizers:
+    - kueue.x-k8s.io/resource-in-use
+    labels:
+      job-uid: '[uid]'
+    owners:
+    - Pod a (controller)
+    podSets:
+      main:
+        count: 1
+        requests:
+        - cpu: 1m
+    priority: 0
+    queueName: main
+    ");
     let finished = pod.workload().eventually(true_because(Finished, outcome)).await?;
-    assert_snapshot!(finished.contract().replace(outcome.as_ref(), "[outcome]"), @"");
-    assert_snapshot!(pod.eventually(released()).await?.shape(), @"");
+    assert_snapshot!(finished.contract().replace(outcome.as_ref(), "[outcome]"), @r"
+    admission:
+      clusterQueue: main
+      podSetAssignments:
+      - count: 1
+        flavors:
+          cpu: main
+        name: main
+        resourceUsage:
+          cpu: 1m
+    conditions:
+      Admitted: True/Admitted
+      Finished: True/[outcome]
+      QuotaReserved: True/QuotaReserved
+    ");
+    assert_snapshot!(pod.eventually(released()).await?.shape(), @r"
+    annotations:
+      role-hash: '[role]'
+      workload: '[workload]'
+    labels:
+      cluster-queue-name: main
+      local-queue-name: main
+      managed: 'true'
+      podset: main
+      queue-name: main
+    ");
     pod.workload().delete().await?;
     pod.workload().gone().await?;
     cx.manager.start(Kind::Pod.build("next").queue(&queue)).await?;
@@ -141,7 +227,20 @@ async fn evicted_pod_is_marked_and_deleted(cx: Scenario, #[case] eviction: Evict
 
     eviction.begin(&queue, &pod.workload()).await?;
 
-    assert_snapshot!(eviction.redact(&pod.first(eviction.mark()).await?.shape()), @"");
+    assert_snapshot!(eviction.redact(&pod.first(eviction.mark()).await?.shape()), @r"
+    TerminationTarget: True/WorkloadEvictedDueTo[eviction]
+    annotations:
+      role-hash: '[role]'
+      workload: '[workload]'
+    finalizers:
+    - kueue.x-k8s.io/managed
+    labels:
+      cluster-queue-name: main
+      local-queue-name: main
+      managed: 'true'
+      podset: main
+      queue-name: main
+    ");
     pod.gone().await?;
     pod.workload().gone().await?;
     Ok(())
@@ -180,7 +279,16 @@ async fn pod_ungated_by_hand_is_deleted(cx: Scenario) -> Result {
 
     pod.edit(|pod| pod.spec.get_or_insert_default().scheduling_gates = None).await?;
 
-    assert_snapshot!(pod.first(marked_for("NotAdmitted")).await?.shape(), @"");
+    assert_snapshot!(pod.first(marked_for("NotAdmitted")).await?.shape(), @r"
+    TerminationTarget: True/NotAdmitted
+    annotations:
+      role-hash: '[role]'
+    finalizers:
+    - kueue.x-k8s.io/managed
+    labels:
+      managed: 'true'
+      queue-name: main
+    ");
     pod.gone().await?;
     Ok(())
 }

@@ -21,9 +21,48 @@ async fn each_pod_of_a_deployment_is_admitted_by_itself(cx: Scenario) -> Result 
     workloads.eventually(count(3).and(exactly(2, admitted())).and(exactly(1, waiting()))).await?;
     pods(&server).eventually(exactly(2, ungated()).and(exactly(1, gated()))).await?;
     let pod = pods(&server).one(ungated()).await?;
-    assert_snapshot!(pod.first(exists()).await?.shape(), @"");
-    assert_snapshot!(pod.first(ungated()).await?.shape(), @"");
-    assert_snapshot!(pod.workload().first(exists()).await?.shape().replace(pod.name(), "[pod]"), @"");
+    assert_snapshot!(pod.first(exists()).await?.shape(), @r"
+    annotations:
+      pod-suspending-parent: deployment
+      role-hash: '[role]'
+    gates:
+    - kueue.x-k8s.io/admission
+    labels:
+      managed: 'true'
+      priority-class: high
+      queue-name: main
+    ");
+    assert_snapshot!(pod.first(ungated()).await?.shape(), @r"
+    annotations:
+      pod-suspending-parent: deployment
+      role-hash: '[role]'
+      workload: '[workload]'
+    labels:
+      cluster-queue-name: main
+      local-queue-name: main
+      managed: 'true'
+      podset: main
+      priority-class: high
+      queue-name: main
+    nodeSelector:
+      batch-conformance/pool: a
+    ");
+    assert_snapshot!(pod.workload().first(exists()).await?.shape().replace(pod.name(), "[pod]"), @r"
+    finalizers:
+    - kueue.x-k8s.io/resource-in-use
+    labels:
+      job-uid: '[uid]'
+    owners:
+    - Pod [pod] (controller)
+    podSets:
+      main:
+        count: 1
+        requests:
+        - cpu: 1m
+    priority: 7
+    priorityClass: high
+    queueName: main
+    ");
     Ok(())
 }
 
@@ -102,7 +141,19 @@ async fn preempted_pod_of_a_deployment_is_queued_anew(cx: Scenario) -> Result {
     pods(&server).eventually(count(2)).await?;
     let marked =
         pods(&server).history().await?.into_iter().find(|pod| marked_for(Reason::Preempted).holds(pod));
-    assert_snapshot!(marked.unwrap_or_default().shape(), @"");
+    assert_snapshot!(marked.unwrap_or_default().shape(), @r"
+    TerminationTarget: True/WorkloadEvictedDueToPreempted
+    annotations:
+      pod-suspending-parent: deployment
+      role-hash: '[role]'
+      workload: '[workload]'
+    labels:
+      cluster-queue-name: main
+      local-queue-name: main
+      managed: 'true'
+      podset: main
+      queue-name: main
+    ");
     pods(&server).ever_created().await?.should(count(running.len() + 1))?;
 
     preemptor.succeed().await?;

@@ -24,7 +24,13 @@ fn pair(cx: &Scenario, queue: &Queue, change: fn(Draft) -> Draft) -> PodGroup {
 async fn pod_of_a_suspending_parent_is_gated(cx: Scenario) -> Result {
     let pod = cx.manager.create(Kind::Pod.build("a").annotation(SUSPENDING_PARENT, "another")).await?;
 
-    assert_snapshot!(pod.cast::<Pod>().reply().shape(), @"");
+    assert_snapshot!(pod.cast::<Pod>().reply().shape(), @r"
+    annotations:
+      pod-suspending-parent: another
+      role-hash: '[role]'
+    gates:
+    - kueue.x-k8s.io/admission
+    ");
     Ok(())
 }
 
@@ -37,7 +43,21 @@ async fn fast_group_is_admitted_with_its_first_pod(cx: Scenario) -> Result {
 
     group.add(0).await?.eventually(ungated()).await?;
 
-    assert_snapshot!(with_numbered_roles(&group.workload().first(exists()).await?).shape(), @"");
+    assert_snapshot!(with_numbered_roles(&group.workload().first(exists()).await?).shape(), @r"
+    annotations:
+      is-group-workload: 'true'
+    finalizers:
+    - kueue.x-k8s.io/resource-in-use
+    owners:
+    - Pod serve-0
+    podSets:
+      role-0:
+        count: 2
+        requests:
+        - cpu: 1m
+    priority: 0
+    queueName: main
+    ");
     cx.manager.create(rival(&queue, 1)).await?.workload().eventually(waiting()).await?;
     group.add(1).await?.eventually(ungated()).await?;
     group.workload().eventually(owned_by("serve-1")).await?;
@@ -76,7 +96,20 @@ async fn serving_group_never_finishes(cx: Scenario) -> Result {
     let surplus = cx.manager.create(serving(group.draft(2))).await?;
     surplus.gone().await.set_up("RPL-08")?;
     cx.manager.create(rival(&queue, 1)).await?.workload().eventually(waiting()).await?;
-    assert_snapshot!(with_numbered_roles(&group.workload().get().await?).contract(), @"");
+    assert_snapshot!(with_numbered_roles(&group.workload().get().await?).contract(), @r"
+    admission:
+      clusterQueue: main
+      podSetAssignments:
+      - count: 2
+        flavors:
+          cpu: main
+        name: role-0
+        resourceUsage:
+          cpu: 2m
+    conditions:
+      Admitted: True/Admitted
+      QuotaReserved: True/QuotaReserved
+    ");
     group.workload().never(is_true(Finished)).await?;
     Ok(())
 }
@@ -113,7 +146,22 @@ async fn group_can_be_named_by_an_annotation(cx: Scenario) -> Result {
 
     first.eventually(started()).await?;
     second.eventually(started()).await?;
-    assert_snapshot!(with_numbered_roles(&cx.manager.find(&name).first(exists()).await?).shape(), @"");
+    assert_snapshot!(with_numbered_roles(&cx.manager.find(&name).first(exists()).await?).shape(), @r"
+    annotations:
+      is-group-workload: 'true'
+    finalizers:
+    - kueue.x-k8s.io/resource-in-use
+    owners:
+    - Pod by-label-0
+    - Pod by-label-1
+    podSets:
+      role-0:
+        count: 2
+        requests:
+        - cpu: 1m
+    priority: 0
+    queueName: main
+    ");
     group.workload().never_exists().await?;
     let rename = |pod: &mut AnyJob| {
         drop(pod.meta_mut().annotations.get_or_insert_default().insert(NAME.into(), "other".into()))

@@ -25,7 +25,11 @@ async fn stateful_set_at_zero_is_on_hold(cx: Scenario) -> Result {
 
     scale(&server, 0).await?;
 
-    assert_snapshot!(workload.eventually(on_hold()).await?.contract(), @"");
+    assert_snapshot!(workload.eventually(on_hold()).await?.contract(), @r"
+    conditions:
+      Admitted: False/NoReservation
+      QuotaReserved: False/OnHold
+    ");
     let held = workload.from_here().await?;
     server.eventually(has_no_pods()).await?;
     let rival = cx.manager.start(rival(&queue, 2)).await.under_test()?;

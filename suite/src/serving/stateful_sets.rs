@@ -29,8 +29,42 @@ async fn stateful_set_is_admitted_as_a_whole(cx: Scenario) -> Result {
 
     let (workload, first) = (server.workload(), pods(&server).one(is_member()).await?);
     workload.eventually(waiting().and(owned_by(first.name()))).await?;
-    assert_snapshot!(workload.first(exists()).await?.shape(), @"");
-    assert_snapshot!(first.first(is_member()).await?.shape(), @"");
+    assert_snapshot!(workload.first(exists()).await?.shape(), @r"
+    annotations:
+      is-group-workload: 'true'
+      job-owner-gvk: apps/v1, Kind=StatefulSet
+      job-owner-name: server
+    finalizers:
+    - kueue.x-k8s.io/resource-in-use
+    labels:
+      job-uid: '[uid]'
+    owners:
+    - StatefulSet server
+    podSets:
+      main:
+        count: 2
+        requests:
+        - cpu: 1m
+    priority: 7
+    priorityClass: high
+    queueName: main
+    ");
+    assert_snapshot!(first.first(is_member()).await?.shape(), @r"
+    annotations:
+      pod-group-fast-admission: 'true'
+      pod-group-name: '[workload]'
+      pod-group-serving: 'true'
+      pod-group-total-count: '2'
+      pod-suspending-parent: statefulset
+      prebuilt-workload-name: '[workload]'
+      role-hash: main
+    gates:
+    - kueue.x-k8s.io/admission
+    labels:
+      managed: 'true'
+      priority-class: high
+      queue-name: main
+    ");
     first.always(gated()).await?;
 
     queue.set_millicpu(0, 2).await?;
@@ -38,9 +72,41 @@ async fn stateful_set_is_admitted_as_a_whole(cx: Scenario) -> Result {
     let second = run_next(&server).await?;
     second.first(exists()).await?.should(gated())?;
     let started = second.first(ungated()).await?;
-    assert_snapshot!(started.shape(), @"");
+    assert_snapshot!(started.shape(), @r"
+    annotations:
+      pod-group-fast-admission: 'true'
+      pod-group-name: '[workload]'
+      pod-group-serving: 'true'
+      pod-group-total-count: '2'
+      pod-suspending-parent: statefulset
+      prebuilt-workload-name: '[workload]'
+      role-hash: main
+      workload: '[workload]'
+    labels:
+      cluster-queue-name: main
+      local-queue-name: main
+      managed: 'true'
+      podset: main
+      priority-class: high
+      queue-name: main
+    nodeSelector:
+      batch-conformance/pool: a
+    ");
     let workload = workload.eventually(owned_by(second.name())).await?;
-    assert_snapshot!(workload.contract(), @"");
+    assert_snapshot!(workload.contract(), @r"
+    admission:
+      clusterQueue: main
+      podSetAssignments:
+      - count: 2
+        flavors:
+          cpu: pool
+        name: main
+        resourceUsage:
+          cpu: 2m
+    conditions:
+      Admitted: True/Admitted
+      QuotaReserved: True/QuotaReserved
+    ");
     started
         .should(has_annotation(names::POD_GROUP_NAME_LABEL, &workload.metadata.name.unwrap_or_default()))?;
     cx.manager.all::<Workload>().ever_created().await?.should(count(1))?;
@@ -124,18 +190,58 @@ async fn preempted_stateful_set_returns(cx: Scenario) -> Result {
     let preemptor = preempt(&cx, &queue, 1).await?;
 
     for pod in &running {
-        assert_snapshot!(pod.first(marked_for(Reason::Preempted)).await?.shape(), @"");
+        assert_snapshot!(pod.first(marked_for(Reason::Preempted)).await?.shape(), @r"
+        TerminationTarget: True/WorkloadEvictedDueToPreempted
+        annotations:
+          pod-group-fast-admission: 'true'
+          pod-group-name: '[workload]'
+          pod-group-serving: 'true'
+          pod-group-total-count: '2'
+          pod-suspending-parent: statefulset
+          prebuilt-workload-name: '[workload]'
+          role-hash: main
+          workload: '[workload]'
+        labels:
+          cluster-queue-name: main
+          local-queue-name: main
+          managed: 'true'
+          podset: main
+          queue-name: main
+        ");
         pod.gone().await?;
     }
     preemptor.eventually(started()).await?;
-    assert_snapshot!(workload.eventually(waiting()).await?.contract(), @"");
+    assert_snapshot!(workload.eventually(waiting()).await?.contract(), @r"
+    conditions:
+      Admitted: False/NoReservation
+      Evicted: True/Preempted
+      Preempted: True/InClusterQueue
+      QuotaReserved: False/Pending
+      Requeued: True/Preempted
+    ");
     pods(&server).one(is_member().and(active())).await?.always(gated()).await?;
 
     preemptor.succeed().await?;
     for _ in &running {
         run_next(&server).await?;
     }
-    assert_snapshot!(workload.eventually(admitted()).await?.contract(), @"");
+    assert_snapshot!(workload.eventually(admitted()).await?.contract(), @r"
+    admission:
+      clusterQueue: main
+      podSetAssignments:
+      - count: 2
+        flavors:
+          cpu: main
+        name: main
+        resourceUsage:
+          cpu: 2m
+    conditions:
+      Admitted: True/Admitted
+      Evicted: False/QuotaReserved
+      Preempted: False/QuotaReserved
+      QuotaReserved: True/QuotaReserved
+      Requeued: True/Preempted
+    ");
     workload.never_deleted().await?;
     Ok(())
 }

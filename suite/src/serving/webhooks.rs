@@ -19,9 +19,25 @@ async fn deployment_template_is_marked(cx: Scenario) -> Result {
     let server =
         cx.manager.create(unqueued.clone().queue("main").label(PRIORITY_CLASS_LABEL, "high")).await?;
 
-    assert_snapshot!(server.reply().contract(), @"");
+    assert_snapshot!(server.reply().contract(), @r"
+    queue: main
+    replicas: 0
+    template:
+      annotations:
+        kueue.x-k8s.io/pod-suspending-parent: deployment
+      labels:
+        app: server
+        kueue.x-k8s.io/managed: 'true'
+        kueue.x-k8s.io/priority-class: high
+        kueue.x-k8s.io/queue-name: main
+    ");
     let bare = cx.manager.other_namespace("plain").dry_run(unqueued).await?;
-    assert_snapshot!(bare.contract(), @"");
+    assert_snapshot!(bare.contract(), @r"
+    replicas: 0
+    template:
+      labels:
+        app: server
+    ");
     let replaced = server.dry_edit(|server| server.spec.template = bare.spec.template.clone()).await?;
     replaced.should(has("template", Server::contract, server.reply().contract()))?;
     Ok(())
@@ -35,9 +51,30 @@ async fn stateful_set_template_is_marked(cx: Scenario) -> Result {
     let queued = unqueued.clone().queue("main").label(PRIORITY_CLASS_LABEL, "high");
     let of_another = queued.clone().edit(|server| server.annotate_template(SUSPENDING_PARENT, "another"));
 
-    assert_snapshot!(cx.manager.dry_run(queued).await?.contract(), @"");
-    assert_snapshot!(cx.manager.dry_run(unqueued).await?.contract(), @"");
-    assert_snapshot!(cx.manager.dry_run(of_another).await?.contract(), @"");
+    assert_snapshot!(cx.manager.dry_run(queued).await?.contract(), @r"
+    queue: main
+    replicas: 2
+    template:
+      annotations:
+        kueue.x-k8s.io/pod-suspending-parent: statefulset
+      labels:
+        app: server
+    ");
+    assert_snapshot!(cx.manager.dry_run(unqueued).await?.contract(), @r"
+    replicas: 2
+    template:
+      labels:
+        app: server
+    ");
+    assert_snapshot!(cx.manager.dry_run(of_another).await?.contract(), @r"
+    queue: main
+    replicas: 2
+    template:
+      annotations:
+        kueue.x-k8s.io/pod-suspending-parent: another
+      labels:
+        app: server
+    ");
     Ok(())
 }
 

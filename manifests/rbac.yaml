@@ -99,6 +99,12 @@ rules:
   verbs:
   - patch
 - apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+- apiGroups:
   - jobset.x-k8s.io
   resources:
   - jobsets

@@ -6,6 +6,7 @@ mod jobset;
 mod manifests;
 mod multikueue;
 mod pods;
+mod priority_classes;
 mod process;
 mod queueing;
 mod runtime;
@@ -24,10 +25,11 @@ use runtime::{Area, NAME, with_causes};
 
 /// Mutating webhooks of one kind run in this order, so a JobSet has its defaults before it is queued, and a
 /// StatefulSet's Pod has its group before it is gated.
-const AREAS: [Area; 6] = [
+const AREAS: [Area; 7] = [
     Area { rules: jobset::rules, hooks: jobset::hooks, start: jobset::start },
     Area { rules: queueing::rules, hooks: queueing::hooks, start: queueing::start },
     Area { rules: jobs::rules, hooks: jobs::hooks, start: jobs::start },
+    Area { rules: priority_classes::rules, hooks: priority_classes::hooks, start: priority_classes::start },
     Area { rules: serving::rules, hooks: serving::hooks, start: serving::start },
     Area { rules: pods::rules, hooks: pods::hooks, start: pods::start },
     Area { rules: multikueue::rules, hooks: multikueue::hooks, start: multikueue::start },

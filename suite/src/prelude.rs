@@ -16,3 +16,8 @@ pub(crate) fn cx() -> Scenario {
 pub(crate) fn kind() -> Kind {
     Scenario::current().kind()
 }
+
+#[rstest::fixture]
+pub(crate) fn input() -> Input {
+    Scenario::current().input()
+}

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use batch_api::kueue::{PriorityClassKind, PriorityClassRef, Workload, WorkloadPriorityClass, names};
+use k8s_openapi::api::core::v1::ObjectReference;
 use k8s_openapi::api::scheduling::v1::PriorityClass;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::ResourceExt;
+use kube::runtime::events::EventType;
 
 use super::metadata::label;
 use crate::runtime::{Context, Error, Key, Result};
@@ -17,13 +19,18 @@ pub(crate) struct Priority {
 }
 
 /// From the WorkloadPriorityClass that the owner's label names, else the Pods' PriorityClass, else the
-/// cluster's default one, else 0. A named class that does not exist is an error.
+/// cluster's default one, else 0. A named class that does not exist is an error, and an Event on `regarding`.
 pub(crate) async fn resolve(
     context: &Context,
     owner: &ObjectMeta,
+    regarding: ObjectReference,
     of_pods: Option<&str>,
 ) -> Result<Priority> {
-    let missing = |kind, name: &str| Error::Missing { kind, name: name.to_owned() };
+    let missing = |kind, name: &str| {
+        let note = format!("It cannot be queued until the {kind} {name} exists");
+        context.events().record(regarding.clone(), EventType::Warning, "PriorityClassNotFound", &note);
+        Error::Missing { kind, name: name.to_owned() }
+    };
     if let Some(name) = label(owner, names::PRIORITY_CLASS_LABEL) {
         let class = context.cache::<WorkloadPriorityClass>().get_or_fetch(&Key::cluster(name)).await?;
         let value = class.ok_or_else(|| missing("WorkloadPriorityClass", name))?.spec.value;

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use batch_api::kueue::{ResourceFlavor, Workload, WorkloadPriorityClass, names};
 use k8s_openapi::api::scheduling::v1::PriorityClass;
 use k8s_openapi::jiff::Timestamp;
-use kube::ResourceExt;
 use kube::core::DynamicObject;
+use kube::runtime::events::EventType;
+use kube::{Resource, ResourceExt};
 
 use super::directives::Flavors;
 use super::kinds::Job;
@@ -81,6 +82,10 @@ impl Reconciler {
         };
         self.apply(&action, job.as_ref(), workload.as_deref()).await?;
         action.log(&self.kind.resource.kind, &key);
+        if let Some((job, why)) = job.zip(action.why_stopped(workload.as_deref())) {
+            let regarding = job.object.object_ref(&self.kind.resource);
+            self.context.events().record(regarding, EventType::Normal, "Stopped", &why);
+        }
         Ok(Next::Done)
     }
 
@@ -162,7 +167,8 @@ impl Reconciler {
     }
 
     async fn priority(&self, job: &Job) -> Result<Priority> {
-        priority::resolve(&self.context, job.meta(), job.priority_class()).await
+        let regarding = job.object.object_ref(&self.kind.resource);
+        priority::resolve(&self.context, job.meta(), regarding, job.priority_class()).await
     }
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use batch_api::jobset::{ConditionType, JobSet, marks};
+use batch_api::kueue::names::MULTIKUEUE_CONTROLLER;
 use futures::{StreamExt, stream};
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::Service;
@@ -12,7 +13,7 @@ use kube::core::ApiResource;
 use prometheus_client::metrics::counter::Counter;
 
 use super::child;
-use super::plan::{Action, Snapshot, plan};
+use super::plan::{Action, Snapshot, plan, time_to_live};
 use crate::runtime::{Cache, Context, Key, Next, Propagation, Queue, Result, Scope};
 
 const WORKERS: usize = 8;
@@ -60,8 +61,11 @@ fn service_key(job_set: &JobSet) -> Option<Key> {
 impl Reconciler {
     async fn reconcile(self: Arc<Self>, key: Key) -> Result<Next> {
         let Some(job_set) = self.job_sets.get(&key) else { return Ok(Next::Done) };
-        if job_set.is_managed_externally() || job_set.metadata.deletion_timestamp.is_some() {
+        if job_set.metadata.deletion_timestamp.is_some() {
             return Ok(Next::Done);
+        }
+        if job_set.is_managed_externally() {
+            return self.expire_if_dispatched(&job_set).await;
         }
         let mut planned = plan(&self.snapshot(&job_set));
         let mut applied = Ok(());
@@ -72,6 +76,15 @@ impl Reconciler {
         }
         self.update_status(&job_set, &planned.updated).await?;
         applied.map(|()| planned.requeue_after.map_or(Next::Done, Next::After))
+    }
+
+    /// MultiKueue takes the time to live off the worker's copy, so it applies here.
+    async fn expire_if_dispatched(&self, job_set: &JobSet) -> Result<Next> {
+        let is_dispatched = job_set.spec.managed_by.as_deref() == Some(MULTIKUEUE_CONTROLLER);
+        match time_to_live(job_set, Timestamp::now()).filter(|_| is_dispatched) {
+            Some(left) if left.is_zero() => self.apply(job_set, Action::DeleteJobSet).await.map(|()| Next::Done),
+            left => Ok(left.map_or(Next::Done, Next::After)),
+        }
     }
 
     fn snapshot<'a>(&self, job_set: &'a JobSet) -> Snapshot<'a> {

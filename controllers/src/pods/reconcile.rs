@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use batch_api::kueue::{AdmissionCheck, ResourceFlavor, Workload, api_time, names};
 use futures::{StreamExt, stream};
-use k8s_openapi::api::core::v1::{Pod, PodCondition};
+use k8s_openapi::api::core::v1::{Namespace, Pod, PodCondition};
 use k8s_openapi::jiff::Timestamp;
-use kube::ResourceExt;
+use kube::runtime::events::EventType;
+use kube::{Resource, ResourceExt};
 
 use super::ext::PodExt;
 use super::plan::{
@@ -27,6 +28,7 @@ struct Reconciler {
     workloads: Cache<Workload>,
     flavors: Cache<ResourceFlavor>,
     checks: Cache<AdmissionCheck>,
+    namespaces: Cache<Namespace>,
 }
 
 pub(super) fn start(context: &Context) {
@@ -42,9 +44,16 @@ pub(super) fn start(context: &Context) {
         (is_ours || !named.get(&key.to_string()).is_empty()).then_some(key)
     });
 
+    let (namespaces, residents) = (context.cache::<Namespace>(), pods.clone());
+    queue.follow(&namespaces, move |namespace| {
+        let name = namespace.metadata.deletion_timestamp.as_ref().map(|_| namespace.name_any());
+        let pods = name.map(|name| residents.in_namespace(&name)).unwrap_or_default();
+        pods.into_iter().map(|pod| workload_key(&pod))
+    });
+
     let (flavors, checks) = (context.cache(), context.cache());
     let reconciler =
-        Arc::new(Reconciler { context: context.clone(), pods, by_workload, workloads, flavors, checks });
+        Arc::new(Reconciler { context: context.clone(), pods, by_workload, workloads, flavors, checks, namespaces });
     context.run(queue, WORKERS, move |key| Arc::clone(&reconciler).reconcile(key));
 }
 
@@ -82,7 +91,9 @@ impl Reconciler {
                 status.admission_checks.iter().filter_map(|it| self.checks.get(&Key::cluster(&it.name)));
             status.cluster_name.is_some() || checks.any(|check| check.is_multikueue())
         });
-        plan(&Snapshot { pods, workload, flavors: &flavors, runs_elsewhere, now })
+        let namespace = pods.first().and_then(|pod| self.namespaces.get(&Key::cluster(pod.namespace()?)));
+        let is_namespace_deleted = namespace.is_some_and(|it| it.metadata.deletion_timestamp.is_some());
+        plan(&Snapshot { pods, workload, flavors: &flavors, runs_elsewhere, is_namespace_deleted, now })
     }
 
     async fn apply_to_workload(
@@ -108,7 +119,7 @@ impl Reconciler {
 
     async fn prioritized(&self, workload: &Workload, pod: &Pod) -> Result<Workload> {
         let class = pod.spec.as_ref().and_then(|spec| spec.priority_class_name.as_deref());
-        let priority = priority::resolve(&self.context, &pod.metadata, class).await?;
+        let priority = priority::resolve(&self.context, &pod.metadata, pod.object_ref(&()), class).await?;
         let mut workload = workload.clone();
         (workload.spec.priority_class_ref, workload.spec.priority) = (priority.class, Some(priority.value));
         Ok(workload)
@@ -119,6 +130,7 @@ impl Reconciler {
             PodAction::Start(ungated) => self.pods.patch(pod, ungated).await.map(drop),
             PodAction::Stop(cause) => {
                 self.pods.patch_status(pod, &marked(pod, cause, now)).await?;
+                self.context.events().record(pod.object_ref(&()), EventType::Normal, "Stopped", &cause.message);
                 self.pods.delete(pod, Propagation::Background).await
             }
             PodAction::DeleteExcess => self.pods.delete(pod, Propagation::Background).await,

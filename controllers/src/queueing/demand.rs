@@ -1,12 +1,13 @@
 //! What a waiting Workload needs.
 
 use batch_api::{kueue::Workload, quantity::Amounts};
-use k8s_openapi::api::core::v1::PodSpec;
+use k8s_openapi::api::core::v1::{LimitRangeItem, PodSpec};
 use serde::Serialize;
 
 use super::{
     constraints::Constraints,
-    requests::{PodDefaults, pod_requests},
+    limit_ranges,
+    requests::pod_requests,
 };
 
 /// Everything about a Workload that decides whether and where it fits.
@@ -14,6 +15,8 @@ use super::{
 pub(super) struct Demand {
     pub namespace: String,
     pub pod_sets: Vec<PodSetDemand>,
+    /// Why one of its Pods could never be created.
+    pub violation: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -27,12 +30,16 @@ pub(super) struct PodSetDemand {
 }
 
 impl Demand {
-    pub fn of(workload: &Workload, defaults: impl Fn(&PodSpec) -> PodDefaults) -> Self {
-        let no_spec = PodSpec::default();
+    pub fn of(workload: &Workload, limits: &[&LimitRangeItem], overhead: impl Fn(&PodSpec) -> Amounts) -> Self {
+        let (no_spec, mut violation) = (PodSpec::default(), None);
         let pod_sets = workload.spec.pod_sets.iter().map(|pod_set| {
             let pod = pod_set.template.spec.as_ref().unwrap_or(&no_spec);
             let count = pod_set.count.saturating_sub(workload.reclaimable(&pod_set.name)).max(0);
-            let mut requests = pod_requests(pod, &defaults(pod));
+            let defaults = limit_ranges::defaults(limits, overhead(pod));
+            if let Some(cause) = limit_ranges::violation(pod, limits, &defaults) {
+                violation.get_or_insert(format!("No Pod of pod set {} can be created: {cause}", pod_set.name));
+            }
+            let mut requests = pod_requests(pod, &defaults);
             for amount in requests.values_mut() {
                 *amount = *amount * count;
             }
@@ -41,6 +48,7 @@ impl Demand {
         Self {
             namespace: workload.metadata.namespace.clone().unwrap_or_default(),
             pod_sets: pod_sets.collect(),
+            violation,
         }
     }
 

@@ -13,6 +13,7 @@ mod demand;
 #[cfg(test)]
 mod fixtures;
 mod lifecycle;
+mod limit_ranges;
 mod metrics;
 mod plan;
 mod preemption;
@@ -27,12 +28,14 @@ mod webhooks;
 use batch_api::kueue::{AdmissionCheck, ClusterQueue, LocalQueue, ResourceFlavor, Workload};
 use k8s_openapi::api::{
     core::v1::{LimitRange, Namespace},
+    events::v1::Event,
     node::v1::RuntimeClass,
 };
 
+pub(crate) use self::requests::requests_of_stored_pod;
 pub use self::{reconcile::start, webhooks::hooks};
 use crate::config::Config;
-use crate::runtime::{Rule, Verb::Patch};
+use crate::runtime::{Rule, Verb::{Create, Patch}};
 
 pub fn rules(_: &Config) -> Vec<Rule> {
     vec![
@@ -47,5 +50,6 @@ pub fn rules(_: &Config) -> Vec<Rule> {
         Rule::watch::<Namespace>(),
         Rule::watch::<LimitRange>(),
         Rule::watch::<RuntimeClass>(),
+        Rule::new::<Event>(&[Create]),
     ]
 }

@@ -11,7 +11,8 @@ use super::plan::{
     Event, Planner,
     writes::{Body, Edit, Failure, Part, Target, Write},
 };
-use crate::runtime::{Cache, Context, Error, Key, Object};
+use super::recorder;
+use crate::runtime::{Cache, Context, Error, Events, Key, Object};
 
 /// Enough to keep the API server busy, and few enough that an urgent write waits for little.
 const WRITES_IN_FLIGHT: usize = 16;
@@ -22,6 +23,7 @@ struct Caches {
     local_queues: Cache<LocalQueue>,
     flavors: Cache<ResourceFlavor>,
     checks: Cache<AdmissionCheck>,
+    events: Events,
 }
 
 pub fn start(context: &Context) {
@@ -35,6 +37,7 @@ pub fn start(context: &Context) {
         cluster_queues: follow(context, &sender, Event::ClusterQueue),
         local_queues: follow(context, &sender, Event::LocalQueue),
         workloads: follow(context, &sender, Event::Workload),
+        events: context.events().clone(),
     };
     let planner = Planner::default();
     planner.metrics.register(&mut context.metrics());
@@ -94,6 +97,9 @@ async fn apply(caches: &Caches, write: Arc<Write>) -> (Arc<Write>, Option<Failur
         Body::ResourceFlavor(edit) => patch(&caches.flavors, edit).await,
         Body::AdmissionCheck(edit) => patch(&caches.checks, edit).await,
     };
+    if let (Body::Workload(Edit { read, edited, .. }), Ok(true)) = (&write.body, &outcome) {
+        recorder::announce(read, edited, &caches.events);
+    }
     let failure = failure_of(&write.target, outcome);
     (write, failure)
 }

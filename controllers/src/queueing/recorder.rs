@@ -1,13 +1,27 @@
-//! Logs and counts what has happened to a Workload, whoever wrote it.
+//! Logs, counts and announces what has happened to a Workload.
 
 use batch_api::kueue::{
     ConditionType::{self, Admitted, Evicted, Finished, Preempted, QuotaReserved, Requeued},
-    Conditioned, Workload,
+    Conditioned, Reason, Workload,
 };
 use k8s_openapi::jiff::Timestamp;
+use kube::Resource;
+use kube::runtime::events::EventType;
 
 use super::metrics::Metrics;
+use crate::runtime::Events;
 
+/// The Event for a write of ours that says why a Workload waits or is preempted.
+pub(super) fn announce(old: &Workload, new: &Workload, events: &Events) {
+    let changed = |type_| new.condition(type_).filter(|it| old.condition(type_) != Some(it));
+    if let Some(preemption) = changed(Preempted).filter(|_| new.is_true(Preempted)) {
+        events.record(new.object_ref(&()), EventType::Normal, Preempted.as_ref(), &preemption.message);
+    } else if let Some(wait) = changed(QuotaReserved).filter(|it| it.reason == Reason::Pending.as_ref()) {
+        events.record(new.object_ref(&()), EventType::Warning, &wait.reason, &wait.message);
+    }
+}
+
+/// For a change by anyone.
 pub(super) fn record(old: &Workload, new: &Workload, metrics: &Metrics, now: Timestamp) {
     let Some(admission) = new.admission() else { return };
     let (namespace, name) = (new.metadata.namespace.as_deref(), new.metadata.name.as_deref());

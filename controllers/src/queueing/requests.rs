@@ -13,17 +13,34 @@ use k8s_openapi::{
 pub(super) struct PodDefaults {
     /// From the namespace's LimitRanges.
     pub container_requests: Amounts,
+    pub container_limits: Amounts,
     /// From the pod's RuntimeClass.
     pub overhead: Amounts,
 }
 
 /// The most that a pod needs at any time of its life. A limit stands in for a missing request.
 pub(super) fn pod_requests(pod: &PodSpec, defaults: &PodDefaults) -> Amounts {
-    let of = |container: &Container| {
-        let mut requests = defaults.container_requests.clone();
-        requests.extend(container.resources.as_ref().map(own_requests).unwrap_or_default());
-        requests
-    };
+    let mut peak = peak_of_containers(pod, defaults);
+    if let Some(whole_pod) = &pod.resources {
+        // With any limit, Kubernetes gives the Pod requests of its own, before a LimitRange adds anything.
+        let limits = amounts(whole_pod.limits.as_ref());
+        if !limits.is_empty() {
+            peak.extend(limits);
+            peak.extend(peak_of_containers(pod, &PodDefaults::default()));
+        }
+        peak.extend(amounts(whole_pod.requests.as_ref()));
+    }
+    let overhead = amounts(pod.overhead.as_ref());
+    add(&mut peak, if overhead.is_empty() { &defaults.overhead } else { &overhead });
+
+    for (_, amount) in peak.iter_mut().filter(|(resource, _)| *resource != "cpu") {
+        *amount = amount.ceil();
+    }
+    peak
+}
+
+fn peak_of_containers(pod: &PodSpec, defaults: &PodDefaults) -> Amounts {
+    let of = |container| container_requests(container, defaults);
 
     // An init container runs alone, but for the sidecars that were started before it.
     let mut running = Amounts::new();
@@ -40,20 +57,24 @@ pub(super) fn pod_requests(pod: &PodSpec, defaults: &PodDefaults) -> Amounts {
         add(&mut running, &of(container));
     }
     raise(&mut peak, &running);
-
-    if let Some(whole_pod) = &pod.resources {
-        for (resource, limit) in amounts(whole_pod.limits.as_ref()) {
-            peak.entry(resource).or_insert(limit);
-        }
-        peak.extend(amounts(whole_pod.requests.as_ref()));
-    }
-    let overhead = amounts(pod.overhead.as_ref());
-    add(&mut peak, if overhead.is_empty() { &defaults.overhead } else { &overhead });
-
-    for (_, amount) in peak.iter_mut().filter(|(resource, _)| *resource != "cpu") {
-        *amount = amount.ceil();
-    }
     peak
+}
+
+/// For a Pod that has its defaults already.
+pub(crate) fn requests_of_stored_pod(pod: &PodSpec) -> Amounts {
+    pod_requests(pod, &PodDefaults::default())
+}
+
+pub(super) fn container_requests(container: &Container, defaults: &PodDefaults) -> Amounts {
+    let mut requests = defaults.container_requests.clone();
+    requests.extend(container.resources.iter().flat_map(own_requests));
+    requests
+}
+
+pub(super) fn container_limits(container: &Container, defaults: &PodDefaults) -> Amounts {
+    let mut limits = defaults.container_limits.clone();
+    limits.extend(container.resources.iter().flat_map(|it| amounts(it.limits.as_ref())));
+    limits
 }
 
 /// Reads a resource list. What is negative or malformed counts as zero: no pod can be created with it.
@@ -139,6 +160,7 @@ mod tests {
         let defaults = PodDefaults {
             container_requests: from_value(json!({ "cpu": "5", "memory": "1Mi" })).unwrap(),
             overhead: from_value(json!({ "cpu": "100m" })).unwrap(),
+            ..PodDefaults::default()
         };
         let pod = from_value(json!({ "containers": [cpu("1"), { "name": "bare" }] })).unwrap();
         let expected: Amounts = from_value(json!({ "cpu": "6100m", "memory": "2Mi" })).unwrap();

@@ -84,6 +84,10 @@ impl<'a> Snapshot<'a> {
                 ));
                 continue;
             }
+            if let Some(violation) = &class.demand.violation {
+                actions.push(mark_inadmissible(violation.clone()));
+                continue;
+            }
             match self.nominate(head, &class.demand, &mut tally) {
                 // Nobody may overtake it. The event that ends its write starts another cycle.
                 Nomination::Fits(_) if reserved == self.limit || (self.is_busy)(&head.key) => break,

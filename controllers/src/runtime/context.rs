@@ -18,7 +18,7 @@ use tokio::task::JoinSet;
 
 use super::cache::until;
 use super::queue::QueueKey;
-use super::{AnyObject, Cache, Error, Health, Next, Object, Queue, Result, Scope};
+use super::{AnyObject, Cache, Error, Events, Health, Next, Object, Queue, Result, Scope};
 use crate::config::Config;
 
 /// Cheap to clone.
@@ -28,6 +28,7 @@ pub struct Context(Arc<Shared>);
 struct Shared {
     client: Client,
     config: Config,
+    events: Events,
     caches: Mutex<HashMap<(TypeId, ApiResource), SharedCache>>,
     tasks: Mutex<Vec<BoxFuture<'static, ()>>>,
     metrics: Mutex<Registry>,
@@ -49,7 +50,8 @@ impl Context {
             reconciles.clone(),
         );
         let (caches, tasks, metrics) = (Mutex::default(), Mutex::default(), Mutex::new(metrics));
-        Self(Arc::new(Shared { client, config, caches, tasks, metrics, reconciles }))
+        let events = Events::new(client.clone());
+        Self(Arc::new(Shared { client, config, events, caches, tasks, metrics, reconciles }))
     }
 
     pub fn client(&self) -> Client {
@@ -58,6 +60,10 @@ impl Context {
 
     pub fn config(&self) -> &Config {
         &self.0.config
+    }
+
+    pub fn events(&self) -> &Events {
+        &self.0.events
     }
 
     /// Where to register metrics.

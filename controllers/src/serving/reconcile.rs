@@ -6,7 +6,7 @@ use batch_api::kueue::Workload;
 use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::jiff::Timestamp;
-use kube::ResourceExt;
+use kube::{Resource, ResourceExt};
 
 use super::group;
 use super::plan::{Action, Snapshot, plan};
@@ -91,7 +91,7 @@ impl Reconciler {
 
     async fn prioritized(&self, workload: &Workload, set: &StatefulSet) -> Result<Workload> {
         let class = set.spec.template.spec.as_ref().and_then(|spec| spec.priority_class_name.as_deref());
-        let priority = priority::resolve(&self.context, &set.metadata, class).await?;
+        let priority = priority::resolve(&self.context, &set.metadata, set.object_ref(&()), class).await?;
         let mut workload = workload.clone();
         (workload.spec.priority_class_ref, workload.spec.priority) = (priority.class, Some(priority.value));
         Ok(workload)

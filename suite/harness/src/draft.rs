@@ -154,7 +154,7 @@ impl Draft {
     /// The parallelism and completions of each Job or, in another kind, the size of the last pod set that has one.
     pub fn pods(self, count: i32) -> Self {
         if self.job.kind().is_played() {
-            return self.edit(|job| job.set_count(count));
+            return self.edit(|job| job.set_count(Some(count)));
         }
         self.job_spec(|spec| (spec.parallelism, spec.completions) = (Some(count), Some(count)))
     }

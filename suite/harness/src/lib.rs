@@ -6,6 +6,7 @@ mod draft;
 mod error;
 mod expect;
 mod history;
+mod inputs;
 mod invariants;
 mod kinds;
 mod names;
@@ -23,6 +24,7 @@ pub use draft::{Draft, OWN_GATE, pod_template, toleration};
 pub use error::{Error, Refusal, Result, SetUp, Step, Stop};
 pub use expect::*;
 pub use harness_macros::scenario;
+pub use inputs::{Input, Inputs};
 pub use invariants::Invariant;
 pub use kinds::{AnyJob, Kind, Phase, PodSet};
 pub use nodes::{NodeLabel, POOL, TIER, ZONE};
@@ -37,7 +39,7 @@ pub mod driver {
     pub use inventory;
 
     pub use crate::api::{Persist, Rest, Target, untyped};
-    pub use crate::case::{Case, Definition, cases};
+    pub use crate::case::{Case, Definition, cases, drawn_cases, generated_case};
     pub use crate::error::with_causes;
     pub use crate::history::{Version, latest, millis, timeline};
     pub use crate::kinds::register_kinds;

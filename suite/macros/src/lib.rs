@@ -6,6 +6,7 @@ use proc_macro::{Delimiter, Group, TokenStream, TokenTree};
 ///
 /// After `proves` may follow, in this order:
 /// - `kinds = Kind::is_job`: it runs once for each kind of which this holds, and takes `kind: Kind`;
+/// - `inputs = inputs`: with `kinds`, a function from a kind to its `Inputs`; it takes `input: Input`;
 /// - `needs = [MultiKueue]`: features, besides those that the kinds of its objects imply;
 /// - `alone = [Controller]`: what it cannot share: `Controller`, `Worker1` or `Worker2`;
 /// - `profile = CollectionOff`: the configuration of the manager's controller;

@@ -244,7 +244,8 @@ requirements:
     text: >-
       A ClusterQueue or a flavor that is deleted while in use is held by the finalizer
       `kueue.x-k8s.io/resource-in-use`. The ClusterQueue has `Active` False with reason `Terminating`. Running
-      jobs go on, and no other is admitted. Both objects vanish after the last job.
+      jobs go on, and no other is admitted. Both objects vanish after the last job, and a Workload that is
+      finished or inactive keeps no queue.
     level: core
     applies_to: [ClusterQueue, ResourceFlavor]
     documented:
@@ -339,6 +340,52 @@ requirements:
     documented:
       - https://kueue.sigs.k8s.io/docs/reference/labels-and-annotations/
 
+  - id: ADM-31
+    title: A Workload's priority follows the value of its class.
+    text: >-
+      When the `value` of a WorkloadPriorityClass changes, each waiting or running Workload of that class gets it in
+      `spec.priority`. No other Workload changes.
+    level: core
+    applies_to: [Job, Pod]
+
+  - id: ADM-32
+    title: A job that can never have a Pod holds no quota.
+    text: >-
+      A job waits if its requests lie outside the minimum or maximum that a LimitRange sets for a container or a Pod,
+      or above the default limit. The quota goes to other jobs.
+    level: core
+    applies_to: [Job]
+    documented:
+      - https://kueue.sigs.k8s.io/docs/concepts/workload/#resource-requests
+
+  - id: ADM-33
+    title: Events say why a job waits or was stopped.
+    text: >-
+      A Workload that does not fit has a `Warning` Event with the reason `Pending` and the message of its
+      `QuotaReserved` condition. A preempted Workload has an Event `Preempted`, and its job has an Event `Stopped`,
+      each with the message of the eviction.
+    level: core
+    applies_to: [Job, JobSet, MPIJob, Pod]
+
+  - id: ADM-34
+    title: An admitted job that is suspended by hand resumes.
+    text: >-
+      When a user suspends a job whose Workload is admitted, the job is unsuspended again with its flavor's labels,
+      under the same admission. Deactivating the Workload is the way to stop it.
+    level: core
+    applies_to: [any job]
+
+  - id: ADM-35
+    title: Queues, flavors and Workloads that make no sense are refused.
+    text: >-
+      A ClusterQueue is refused if a quota is negative, if a group's quotas are not those of its `coveredResources`,
+      if a resource or flavor is in two groups, if a resource name or its selector is illegal, or if a check's
+      `onFlavors` names a flavor that it does not list. A flavor is refused for an illegal label, taint or toleration,
+      or a repeated taint. Both hold for updates too. A Workload is refused if a count or request is negative, or if a
+      container requests `pods`.
+    level: core
+    applies_to: [ClusterQueue, ResourceFlavor, Workload]
+
   - id: STR-14
     title: An admission under way does not undo the end of a Workload.
     text: >-
@@ -346,3 +393,41 @@ requirements:
       disappears, and its quota is reused.
     level: strict
     applies_to: [Job]
+
+  - id: STR-27
+    title: A restarted JobSet is charged in full.
+    text: >-
+      When a JobSet restarts after one of its Jobs has succeeded, the quota of that Job is not given to another while
+      it runs again.
+    level: strict
+    applies_to: [JobSet]
+
+  - id: STR-28
+    title: A restarted JobSet can be stopped.
+    text: >-
+      When a JobSet has restarted after one of its Jobs succeeded, deactivating its Workload suspends it and frees its
+      quota.
+    level: strict
+    applies_to: [JobSet]
+
+  - id: STR-29
+    title: A deleted job holds its quota while its Pods run.
+    text: >-
+      When another party's finalizer keeps a deleted Job whose Pod runs, its Workload is not finished, and its quota
+      goes to no other job until the Job has gone.
+    level: strict
+    applies_to: [Job]
+
+  - id: STR-32
+    title: A missing priority class is named.
+    text: >-
+      A job that names a WorkloadPriorityClass which does not exist gets an Event with that name.
+    level: strict
+    applies_to: [Job, Pod]
+
+  - id: STR-37
+    title: A replicated job without replicas costs nothing.
+    text: >-
+      A JobSet with a replicated job of `replicas: 0` is admitted on the quota of its other replicated jobs, and runs.
+    level: strict
+    applies_to: [JobSet]

@@ -323,3 +323,10 @@ requirements:
       new Pods have only the directives of the new flavor.
     level: strict
     applies_to: [JobSet]
+
+  - id: STR-38
+    title: Negative replicas are refused.
+    text: >-
+      A JobSet with a replicated job whose `replicas` is below zero is refused.
+    level: strict
+    applies_to: [JobSet]

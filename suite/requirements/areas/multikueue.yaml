@@ -350,3 +350,43 @@ requirements:
       own report of it.
     level: strict
     applies_to: [MultiKueueCluster]
+
+  - id: STR-31
+    title: A dispatched JobSet goes after its time to live.
+    text: >-
+      When a dispatched JobSet with `ttlSecondsAfterFinished` has completed, it is deleted on the manager after that
+      time.
+    level: strict
+    applies_to: [JobSet]
+
+  - id: STR-33
+    title: A copy has no time to live.
+    text: >-
+      The copy of a Job has no `ttlSecondsAfterFinished`. Otherwise a copy that ends during an outage could be deleted
+      unseen, and the Job would run twice.
+    level: strict
+    applies_to: [Job]
+
+  - id: STR-34
+    title: A copy that is resized on its worker is replaced.
+    text: >-
+      When the parallelism of a Job's copy is changed on the worker, the manager's Workload does not finish. The copy
+      goes, and a fresh one runs.
+    level: strict
+    applies_to: [Job]
+
+  - id: STR-35
+    title: A waiting job follows its check's configuration.
+    text: >-
+      When an AdmissionCheck is pointed at another MultiKueueConfig, a Workload that waits is offered to the workers
+      of that one.
+    level: strict
+    applies_to: [Job]
+
+  - id: STR-36
+    title: An orphaning deletion reaches the worker.
+    text: >-
+      When a dispatched Job is deleted on the manager with the propagation policy `Orphan`, its copies disappear from
+      the worker.
+    level: strict
+    applies_to: [Job]

@@ -228,10 +228,33 @@ requirements:
     documented:
       - https://kueue.sigs.k8s.io/docs/tasks/run/plain_pods/#termination
 
+  - id: RPL-20
+    title: A Pod cannot outgrow its admission.
+    text: >-
+      When the subresource `resize` raises the request of an admitted Pod, the change is refused or the Pod is
+      deleted.
+    level: core
+    applies_to: [Pod]
+
   - id: STR-03
     title: A group whose Pods all failed is reported as failed.
     text: >-
       When every Pod of a group with `retriable-in-group: "false"` has failed, its Workload gets `Finished`
       True with reason `Failed`.
+    level: strict
+    applies_to: [pod group]
+
+  - id: STR-30
+    title: A pod group goes with its namespace.
+    text: >-
+      When the namespace of an admitted group is deleted, its Pods and its Workload disappear.
+    level: strict
+    applies_to: [pod group]
+
+  - id: STR-39
+    title: A member of a group cannot outgrow its admission.
+    text: >-
+      When the subresource `resize` raises the request of a Pod of an admitted group, the change is refused or that
+      Pod alone is deleted.
     level: strict
     applies_to: [pod group]

@@ -3,12 +3,15 @@
 mod checks;
 mod ending;
 mod eviction;
+mod holding;
 mod kinds;
 mod order;
 mod prebuilt;
 mod preemption;
 mod queues;
 mod quota;
+mod reasons;
+mod validation;
 mod workloads;
 
 use k8s_openapi::api::core::v1::{Container, PodSpec, ResourceRequirements};

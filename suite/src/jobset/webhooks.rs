@@ -171,3 +171,10 @@ fn node_affinity() -> Affinity {
     };
     Affinity { node_affinity: Some(nodes), ..Affinity::default() }
 }
+
+#[rstest]
+#[test_attr(scenario(proves = ["STR-38"]))]
+async fn negative_replicas_are_refused(cx: Scenario) -> Result {
+    cx.manager.dry_run(train(&[("workers", -1, 1)])).await.refused_for("replicas")?;
+    Ok(())
+}

@@ -5,6 +5,7 @@ mod eviction;
 mod forming;
 mod replacing;
 mod single_pods;
+mod surroundings;
 
 use objects::kueue::{ConditionType::WaitingForReplacementPods, StopPolicy};
 

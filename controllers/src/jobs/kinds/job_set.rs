@@ -22,6 +22,9 @@ impl Integration for JobSet {
     }
 
     fn reclaimable_pods(&self, job: &Job) -> Vec<ReclaimablePod> {
+        if may_restart(get(&job.object.data, "/spec/failurePolicy")) {
+            return Vec::new();
+        }
         reclaimable(&job.status()["replicatedJobsStatus"], |name| replicated_job(job, name))
     }
 
@@ -35,6 +38,12 @@ impl Integration for JobSet {
         status::zero(&mut idle, "/replicatedJobsStatus/*/ready");
         idle
     }
+}
+
+/// A restart runs the Jobs that have succeeded again, so their quota is not spare.
+fn may_restart(policy: &Value) -> bool {
+    let is_unlimited = |rule: &Value| rule["action"] == "RestartJobSetAndIgnoreMaxRestarts";
+    number(&policy["maxRestarts"]) > Some(0) || entries(&policy["rules"]).iter().any(is_unlimited)
 }
 
 fn replicated_job<'a>(job: &'a Job, name: &str) -> Option<&'a Value> {

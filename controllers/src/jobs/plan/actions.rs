@@ -1,6 +1,6 @@
 //! The writes that can be planned, and the change that each makes.
 
-use batch_api::kueue::{Reason, ReclaimablePod, Workload};
+use batch_api::kueue::{ConditionType, Conditioned, Reason, ReclaimablePod, Workload};
 use k8s_openapi::jiff::Timestamp;
 use tracing::{debug, info, warn};
 
@@ -82,6 +82,16 @@ impl Action {
             Self::Finish(Outcome { reason, message }) => transitions::finish(workload, *reason, message, now),
             _ => false,
         }
+    }
+
+    /// For the user, if this action suspends the job.
+    pub(in crate::jobs) fn why_stopped(&self, workload: Option<&Workload>) -> Option<String> {
+        let Self::Suspend { cause, .. } = self else { return None };
+        let eviction = workload.and_then(|it| it.condition(ConditionType::Evicted));
+        Some(match eviction.filter(|_| *cause == Cause::Evicted) {
+            Some(eviction) => eviction.message.clone(),
+            None => format!("The job is suspended because {cause}"),
+        })
     }
 
     /// Tells operators what was done to a job, and why.

@@ -19,6 +19,9 @@ pub(super) fn plan(job: &Job, workload: Option<&Workload>, flavors: Flavors) -> 
     if workload.is_finished() {
         return remove_finalizer(workload).or_else(|| after_finish(job, workload));
     }
+    if is_lingering(job) && !is_deleted {
+        return None;
+    }
     if let Some(outcome) = end_of(job) {
         return if is_deleted { remove_finalizer(workload) } else { Some(Action::Finish(outcome)) };
     }
@@ -64,6 +67,14 @@ pub(super) fn end_of(job: &Job) -> Option<Outcome> {
         job.meta().deletion_timestamp.as_ref()?;
         Some(Outcome { reason: Reason::OwnerNotFound, message: "The job is being deleted".to_owned() })
     })
+}
+
+/// Another's finalizer keeps the deleted job, and with it its Pods. The copy of a dispatched job goes at once.
+fn is_lingering(job: &Job) -> bool {
+    job.meta().deletion_timestamp.is_some()
+        && job.outcome().is_none()
+        && job.is_active()
+        && job.managed_by() != Some(names::MULTIKUEUE_CONTROLLER)
 }
 
 fn is_prebuilt(job: &Job) -> bool {

@@ -12,6 +12,7 @@ use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::Service;
 use k8s_openapi::jiff::Timestamp;
 
+pub use self::jobs::time_to_live;
 use super::child;
 
 /// All that a plan depends on.
@@ -57,7 +58,7 @@ pub fn plan(snapshot: &Snapshot) -> Plan {
         actions.extend(child::service(job_set).map(Box::new).map(Action::CreateService));
     }
     actions.extend(jobs::actions(job_set, children));
-    let mut requeue_after = jobs::time_to_live(job_set, now);
+    let mut requeue_after = time_to_live(job_set, now);
     actions.extend(requeue_after.take_if(|left| left.is_zero()).map(|_| Action::DeleteJobSet));
     Plan { updated, actions, requeue_after }
 }

@@ -29,6 +29,12 @@ pub(super) fn plan<'a>(snapshot: &Snapshot, members: &[&'a Pod], workload: &Work
         return plan;
     }
 
+    if snapshot.is_namespace_deleted {
+        // No replacement can be created, and Kubernetes deletes the Workload only once the Pods have gone.
+        plan.remove_finalizers(members.iter().copied().filter(|pod| pod.is_terminating()));
+        return plan;
+    }
+
     remove_excess(&mut plan, &membership);
     let mut wanted = workload.clone();
     let is_serving = is_of_stateful_set(workload) || members.iter().any(|pod| pod.is_serving());

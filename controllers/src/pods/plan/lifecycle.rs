@@ -2,6 +2,7 @@
 
 use batch_api::kueue::ConditionType::Evicted;
 use batch_api::kueue::{Conditioned, Reason, Workload, names};
+use batch_api::quantity::Amount;
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
@@ -12,6 +13,7 @@ use crate::jobs::directives::{DirectiveError, Directives};
 use crate::jobs::metadata::queue_name;
 use crate::jobs::priority::is_relabelled;
 use crate::pods::ext::{PodExt, all_overdue_at};
+use crate::queueing::requests_of_stored_pod;
 use crate::queueing::transitions::{finish, release_quota};
 
 /// How soon to look again for a flavor that was removed by force while it was assigned.
@@ -33,8 +35,23 @@ pub(super) fn follow<'a>(
     } else if !workload.is_admitted() {
         plan.stop(started, &not_admitted());
     } else if workload.spec.active && !snapshot.runs_elsewhere {
+        let outgrown = started.filter(|pod| has_outgrown(pod, workload, &pod_set_of(pod)));
+        plan.stop(outgrown, &Cause::new("NoMatchingWorkload", "The Pod requests more than was admitted"));
         start(plan, snapshot, pods, workload, pod_set_of);
     }
+}
+
+/// The subresource `resize` passes no webhook. A StatefulSet's Pod is spared: its replacement might be no smaller.
+fn has_outgrown(pod: &Pod, workload: &Workload, pod_set: &str) -> bool {
+    let mut assignments = workload.admission().into_iter().flat_map(|it| &it.pod_set_assignments);
+    let Some((assignment, spec)) = assignments.find(|it| it.name == pod_set).zip(pod.spec.as_ref()) else {
+        return false;
+    };
+    let exceeds = |(resource, amount): (String, Amount)| {
+        let charged = assignment.resource_usage.get(&resource);
+        charged.zip(assignment.count).is_some_and(|(charged, count)| amount * count > *charged)
+    };
+    !(pod.has_suspending_parent() && pod.is_prebuilt()) && requests_of_stored_pod(spec).into_iter().any(exceeds)
 }
 
 pub(super) fn not_admitted() -> Cause {

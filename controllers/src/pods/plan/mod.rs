@@ -31,6 +31,7 @@ pub(super) struct Snapshot<'a, 'pod> {
     pub flavors: Flavors<'a>,
     /// Whether the Workload has a MultiKueue check, so that copies of the Pods run and these stay gated.
     pub runs_elsewhere: bool,
+    pub is_namespace_deleted: bool,
     pub now: Timestamp,
 }
 

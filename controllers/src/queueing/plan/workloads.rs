@@ -6,7 +6,7 @@ use batch_api::{
     kueue::{ConditionType, Conditioned, StopPolicy, Workload, names},
     quantity::Amounts,
 };
-use k8s_openapi::{api::core::v1::PodSpec, jiff::Timestamp};
+use k8s_openapi::{api::core::v1::{LimitRangeItem, PodSpec}, jiff::Timestamp};
 use kube::ResourceExt;
 
 use super::{
@@ -19,7 +19,7 @@ use crate::{
         demand::Demand,
         lifecycle::{self, Action, Change, Queues},
         recorder,
-        requests::{PodDefaults, amounts},
+        requests::amounts,
     },
     runtime::Key,
 };
@@ -111,28 +111,21 @@ impl Planner {
                 WorkloadState::Delayed
             } else {
                 WorkloadState::Pending(
-                    Demand::of(workload, |pod| self.pod_defaults(&key.namespace, pod)),
+                    Demand::of(workload, &self.limits_in(&key.namespace), |pod| self.overhead(pod)),
                     position(),
                 )
             };
         Some((queue.spec.cluster_queue.clone(), workload_state))
     }
 
-    fn pod_defaults(&self, namespace: &str, pod: &PodSpec) -> PodDefaults {
+    fn limits_in(&self, namespace: &str) -> Vec<&LimitRangeItem> {
         let ranges = keys_in(&self.limit_ranges, namespace);
-        let limits = ranges
-            .iter()
-            .filter_map(|key| self.limit_ranges.get(key)?.spec.as_ref())
-            .flat_map(|it| &it.limits);
-        let mut container_requests = Amounts::new();
-        for limit in limits.filter(|limit| limit.type_ == "Container") {
-            for (resource, amount) in amounts(limit.default_request.as_ref()) {
-                container_requests.entry(resource).or_insert(amount);
-            }
-        }
+        ranges.iter().filter_map(|key| self.limit_ranges.get(key)?.spec.as_ref()).flat_map(|it| &it.limits).collect()
+    }
+
+    fn overhead(&self, pod: &PodSpec) -> Amounts {
         let class = pod.runtime_class_name.as_ref().and_then(|name| self.runtime_classes.get(name));
-        let overhead = amounts(class.and_then(|class| class.overhead.as_ref()?.pod_fixed.as_ref()));
-        PodDefaults { container_requests, overhead }
+        amounts(class.and_then(|class| class.overhead.as_ref()?.pod_fixed.as_ref()))
     }
 
     fn remove_from_cache(&mut self, key: &Key) {

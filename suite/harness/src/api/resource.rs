@@ -44,6 +44,7 @@ built_in! {
     MultiKueueConfig = cluster_scoped(KUEUE, "MultiKueueConfig", "multikueueconfigs");
     WorkloadPriorityClass = cluster_scoped(KUEUE, "WorkloadPriorityClass", "workloadpriorityclasses");
     PriorityClass = cluster_scoped("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses");
+    RuntimeClass = cluster_scoped("node.k8s.io/v1", "RuntimeClass", "runtimeclasses");
     ValidatingAdmissionPolicy = cluster_scoped(ADMISSION, "ValidatingAdmissionPolicy", "validatingadmissionpolicies");
     ValidatingAdmissionPolicyBinding =
         cluster_scoped(ADMISSION, "ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings");

@@ -43,6 +43,7 @@ pub enum Persist {
 pub(crate) enum Part {
     Object,
     Status,
+    Resize,
 }
 
 pub struct Listing {
@@ -116,6 +117,7 @@ impl Rest {
     ) -> Step<Value> {
         let (suffix, what) = match part {
             Part::Object => ("", format!("Updating {target}")),
+            Part::Resize => ("/resize", format!("Resizing {target}")),
             Part::Status => ("/status", format!("Updating the status of {target}")),
         };
         self.send(Method::PUT, &format!("{}{suffix}{}", target.path(), persist.query()), Some(object), &what)

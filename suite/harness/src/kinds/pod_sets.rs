@@ -80,7 +80,7 @@ impl AnyJob {
     }
 
     /// Sets the number of Pods of the last pod set that has a field for it.
-    pub(crate) fn set_count(&mut self, count: i32) {
+    pub fn set_count(&mut self, count: Option<i32>) {
         let field = self.pod_sets().into_iter().rev().find_map(|it| it.count_fields.into_iter().next());
         if let Some(pointer) = field.and_then(|field| Pointer::try_from(field).ok()) {
             self.set_field(&pointer, count);

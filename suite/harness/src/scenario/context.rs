@@ -8,6 +8,7 @@ use clusters::{ClusterName, Feature, Settings};
 
 use super::cluster::Cluster;
 use crate::error::{Step, Stop};
+use crate::inputs::Input;
 use crate::kinds::Kind;
 use crate::session::{Scope, Session};
 
@@ -66,6 +67,11 @@ impl Scenario {
     /// The kind that this case is for. The scenario must declare `kinds`.
     pub fn kind(&self) -> Kind {
         self.manager.scope.case.kind.expect("a scenario that takes `kind` declares `kinds = …`")
+    }
+
+    /// The input that this case is for. The scenario must declare `inputs`.
+    pub fn input(&self) -> Input {
+        self.manager.scope.case.input().expect("a scenario that takes `input` declares `inputs = …`").clone()
     }
 
     /// The kinds that the implementation claims to queue.

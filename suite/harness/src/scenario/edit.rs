@@ -29,6 +29,11 @@ impl<K: Object> Handle<K> {
         self.update_typed(Part::Status, Persist::DryRun, &change).await
     }
 
+    /// Changes the resources of a Pod's containers in place.
+    pub async fn resize(&self, change: impl Fn(&mut K)) -> Step<K> {
+        self.update_typed(Part::Resize, Persist::Yes, &change).await
+    }
+
     /// Sets a label. As an edit that means nothing, it also makes controllers look at the object again.
     pub async fn set_label(&self, key: &str, value: &str) -> Step {
         self.update_metadata(&|metadata| metadata["labels"][key] = value.into()).await

@@ -9,6 +9,7 @@ mod context;
 mod controller;
 mod create;
 mod edit;
+mod events;
 mod handle;
 mod job;
 mod multikueue;

@@ -68,6 +68,11 @@ impl Flavor {
         self
     }
 
+    pub fn edit(mut self, change: impl FnOnce(&mut ResourceFlavorSpec)) -> Self {
+        change(&mut self.spec);
+        self
+    }
+
     /// Its Pods are given this toleration.
     pub fn toleration(mut self, key: &str) -> Self {
         self.spec.tolerations.push(toleration(key));

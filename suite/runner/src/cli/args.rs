@@ -29,6 +29,9 @@ pub(super) enum Command {
         /// How long to take steps, before all is left to settle
         #[arg(long, env = "CONFORMANCE_DURATION", value_name = "D", value_parser = duration, default_value = "1m")]
         duration: Duration,
+        /// How many further inputs to draw for the rules; one that fails is shrunk
+        #[arg(long, env = "CONFORMANCE_INPUTS", value_name = "N", default_value_t = 20)]
+        inputs: u16,
         #[command(flatten)]
         session: SessionArgs,
     },

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use clusters::Provider;
-use harness::driver::Case;
+use harness::driver::{Case, drawn_cases, generated_case};
 use report::{Event, Report, ReportDir, RunInfo, Terminal};
 
 use super::args::{RunArgs, SessionArgs};
@@ -25,24 +25,31 @@ fn usual_jobs(provider: Provider) -> usize {
 }
 
 pub(super) async fn run(suite: &Suite, args: &RunArgs, exact: bool, halt: &Halt) -> Outcome {
-    let catalogue = catalogue(&args.session.clusters.kinds)?;
+    let mut catalogue = catalogue(&args.session.clusters.kinds)?;
+    for case in args.filters.iter().filter_map(|id| generated_case(id)) {
+        if catalogue.iter().all(|known| known.info.id != case.info.id) {
+            catalogue.push(case);
+        }
+    }
     let chosen = choose(&catalogue, &Selection { filters: &args.filters, skips: &args.skip, exact })?;
     let (seed, options) = (seed_of(&args.session), rerun_options(&args.session));
     let rerun = Box::new(move |id: &str| format!("batch-conformance run {id}{options}"));
-    conduct(suite, args, Plan { catalogue, chosen, seed, rerun }, halt).await
+    conduct(suite, args, Plan { catalogue, chosen, seed, rerun, shrinks: false }, halt).await
 }
 
-pub(super) async fn explore(suite: &Suite, session: SessionArgs, walk: Duration, halt: &Halt) -> Outcome {
-    let (catalogue, chosen) =
-        (catalogue(&session.clusters.kinds)?, vec![Arc::new(crate::explore::case(walk))]);
+pub(super) async fn explore(suite: &Suite, session: SessionArgs, walk: Duration, inputs: u16, halt: &Halt) -> Outcome {
+    let catalogue = catalogue(&session.clusters.kinds)?;
     let (seed, options) = (seed_of(&session), rerun_options(&session));
+    let mut chosen = drawn_cases(seed, inputs.into());
+    chosen.push(Arc::new(crate::explore::case(walk)));
     let duration = shell_word(&humantime::format_duration(walk).to_string());
-    let rerun = Box::new(move |_: &str| {
-        format!("batch-conformance explore --seed {seed} --duration {duration}{options}")
+    let rerun = Box::new(move |id: &str| match generated_case(id) {
+        Some(_) => format!("batch-conformance run {id}{options}"),
+        None => format!("batch-conformance explore --seed {seed} --duration {duration} --inputs 0{options}"),
     });
     let (filters, skip) = (vec!["explore".to_owned()], Vec::new());
     let args = RunArgs { filters, skip, session, jobs: None, repeat: NonZeroU32::MIN, strict: true };
-    conduct(suite, &args, Plan { catalogue, chosen, seed, rerun }, halt).await
+    conduct(suite, &args, Plan { catalogue, chosen, seed, rerun, shrinks: true }, halt).await
 }
 
 struct Plan {
@@ -50,6 +57,8 @@ struct Plan {
     chosen: Vec<Arc<Case>>,
     seed: u64,
     rerun: Rerun,
+    /// A generated case that fails is tried with ever smaller inputs.
+    shrinks: bool,
 }
 
 /// A random seed is small enough for any reader of JSON to keep it exact.
@@ -58,7 +67,7 @@ fn seed_of(args: &SessionArgs) -> u64 {
 }
 
 async fn conduct(suite: &Suite, args: &RunArgs, plan: Plan, halt: &Halt) -> Outcome {
-    let Plan { catalogue, mut chosen, seed, rerun } = plan;
+    let Plan { catalogue, mut chosen, seed, rerun, shrinks } = plan;
     let report_dir = args.session.report_dir.as_deref().map(ReportDir::prepare).transpose()?;
     let (began, started_at) = (Instant::now(), SystemTime::now());
     let report = with_session(suite, &args.session, seed, halt, async |session| {
@@ -100,6 +109,9 @@ async fn conduct(suite: &Suite, args: &RunArgs, plan: Plan, halt: &Halt) -> Outc
                 shuffler.shuffle(&mut chosen);
             }
             results.extend(runner.round(round, &chosen, &mut terminal).await);
+        }
+        if shrinks {
+            runner.shrink(&chosen, &mut results, &mut terminal).await;
         }
         let crashes = crashes_at_the_end(&runner).await;
         let report = Report::new(run, &describe(&catalogue), results, began.elapsed()).with_crashes(crashes);

@@ -9,6 +9,7 @@ mod log;
 mod origin;
 mod schedule;
 mod select;
+mod shrink;
 
 use std::sync::Arc;
 use std::time::Instant;

@@ -74,7 +74,7 @@ fn for_existing(job_set: &JobSet, job: &Arc<Job>, startup: &Startup) -> Option<A
 }
 
 /// How long until `ttlSecondsAfterFinished` has passed, if it is running.
-pub(super) fn time_to_live(job_set: &JobSet, now: Timestamp) -> Option<Duration> {
+pub fn time_to_live(job_set: &JobSet, now: Timestamp) -> Option<Duration> {
     let end = job_set.outcome()?.last_transition_time.0.as_second()
         + i64::from(job_set.spec.ttl_seconds_after_finished?);
     Some(Duration::from_millis((end * 1000 - now.as_millisecond()).try_into().unwrap_or(0)))

@@ -1,5 +1,7 @@
 //! How a scenario declares itself, and the cases that it gives in a run.
 
+mod rules;
+
 use std::sync::Arc;
 
 use clusters::{ClusterName, Feature, Profile};
@@ -7,7 +9,10 @@ use futures::future::LocalBoxFuture;
 use report::{Area, ScenarioInfo};
 use requirements::Unknown;
 
+use self::rules::Rule;
+pub use self::rules::{drawn_cases, generated_case};
 use crate::error::Result;
+use crate::inputs::{Input, Inputs};
 use crate::invariants::Invariant;
 use crate::kinds::Kind;
 
@@ -31,6 +36,8 @@ pub struct Definition {
     pub proves: &'static [&'static str],
     /// It runs once for each kind of which this holds.
     pub kinds: Option<fn(Kind) -> bool>,
+    /// It is a rule, and runs once for each fixed input of each kind.
+    pub inputs: Option<fn(Kind) -> Inputs>,
     pub needs: &'static [&'static str],
     pub alone: &'static [Alone],
     pub profile: &'static str,
@@ -48,6 +55,7 @@ macro_rules! register {
     ((
         proves = [$($requirement:literal),* $(,)?]
         $(, kinds = $kinds:expr)?
+        $(, inputs = $inputs:expr)?
         $(, needs = [$($feature:ident),* $(,)?])?
         $(, alone = [$($alone:ident),* $(,)?])?
         $(, profile = $profile:ident)?
@@ -68,6 +76,7 @@ macro_rules! register {
                 line: line!(),
                 proves: &[$($requirement),*],
                 kinds: $crate::register!(@optional $($kinds)?),
+                inputs: $crate::register!(@optional $($inputs)?),
                 needs: &[$($(stringify!($feature)),*)?],
                 alone: &[$($($crate::Alone::$alone),*)?],
                 profile: [$(stringify!($profile),)? "Default"][0],
@@ -82,6 +91,7 @@ macro_rules! register {
 pub struct Case {
     pub info: ScenarioInfo,
     pub kind: Option<Kind>,
+    generated: Option<(Rule, Input)>,
     pub needs: Vec<Feature>,
     pub alone: &'static [Alone],
     pub profile: Profile,
@@ -102,12 +112,17 @@ impl Case {
         Self {
             info: ScenarioInfo { id, area, requirements: Vec::new(), source },
             kind: None,
+            generated: None,
             needs: vec![Feature::MULTIKUEUE],
             alone: &[Alone::Controller],
             profile: Profile::DEFAULT,
             waives: &[],
             run: Box::new(run),
         }
+    }
+
+    pub fn input(&self) -> Option<&Input> {
+        self.generated.as_ref().map(|(_, input)| input)
     }
 
     pub fn has_alone(&self, what: Alone) -> bool {
@@ -136,15 +151,16 @@ impl Case {
 pub fn cases() -> std::result::Result<Vec<Arc<Case>>, String> {
     let mut cases = Vec::new();
     for definition in inventory::iter::<Definition>() {
-        let kinds = match definition.kinds {
-            Some(applies) => Kind::all().filter(|kind| applies(*kind)).map(Some).collect(),
-            None => vec![None],
-        };
-        for kind in kinds {
-            let Definition { file, line, .. } = definition;
-            cases.push(Arc::new(
-                definition.case(kind).map_err(|unknown| format!("{file}:{line}: {unknown}"))?,
-            ));
+        let Definition { file, line, .. } = definition;
+        for kind in definition.kinds() {
+            let inputs = match definition.inputs.zip(kind) {
+                Some((inputs, kind)) => inputs(kind).fixed().into_iter().map(Some).collect(),
+                None => vec![None],
+            };
+            for input in inputs {
+                let case = definition.case(kind, input).map_err(|unknown| format!("{file}:{line}: {unknown}"))?;
+                cases.push(Arc::new(case));
+            }
         }
     }
     cases.sort_by(|a, b| a.info.id.cmp(&b.info.id));
@@ -157,16 +173,25 @@ pub fn cases() -> std::result::Result<Vec<Arc<Case>>, String> {
 }
 
 impl Definition {
-    fn case(&self, kind: Option<Kind>) -> std::result::Result<Case, Unknown> {
+    fn kinds(&self) -> Vec<Option<Kind>> {
+        match self.kinds {
+            Some(applies) => Kind::all().filter(|kind| applies(*kind)).map(Some).collect(),
+            None => vec![None],
+        }
+    }
+
+    fn case(&'static self, kind: Option<Kind>, input: Option<Input>) -> std::result::Result<Case, Unknown> {
         let area: Area = self.module.split("::").nth(1).unwrap_or_default().parse()?;
+        let suffix = input.as_ref().map(|input| format!("_{input}")).unwrap_or_default();
         Ok(Case {
             info: ScenarioInfo {
-                id: format!("{area}::{}", name(self.module, self.function, kind)),
+                id: format!("{area}::{}{suffix}", name(self.module, self.function, kind)),
                 area,
                 requirements: self.proves.iter().map(|&id| id.to_owned()).collect(),
                 source: format!("{}:{}", self.file, self.line),
             },
             kind,
+            generated: kind.map(|kind| Rule { definition: self, kind }).zip(input),
             needs: self.needs.iter().map(|name| name.parse()).collect::<std::result::Result<_, _>>()?,
             alone: self.alone,
             profile: self.profile.parse()?,

@@ -148,3 +148,43 @@ knownFailures:
     reason: A StatefulSet's Workload keeps the priority that it was created with.
   - matches: STR-23
     reason: Kueue checks the queue label of a PyTorchJob, TFJob or AppWrapper only at creation.
+  - matches: STR-24
+    reason: A LimitRange's default request is charged in place of a limit, and a pod-level limit in place of requests.
+  - matches: STR-25
+    reason: A job that a LimitRange's bound keeps waiting is not tried again when the bound is lifted.
+  - matches: STR-26
+    reason: An edit to a template's pod-level resources does not reach the Workload.
+  - matches: STR-27
+    reason: The quota of a succeeded Job stays reclaimed when its JobSet restarts (kueue#14609).
+  - matches: STR-28
+    reason: A JobSet that has restarted after one of its Jobs succeeded cannot be stopped (kueue#14811).
+  - matches: STR-29
+    reason: A deleted Job's quota is freed while a finalizer keeps it and its Pods (kueue#12820).
+  - matches: STR-30
+    reason: The finalizers of a pod group keep its namespace Terminating (kueue#10759).
+  - matches: STR-31
+    reason: A dispatched JobSet outlives its time to live on the manager (jobset#1310).
+  - matches: STR-32
+    reason: Nothing says that a job's priority class is missing (kueue#3439).
+  - matches: STR-33
+    reason: The copy of a Job keeps its time to live (kueue#14734).
+  - matches: STR-34
+    reason: A copy that is resized on its worker can stay there, stopped (kueue#14521). It is a race.
+  - matches: STR-35
+    reason: A waiting Workload is not offered to the workers of its check's new configuration (kueue#10229).
+  - matches: STR-36
+    reason: The copies of a Job that is deleted with the policy Orphan stay on the worker (kueue#15488).
+  - matches: STR-37
+    reason: A JobSet with a replicated job of no replicas is never unsuspended (kueue#2227).
+  - matches: STR-38
+    reason: A JobSet with negative replicas is accepted (jobset#1279).
+  - matches: STR-39
+    reason: A member of a pod group runs on after a resize beyond its quota.
+  - matches: STR-40
+    reason: Only the containers of an AppWrapper's templates are charged.
+  - matches: STR-41
+    reason: The Workload of a deactivated job stays in its old queue.
+  - matches: STR-42
+    reason: The product of a Ray group's replicas and hosts wraps around, and the job starts on no quota.
+  - matches: STR-43
+    reason: A deactivated job keeps its quota on the manager when its ClusterQueue has a second admission check.

@@ -386,6 +386,14 @@ requirements:
     level: core
     applies_to: [ClusterQueue, ResourceFlavor, Workload]
 
+  - id: ADM-36
+    title: A Job that ends early holds quota for its last Pod.
+    text: >-
+      When a success policy, a pod failure policy or a back-off limit decides a Job's outcome while another of its Pods
+      runs, the Workload is not finished until that Pod has stopped. It then finishes with the Job's outcome.
+    level: core
+    applies_to: [Job]
+
   - id: STR-14
     title: An admission under way does not undo the end of a Workload.
     text: >-

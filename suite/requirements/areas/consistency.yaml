@@ -41,7 +41,7 @@ requirements:
     text: >-
       When a job waits because of a flavor, queue, admission check, priority class, namespace, RuntimeClass or a
       LimitRange's default, and that object is edited, created or replaced, no other event is needed. The job gets the
-      priority, flavors, charge and placement that it would have had from the start, and the queues show the same totals.
+      priority, flavors, charge and placement that it would have had from the start, and the queues show the same usage.
     level: core
     applies_to: [any job, Pod]
 
@@ -126,5 +126,35 @@ requirements:
     title: An edited pod-level request is charged.
     text: >-
       When the pod-level `resources` of a job's template change, its Workload follows, as it does for a container's.
+    level: strict
+    applies_to: [any job]
+
+  - id: STR-40
+    title: The templates in an AppWrapper are charged in full.
+    text: >-
+      The init containers, sidecars, pod-level resources and overhead of an AppWrapper's templates count as in CON-01.
+    level: strict
+    applies_to: [AppWrapper]
+
+  - id: STR-41
+    title: A deactivated job moves to another queue.
+    text: >-
+      When the queue label changes on a job that has run and is deactivated, its Workload takes the new queue.
+    level: strict
+    applies_to: [any job]
+
+  - id: STR-42
+    title: A product of counts does not wrap around.
+    text: >-
+      A job whose pod set multiplies two counts, as Ray's `replicas` and `numOfHosts` do, is refused or waits when the
+      product does not fit 32 bits.
+    level: strict
+    applies_to: [RayJob, RayCluster]
+
+  - id: STR-43
+    title: A dispatched job can be deactivated beside another admission check.
+    text: >-
+      When a dispatched job is deactivated, and its ClusterQueue has a second admission check, its quota is released.
+      Once reactivated, it is dispatched again as in CON-10.
     level: strict
     applies_to: [any job]

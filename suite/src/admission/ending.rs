@@ -133,7 +133,12 @@ async fn admission_does_not_undo_a_deletion(cx: Scenario) -> Result {
     cx.controller().start().await?;
 
     cx.manager.start(Kind::Job.build("whole").millicpu(JOBS.into()).queue(&queue)).await.under_test()?;
-    cx.check_invariants().await?;
+    for job in &jobs {
+        let versions = job.workload().history().await?;
+        for later in versions.iter().skip_while(|workload| !workload.is_finished()) {
+            later.should(is_true(ConditionType::Finished))?;
+        }
+    }
     cx.together(jobs.iter().map(Handle::release)).await?;
     cx.manager.all::<Workload>().eventually(count(1)).await?;
     Ok(())

@@ -134,7 +134,8 @@ async fn priority_follows_the_value_of_its_class(cx: Scenario, kind: Kind) -> Re
     let job = |name, class| kind.build(name).queue(&queue).label(names::PRIORITY_CLASS_LABEL, class);
     let running = cx.manager.start(job("running", &class)).await?.workload();
     let waits = cx.manager.create(job("waiting", &class)).await?.workload();
-    let bystander = cx.manager.create(job("bystander", &other)).await?.workload();
+    // Upstream gives no condition to a Workload that equals one which waits.
+    let bystander = cx.manager.create(job("bystander", &other).millicpu(2)).await?.workload();
     for workload in [&waits, &bystander] {
         workload.eventually(waiting()).await.set_up("ADM-04")?;
     }

@@ -6,6 +6,7 @@ mod eviction;
 mod holding;
 mod kinds;
 mod order;
+mod policies;
 mod prebuilt;
 mod preemption;
 mod queues;

@@ -1,5 +1,8 @@
 //! What tells a user why a job waits or was stopped, and the jobs that could never have a Pod.
 
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use k8s_openapi::api::core::v1::{LimitRange, LimitRangeItem, LimitRangeSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use objects::Conditioned;
@@ -85,6 +88,6 @@ async fn job_outside_a_limit_range_holds_no_quota(
 }
 
 #[expect(clippy::unnecessary_wraps, reason = "every list of the API is optional")]
-fn cpu(millis: i64) -> Option<std::collections::BTreeMap<String, k8s_openapi::apimachinery::pkg::api::resource::Quantity>> {
+fn cpu(millis: i64) -> Option<BTreeMap<String, Quantity>> {
     Some([("cpu".to_owned(), Amount::millis(millis).into())].into())
 }

@@ -81,7 +81,7 @@ async fn come_and_go(cx: &Scenario, bystander: Bystander, job: &Handle<AnyJob>, 
             Ok(cx.manager.create(stale).await?.gone().await?)
         }
         ChildOfPredecessor => {
-            let child = cx.manager.create(Kind::Job.build("child").queue(queue).owner(predecessor)).await?;
+            let child = cx.manager.create(Kind::Job.build("child").queue("nowhere").owner(predecessor)).await?;
             // The garbage collector is about to delete it, and until then no admission covers it.
             child.reply().should(suspended())?;
             Ok(child.gone().await?)

@@ -49,6 +49,7 @@ fn inputs(kind: Kind) -> Inputs {
         Input::of(&[Limit, Gpu, SecondContainer, Sidecar, Init, ManyPods]),
         Input::of(&[Memory, SecondContainer, Overhead, DefaultRequest]),
         Input::of(&[PodRequest, PodLimit]),
+        Input::of(&[Memory, Gpu, SecondContainer, DefaultLimit]),
     ])
 }
 
@@ -58,11 +59,16 @@ fn has_two_sources(kind: Kind, input: &Input) -> bool {
     kind.is_job() && (beside_a_default || input.has(PodLimit) && input.has_any(&[Memory, Limit]))
 }
 
+/// Upstream reads only the containers of an AppWrapper's templates.
+fn is_hidden_in_a_wrapper(kind: Kind, input: &Input) -> bool {
+    kind.name() == "app_wrapper" && input.has_any(&[EarlyInit, Sidecar, Init, PodRequest, PodLimit, Overhead])
+}
+
 #[rstest]
 #[test_attr(scenario(
     proves = ["CON-01"],
     kinds = Kind::is_job_or_pod,
-    inputs = |kind| inputs(kind).only(move |input| !has_two_sources(kind, input)),
+    inputs = |kind| inputs(kind).only(move |it| !has_two_sources(kind, it) && !is_hidden_in_a_wrapper(kind, it)),
 ))]
 async fn charge_is_what_the_pods_request(cx: Scenario, kind: Kind, input: Input) -> Result {
     compare(&cx, kind, &input).await
@@ -72,9 +78,19 @@ async fn charge_is_what_the_pods_request(cx: Scenario, kind: Kind, input: Input)
 #[test_attr(scenario(
     proves = ["STR-24"],
     kinds = Kind::is_job,
-    inputs = |kind| inputs(kind).only(move |input| has_two_sources(kind, input)),
+    inputs = |kind| inputs(kind).only(move |it| has_two_sources(kind, it) && !is_hidden_in_a_wrapper(kind, it)),
 ))]
 async fn limit_counts_as_kubernetes_counts_it(cx: Scenario, kind: Kind, input: Input) -> Result {
+    compare(&cx, kind, &input).await
+}
+
+#[rstest]
+#[test_attr(scenario(
+    proves = ["STR-40"],
+    kinds = Kind::is_job,
+    inputs = |kind| inputs(kind).only(move |input| is_hidden_in_a_wrapper(kind, input)),
+))]
+async fn wrapped_template_is_charged_in_full(cx: Scenario, kind: Kind, input: Input) -> Result {
     compare(&cx, kind, &input).await
 }
 

@@ -1,5 +1,6 @@
 //! An extreme job is refused or treated right, and never makes quota free.
 
+use k8s_openapi::api::core::v1::{Container, EnvVar};
 use objects::kueue::ConditionType::QuotaReserved;
 use objects::kueue::LocalQueue;
 use objects::quantity::Amount;
@@ -49,7 +50,7 @@ fn exceed(job: Draft, excess: Excess) -> Draft {
         Excess::HugeSum => request(job, "memory", "4Ei").pod_spec(|pod| {
             let resources = pod.containers[0].resources.clone();
             let more = ["b", "c", "d"].map(|name| helper(pod, name, "0"));
-            pod.containers.extend(more.map(|it| k8s_openapi::api::core::v1::Container { resources: resources.clone(), ..it }));
+            pod.containers.extend(more.map(|it| Container { resources: resources.clone(), ..it }));
         }),
         Excess::HugeProduct => request(job.pods(4), "memory", "4Ei"),
         Excess::HugeCount => job.pods(1 << 16).edit(|job| {
@@ -64,10 +65,33 @@ fn exceed(job: Draft, excess: Excess) -> Draft {
     }
 }
 
+/// The kind multiplies two counts, and no controller of its own is there to refuse their product.
+fn overflows_unchecked(kind: Kind, input: &Input) -> bool {
+    let multiplies = kind.build("a").job().pod_sets().iter().any(|pod_set| pod_set.count_fields.len() > 1);
+    kind.is_played() && multiplies && input.has(Excess::HugeCount)
+}
+
 #[rstest]
-#[test_attr(scenario(proves = ["CON-06"], kinds = Kind::is_job_or_pod, inputs = excesses))]
+#[test_attr(scenario(
+    proves = ["CON-06"],
+    kinds = Kind::is_job_or_pod,
+    inputs = |kind| excesses(kind).only(move |input| !overflows_unchecked(kind, input)),
+))]
 async fn extreme_job_frees_no_quota(cx: Scenario, kind: Kind, input: Input) -> Result {
-    let excess = input.one::<Excess>();
+    submit(&cx, kind, input.one()).await
+}
+
+#[rstest]
+#[test_attr(scenario(
+    proves = ["STR-42"],
+    kinds = Kind::is_job,
+    inputs = |kind| excesses(kind).only(move |input| overflows_unchecked(kind, input)),
+))]
+async fn product_of_counts_does_not_wrap(cx: Scenario, kind: Kind, input: Input) -> Result {
+    submit(&cx, kind, input.one()).await
+}
+
+async fn submit(cx: &Scenario, kind: Kind, excess: Excess) -> Result {
     let is_negative = matches!(excess, Excess::NegativeRequest | Excess::NegativeCount);
     let flavor = Flavor::new("main").millicpu(10).quota("memory", mebibytes(10));
     let queue = cx.manager.queue().flavor(flavor).create().await?;
@@ -117,6 +141,7 @@ fn bounds(kind: Kind) -> Inputs {
         .any_of::<Bound>()
         .only(move |input| !input.has(Bound::LongestName) || longest_name(kind).is_some())
         .only(move |input| !input.has(Bound::MostPodSets) || kind == Kind::JobSet)
+        .only(move |input| !input.has(Bound::RepeatedVariable) || kind.holds_templates())
         .with([Bound::LongestName, Bound::MostPodSets, Bound::RepeatedVariable].map(|it| Input::of(&[it])));
     if kind == Kind::Job { inputs.with_each() } else { inputs }
 }
@@ -131,7 +156,7 @@ fn reach(job: Draft, bound: Bound) -> Draft {
         Bound::ZeroUncovered => job.request("memory", Amount::ZERO),
         Bound::NoRequest => job.pod_spec(|pod| pod.containers[0].resources = None),
         Bound::RepeatedVariable => job.pod_spec(|pod| {
-            let variable = |value: &str| k8s_openapi::api::core::v1::EnvVar { name: "MODE".to_owned(), value: Some(value.to_owned()), value_from: None };
+            let variable = |value: &str| EnvVar { name: "MODE".to_owned(), value: Some(value.to_owned()), value_from: None };
             pod.containers[0].env = Some(vec![variable("first"), variable("last")]);
             pod.init_containers = Some(vec![helper(pod, "init", "0")]);
         }),

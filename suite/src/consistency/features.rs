@@ -72,17 +72,42 @@ fn inputs_of_dispatched(kind: Kind) -> Inputs {
         .only(|input| input.has(Uses::Check) || !input.has(Cause::Retried))
 }
 
+fn is_deactivated_beside_a_check(input: &Input) -> bool {
+    input.has(Uses::Check) && input.has(Cause::Deactivated)
+}
+
 #[rstest]
-#[test_attr(scenario(proves = ["CON-10"], kinds = Kind::has_managed_by, inputs = inputs_of_dispatched, needs = [MultiKueue]))]
+#[test_attr(scenario(
+    proves = ["CON-10"],
+    kinds = Kind::has_managed_by,
+    inputs = |kind| inputs_of_dispatched(kind).only(|input| !is_deactivated_beside_a_check(input)),
+    needs = [MultiKueue],
+))]
 async fn stopped_job_is_dispatched_again(cx: Scenario, kind: Kind, input: Input) -> Result {
-    let (job, queue, check) = prepare(&cx, kind, &input).await?;
+    dispatch_twice(&cx, kind, &input).await
+}
+
+#[rstest]
+#[test_attr(scenario(
+    proves = ["STR-43"],
+    kinds = Kind::has_managed_by,
+    inputs = |kind| inputs_of_dispatched(kind).only(is_deactivated_beside_a_check),
+    needs = [MultiKueue],
+))]
+async fn deactivated_job_is_released_beside_another_check(cx: Scenario, kind: Kind, input: Input) -> Result {
+    dispatch_twice(&cx, kind, &input).await
+}
+
+async fn dispatch_twice(cx: &Scenario, kind: Kind, input: &Input) -> Result {
+    let (job, queue, check) = prepare(cx, kind, input).await?;
     let queue = cx.federation().manager(queue).worker(cx.worker1.queue()).create().await?;
     let job = queue.submit(job).await?;
     admit(&job, check.as_ref()).await.set_up("MK-08")?;
     let first = queue.started_on(0, &job).await.set_up("MK-08")?;
     let copy = first.remote_job.get().await?;
+    first.run().await.set_up("MK-11")?;
 
-    stop_and_resume(&cx, input.one(), &job, &queue.queue, check.as_ref()).await?;
+    stop_and_resume(cx, input.one(), &job, &queue.queue, check.as_ref()).await?;
 
     first.copies_go().await?;
     admit(&job, check.as_ref()).await?;

@@ -130,11 +130,15 @@ fn frame(workload: &Workload, edits: &[Edit]) -> String {
     unnamed.chain([yaml(&json!({"nodeSelectors": selectors}))]).collect::<Vec<_>>().join("\n")
 }
 
+fn is_moved_while_inactive(input: &Input) -> bool {
+    input.has(Deactivated) && input.has(QueueName)
+}
+
 #[rstest]
 #[test_attr(scenario(
     proves = ["CON-04"],
     kinds = Kind::is_job_or_pod,
-    inputs = |kind| inputs(kind).only(|input| !input.has(PodRequests)),
+    inputs = |kind| inputs(kind).only(|input| !input.has(PodRequests) && !is_moved_while_inactive(input)),
 ))]
 async fn edit_changes_only_what_it_names(cx: Scenario, kind: Kind, input: Input) -> Result {
     edit_and_go_on(&cx, kind, &input).await
@@ -151,6 +155,16 @@ async fn edit_changes_only_what_it_names(cx: Scenario, kind: Kind, input: Input)
 ))]
 async fn edited_pod_level_request_is_charged(cx: Scenario, kind: Kind, input: Input) -> Result {
     needs_pod_level_resources(&cx)?;
+    edit_and_go_on(&cx, kind, &input).await
+}
+
+#[rstest]
+#[test_attr(scenario(
+    proves = ["STR-41"],
+    kinds = Kind::is_job,
+    inputs = |kind| inputs(kind).only(|input| is_moved_while_inactive(input) && !input.has(PodRequests)),
+))]
+async fn deactivated_job_moves_to_another_queue(cx: Scenario, kind: Kind, input: Input) -> Result {
     edit_and_go_on(&cx, kind, &input).await
 }
 

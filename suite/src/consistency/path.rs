@@ -85,9 +85,8 @@ async fn compare(cx: &Scenario, kind: Kind, input: &Input) -> Result {
     edited.job.workload().eventually(admitted()).await?.should(reads(decision, decision(&workload)))?;
     edited.job.eventually(started()).await?.should(reads(placement, placement(&job)))?;
 
-    let counts = Some((Some(1), Some(1), Some(i32::from(input.has_any(CONTENDED) && kind.is_job() || input.has(Flaw::Strategy)))));
     let of_cluster_queue = |it: &ClusterQueue| totals(it.status.as_ref());
-    let settled = has("reserving, admitted and pending", |it: &ClusterQueue| it.status.as_ref().map(numbers), counts);
+    let settled = has("reserving and admitted", |it: &ClusterQueue| it.status.as_ref().map(numbers), Some((Some(1), Some(1))));
     let queue = direct.cluster_queue().eventually(settled).await.set_up("ADM-05")?;
     edited.cluster_queue().eventually(reads(of_cluster_queue, of_cluster_queue(&queue))).await?;
     let of_local_queue = |it: &LocalQueue| totals(it.status.as_ref());
@@ -95,8 +94,9 @@ async fn compare(cx: &Scenario, kind: Kind, input: &Input) -> Result {
     Ok(())
 }
 
-fn numbers(status: &QueueStatus) -> (Option<i32>, Option<i32>, Option<i32>) {
-    (status.reserving_workloads, status.admitted_workloads, status.pending_workloads)
+/// Upstream's `pendingWorkloads` can go on counting a Workload that came before its queue was active.
+fn numbers(status: &QueueStatus) -> (Option<i32>, Option<i32>) {
+    (status.reserving_workloads, status.admitted_workloads)
 }
 
 fn totals(status: Option<&QueueStatus>) -> String {

@@ -25,8 +25,12 @@ enum Spelling {
 fn inputs(kind: Kind) -> Inputs {
     use Spelling::{Bytes, Decimal, EmptyFields, Exponent, LimitsOnly, OmittedCount, OmittedOperator};
     use Spelling::{OwnManagedBy, ReversedLists, Unsuspended};
-    let inputs = Inputs::default().any_of::<Spelling>().with([
-        Input::of(&[Decimal, Bytes, OmittedOperator, Unsuspended]),
+    // Where directives go beside the template, the kind's operator merges the tolerations.
+    let is_merged_later = kind.file().is_some_and(|file| file.pod_sets.iter().any(|it| it.injected.is_some()));
+    let inputs = Inputs::default().any_of::<Spelling>().only(move |it| !(is_merged_later && it.has(OmittedOperator)));
+    let inputs = inputs.with([
+        Input::of(&[Decimal, Bytes, Unsuspended]),
+        Input::of(&[OmittedOperator]),
         Input::of(&[Exponent, LimitsOnly, OmittedCount, EmptyFields, ReversedLists, OwnManagedBy]),
     ]);
     if kind == Kind::Job { inputs.with_each() } else { inputs }

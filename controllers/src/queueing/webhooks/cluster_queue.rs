@@ -34,6 +34,12 @@ pub(super) fn faults(spec: &ClusterQueueSpec) -> Vec<Refusal> {
         faults.push(Refusal::invalid("spec.namespaceSelector", error));
     }
 
+    if let Some(selector) = &spec.namespace_selector {
+        let field = "spec.namespaceSelector";
+        faults.extend(selector.match_labels.iter().flat_map(|it| labels::labels(field, it)));
+        faults.extend(selector.match_expressions.iter().flatten().filter_map(|it| labels::key(field, &it.key)));
+    }
+
     let (mut resources, mut flavors) = (HashSet::new(), HashSet::new());
     for (index, group) in spec.resource_groups.iter().enumerate() {
         let field = format!("spec.resourceGroups[{index}]");
@@ -85,8 +91,10 @@ pub(super) fn flavor_faults(spec: &ResourceFlavorSpec) -> Vec<Refusal> {
     let mut faults = labels::labels("spec.nodeLabels", &spec.node_labels);
     faults.extend(labels::tolerations("spec.tolerations", &spec.tolerations));
     faults.extend(spec.topology_name.as_ref().map(|_| Refusal::unimplemented("spec.topologyName")));
+    let mut taints = HashSet::new();
     for (index, taint) in spec.node_taints.iter().enumerate() {
         let field = |part| format!("spec.nodeTaints[{index}].{part}");
+        faults.extend((!taints.insert((&taint.key, &taint.effect))).then(|| duplicate(&field("key"), &taint.key)));
         faults.extend(labels::key(&field("key"), &taint.key));
         faults.extend(labels::value(&field("value"), taint.value.as_deref().unwrap_or_default()));
         if !labels::TAINT_EFFECTS.contains(&taint.effect.as_str()) {

@@ -11,7 +11,8 @@ mod tests;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use objects::kueue::Workload;
+use objects::Conditioned;
+use objects::kueue::{ConditionType, Reason, Workload};
 
 use crate::api::{Resource, typed};
 use crate::error::{Step, Stop};
@@ -24,6 +25,7 @@ pub enum Invariant {
     StartedOnlyWhenAdmitted,
     /// Unfinished usage, less reclaimable Pods, never exceeds the highest quota seen.
     QuotaIsNeverExceeded,
+    /// The end of a deleted job's Workload is left to STR-14, as upstream can lose it in any scenario.
     FinishedStaysFinished,
     /// With all links healthy, a job is on at most one worker.
     OneWorkerAtATime,
@@ -66,7 +68,8 @@ impl<'a> Evidence<'a> {
     fn revived_workload(&self) -> Option<String> {
         let mut finished = HashSet::new();
         let (revived, _) = self.workloads.iter().find(|(seen, workload)| {
-            if workload.is_finished() {
+            let end = workload.condition(ConditionType::Finished).filter(|_| workload.is_finished());
+            if end.is_some_and(|end| end.reason != Reason::OwnerNotFound.as_ref()) {
                 finished.insert(seen.uid());
             }
             !workload.is_finished() && finished.contains(seen.uid())

@@ -171,7 +171,7 @@ knownFailures:
   - matches: STR-34
     reason: A copy that is resized on its worker can stay there, stopped (kueue#14521). It is a race.
   - matches: STR-35
-    reason: A waiting Workload is not offered to the workers of its check's new configuration (kueue#10229).
+    reason: A waiting Workload is not offered to the workers of its check's new configuration (kueue#10229). It is a race.
   - matches: STR-36
     reason: The copies of a Job that is deleted with the policy Orphan stay on the worker (kueue#15488).
   - matches: STR-37

@@ -66,7 +66,8 @@ fn what_varies_a_field_is_part_of_every_run() {
     std::hint::black_box(&suite::SUITE);
     let cases = harness::driver::cases().unwrap();
     let is_run = |by: &String| {
-        let chooses = |case: &harness::driver::Case| case.input().is_some_and(|it| it.choices().contains(&by.as_str()));
+        let chooses =
+            |case: &harness::driver::Case| case.input().is_some_and(|it| it.choices().contains(&by.as_str()));
         cases.iter().any(|case| case.info.requirements.contains(by) || chooses(case))
     };
     let varied = classified().into_values().flat_map(|fields| fields.varied);

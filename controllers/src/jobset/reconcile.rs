@@ -82,7 +82,9 @@ impl Reconciler {
     async fn expire_if_dispatched(&self, job_set: &JobSet) -> Result<Next> {
         let is_dispatched = job_set.spec.managed_by.as_deref() == Some(MULTIKUEUE_CONTROLLER);
         match time_to_live(job_set, Timestamp::now()).filter(|_| is_dispatched) {
-            Some(left) if left.is_zero() => self.apply(job_set, Action::DeleteJobSet).await.map(|()| Next::Done),
+            Some(left) if left.is_zero() => {
+                self.apply(job_set, Action::DeleteJobSet).await.map(|()| Next::Done)
+            }
             left => Ok(left.map_or(Next::Done, Next::After)),
         }
     }

@@ -52,8 +52,15 @@ pub(super) fn start(context: &Context) {
     });
 
     let (flavors, checks) = (context.cache(), context.cache());
-    let reconciler =
-        Arc::new(Reconciler { context: context.clone(), pods, by_workload, workloads, flavors, checks, namespaces });
+    let reconciler = Arc::new(Reconciler {
+        context: context.clone(),
+        pods,
+        by_workload,
+        workloads,
+        flavors,
+        checks,
+        namespaces,
+    });
     context.run(queue, WORKERS, move |key| Arc::clone(&reconciler).reconcile(key));
 }
 
@@ -130,7 +137,12 @@ impl Reconciler {
             PodAction::Start(ungated) => self.pods.patch(pod, ungated).await.map(drop),
             PodAction::Stop(cause) => {
                 self.pods.patch_status(pod, &marked(pod, cause, now)).await?;
-                self.context.events().record(pod.object_ref(&()), EventType::Normal, "Stopped", &cause.message);
+                self.context.events().record(
+                    pod.object_ref(&()),
+                    EventType::Normal,
+                    "Stopped",
+                    &cause.message,
+                );
                 self.pods.delete(pod, Propagation::Background).await
             }
             PodAction::DeleteExcess => self.pods.delete(pod, Propagation::Background).await,

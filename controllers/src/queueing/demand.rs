@@ -4,11 +4,7 @@ use batch_api::{kueue::Workload, quantity::Amounts};
 use k8s_openapi::api::core::v1::{LimitRangeItem, PodSpec};
 use serde::Serialize;
 
-use super::{
-    constraints::Constraints,
-    limit_ranges,
-    requests::pod_requests,
-};
+use super::{constraints::Constraints, limit_ranges, requests::pod_requests};
 
 /// Everything about a Workload that decides whether and where it fits.
 #[derive(Clone, Debug, Serialize)]
@@ -30,14 +26,19 @@ pub(super) struct PodSetDemand {
 }
 
 impl Demand {
-    pub fn of(workload: &Workload, limits: &[&LimitRangeItem], overhead: impl Fn(&PodSpec) -> Amounts) -> Self {
+    pub fn of(
+        workload: &Workload,
+        limits: &[&LimitRangeItem],
+        overhead: impl Fn(&PodSpec) -> Amounts,
+    ) -> Self {
         let (no_spec, mut violation) = (PodSpec::default(), None);
         let pod_sets = workload.spec.pod_sets.iter().map(|pod_set| {
             let pod = pod_set.template.spec.as_ref().unwrap_or(&no_spec);
             let count = pod_set.count.saturating_sub(workload.reclaimable(&pod_set.name)).max(0);
             let defaults = limit_ranges::defaults(limits, overhead(pod));
             if let Some(cause) = limit_ranges::violation(pod, limits, &defaults) {
-                violation.get_or_insert(format!("No Pod of pod set {} can be created: {cause}", pod_set.name));
+                violation
+                    .get_or_insert(format!("No Pod of pod set {} can be created: {cause}", pod_set.name));
             }
             let mut requests = pod_requests(pod, &defaults);
             for amount in requests.values_mut() {

@@ -22,7 +22,8 @@ pub(super) fn defaults(items: &[&LimitRangeItem], overhead: Amounts) -> PodDefau
 pub(super) fn violation(pod: &PodSpec, items: &[&LimitRangeItem], defaults: &PodDefaults) -> Option<String> {
     let of_type = |type_| items.iter().filter(move |item| item.type_ == type_);
     let of_container = |container: &Container| {
-        let (requests, limits) = (container_requests(container, defaults), container_limits(container, defaults));
+        let (requests, limits) =
+            (container_requests(container, defaults), container_limits(container, defaults));
         let problem = above(&requests, &limits, "its limit").or_else(|| {
             of_type(CONTAINER).find_map(|item| outside(&requests, item).or_else(|| outside(&limits, item)))
         });
@@ -68,7 +69,8 @@ mod tests {
     #[case::whole_pod(json!({"type": "Pod", "max": {"cpu": "3"}}), Some("the Pod has 4 cpu, above a LimitRange's maximum of 3"))]
     #[case::other_type(json!({"type": "PersistentVolumeClaim", "max": {"cpu": "1"}}), None)]
     fn a_violation_is_named(#[case] item: Value, #[case] expected: Option<&str>) {
-        let containers = ["a", "b"].map(|name| json!({"name": name, "resources": {"requests": {"cpu": "2"}}}));
+        let containers =
+            ["a", "b"].map(|name| json!({"name": name, "resources": {"requests": {"cpu": "2"}}}));
         let (pod, item) = (from_value(json!({"containers": containers})).unwrap(), from_value(item).unwrap());
 
         assert_eq!(violation(&pod, &[&item], &defaults(&[&item], Amounts::new())).as_deref(), expected);

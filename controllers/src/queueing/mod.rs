@@ -35,7 +35,10 @@ use k8s_openapi::api::{
 pub(crate) use self::requests::requests_of_stored_pod;
 pub use self::{reconcile::start, webhooks::hooks};
 use crate::config::Config;
-use crate::runtime::{Rule, Verb::{Create, Patch}};
+use crate::runtime::{
+    Rule,
+    Verb::{Create, Patch},
+};
 
 pub fn rules(_: &Config) -> Vec<Rule> {
     vec![

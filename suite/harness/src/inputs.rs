@@ -109,7 +109,8 @@ impl Inputs {
         let mut inputs: Vec<_> = self.optional.iter().map(|it| Input::default().and(*it)).collect();
         inputs.extend(inputs.is_empty().then(Input::default));
         for choices in &self.alternatives {
-            inputs = inputs.iter().flat_map(|input| choices.iter().map(|it| input.clone().and(*it))).collect();
+            inputs =
+                inputs.iter().flat_map(|input| choices.iter().map(|it| input.clone().and(*it))).collect();
         }
         self.with(inputs)
     }
@@ -145,13 +146,17 @@ impl Inputs {
     pub fn named(&self, name: &str) -> Option<Input> {
         let mut input = Input::default();
         for word in name.split(JOINER).filter(|_| name != PLAIN) {
-            input = input.and(*self.optional.iter().chain(self.alternatives.iter().flatten()).find(|it| **it == word)?);
+            input = input.and(
+                *self.optional.iter().chain(self.alternatives.iter().flatten()).find(|it| **it == word)?,
+            );
         }
         (input.to_string() == name && self.allows(&input)).then_some(input)
     }
 
     fn allows(&self, input: &Input) -> bool {
-        let has_one = |choices: &Vec<&'static str>| choices.iter().filter(|choice| input.0.contains(choice)).count() == 1;
+        let has_one = |choices: &Vec<&'static str>| {
+            choices.iter().filter(|choice| input.0.contains(choice)).count() == 1
+        };
         self.alternatives.iter().all(has_one) && self.conditions.iter().all(|holds| holds(input))
     }
 }
@@ -198,14 +203,21 @@ mod tests {
     fn each_choice_meets_each_alternative_that_is_allowed() {
         assert_eq!(
             names(&pizzas().with_each().fixed()),
-            ["basil_and_large", "basil_and_small", "cheese_and_large", "cheese_and_small", "large_and_olives"]
+            [
+                "basil_and_large",
+                "basil_and_small",
+                "cheese_and_large",
+                "cheese_and_small",
+                "large_and_olives"
+            ]
         );
     }
 
     #[test]
     fn a_seed_draws_the_same_allowed_inputs_and_their_names_find_them() {
         for seed in 0..100 {
-            let [first, again] = [seed; 2].map(|seed| pizzas().draw(&mut fastrand::Rng::with_seed(seed)).unwrap());
+            let [first, again] =
+                [seed; 2].map(|seed| pizzas().draw(&mut fastrand::Rng::with_seed(seed)).unwrap());
             assert_eq!(first, again);
             assert_eq!(pizzas().named(&first.to_string()), Some(first));
         }

@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::{Pod, PodSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use objects::kueue::names::{
     GROUP, MAIN_POD_SET, POD_GROUP_NAME_LABEL, POD_SET_LABEL, PREBUILT_WORKLOAD_NAME, ROLE_HASH_ANNOTATION,
-    TERMINATION_TARGET_CONDITION, TOPOLOGY_GATE, WORKLOAD_ANNOTATION,
+    TERMINATION_TARGET_CONDITION, TOPOLOGY_GATE,
 };
 use objects::kueue::{PodSet, Workload};
 use serde_json::{Value, json};
@@ -15,7 +15,7 @@ use crate::kinds::gates;
 use crate::snapshot::yaml;
 
 /// Topology-aware scheduling is outside the requirements.
-const TOPOLOGY_KEYS: [&str; 2] = ["pod-group-pod-index", "pod-group-pod-index-label"];
+const TOPOLOGY_KEYS: [&str; 3] = ["pod-group-pod-index", "pod-group-pod-index-label", "workload"];
 
 /// Labels and annotations are those of Kueue, without their prefix. What holds a hash is redacted.
 pub trait Shape {
@@ -102,11 +102,7 @@ fn marks(meta: &ObjectMeta) -> Value {
                 key.strip_prefix(GROUP)?.strip_prefix('/').filter(|it| !TOPOLOGY_KEYS.contains(it))?;
             let value = match key.as_str() {
                 ROLE_HASH_ANNOTATION | POD_SET_LABEL if Some(value) == role => "[role]",
-                WORKLOAD_ANNOTATION | PREBUILT_WORKLOAD_NAME | POD_GROUP_NAME_LABEL
-                    if Some(value) != group =>
-                {
-                    "[workload]"
-                }
+                PREBUILT_WORKLOAD_NAME | POD_GROUP_NAME_LABEL if Some(value) != group => "[workload]",
                 _ => value,
             };
             Some((short.to_owned(), value.to_owned()))
@@ -129,14 +125,14 @@ mod tests {
         let pod: Pod = serde_json::from_value(json!({
             "metadata": {
                 "labels": {"app": "a", POD_SET_LABEL: "main"},
-                "annotations": {ROLE_HASH_ANNOTATION: "12ab34cd", WORKLOAD_ANNOTATION: "pod-a-12345"},
+                "annotations": {ROLE_HASH_ANNOTATION: "12ab34cd", PREBUILT_WORKLOAD_NAME: "pod-a-12345"},
             },
             "spec": {"containers": [], "schedulingGates": [{"name": TOPOLOGY_GATE}]},
         }))
         .unwrap();
         assert_eq!(
             pod.shape(),
-            "annotations:\n  role-hash: '[role]'\n  workload: '[workload]'\nlabels:\n  podset: main"
+            "annotations:\n  prebuilt-workload-name: '[workload]'\n  role-hash: '[role]'\nlabels:\n  podset: main"
         );
     }
 

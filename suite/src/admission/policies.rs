@@ -25,8 +25,15 @@ fn no_index_may_fail(spec: &mut JobSpec) {
 }
 
 fn any_failure_is_fatal(spec: &mut JobSpec) {
-    let unready = PodFailurePolicyOnPodConditionsPattern { type_: "Ready".to_owned(), status: Some("False".to_owned()) };
-    let rule = PodFailurePolicyRule { action: "FailJob".to_owned(), on_exit_codes: None, on_pod_conditions: Some(vec![unready]) };
+    let unready = PodFailurePolicyOnPodConditionsPattern {
+        type_: "Ready".to_owned(),
+        status: Some("False".to_owned()),
+    };
+    let rule = PodFailurePolicyRule {
+        action: "FailJob".to_owned(),
+        on_exit_codes: None,
+        on_pod_conditions: Some(vec![unready]),
+    };
     (spec.backoff_limit, spec.pod_replacement_policy) = (Some(6), Some("Failed".to_owned()));
     spec.pod_failure_policy = Some(PodFailurePolicy { rules: vec![rule] });
 }
@@ -55,7 +62,11 @@ async fn job_that_ends_early_holds_quota_for_its_last_pod(
     let pods = job.pods().at_least(2, active()).await?;
     pods[1].linger().await?;
 
-    if outcome == Reason::Succeeded { pods[0].succeed().await? } else { pods[0].fail().await? }
+    if outcome == Reason::Succeeded {
+        pods[0].succeed().await?
+    } else {
+        pods[0].fail().await?
+    }
 
     job.eventually(is_true("SuccessCriteriaMet").or(is_true("FailureTarget"))).await?;
     pods[1].eventually(terminating()).await?;

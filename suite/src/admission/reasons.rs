@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use k8s_openapi::api::core::v1::{LimitRange, LimitRangeItem, LimitRangeSpec};
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use objects::Conditioned;
 use objects::kueue::ConditionType::{Evicted, Preempted, QuotaReserved};
@@ -39,7 +39,9 @@ async fn events_say_why_a_job_was_stopped(cx: Scenario, kind: Kind) -> Result {
     let job = cx.manager.start(kind.build("train").queue(&queue)).await?;
     let workload = job.workload().pin().await?;
 
-    cx.manager.create(Kind::Job.build("urgent").queue(&queue).label(names::PRIORITY_CLASS_LABEL, &class)).await?;
+    cx.manager
+        .create(Kind::Job.build("urgent").queue(&queue).label(names::PRIORITY_CLASS_LABEL, &class))
+        .await?;
 
     let evicted = workload.first(is_true(Evicted)).await.set_up("ADM-10")?;
     job.event(Some("Stopped"), &message(&evicted, Evicted)).await?;
@@ -53,7 +55,10 @@ async fn events_say_why_a_job_was_stopped(cx: Scenario, kind: Kind) -> Result {
 async fn event_names_a_missing_priority_class(cx: Scenario, kind: Kind) -> Result {
     let class = cx.manager.unique("missing");
 
-    let job = cx.manager.create(kind.build("train").queue("main").label(names::PRIORITY_CLASS_LABEL, &class)).await?;
+    let job = cx
+        .manager
+        .create(kind.build("train").queue("main").label(names::PRIORITY_CLASS_LABEL, &class))
+        .await?;
 
     job.event(None, &class).await?;
     Ok(())

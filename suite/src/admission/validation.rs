@@ -1,6 +1,8 @@
 //! Queues, flavors and Workloads that make no sense are refused, at creation and in an update.
 
-use objects::kueue::{ClusterQueue, ClusterQueueSpec, PodSet, ResourceFlavorSpec, ResourceQuota, WorkloadSpec};
+use objects::kueue::{
+    ClusterQueue, ClusterQueueSpec, PodSet, ResourceFlavorSpec, ResourceQuota, WorkloadSpec,
+};
 use objects::kueue::{ResourceFlavor, ResourceGroup};
 use objects::quantity::Amount;
 
@@ -35,7 +37,11 @@ type QueueEdit = fn(&mut ClusterQueueSpec);
 )]
 #[case::check_on_an_unlisted_flavor(|spec: &mut ClusterQueueSpec| spec.add_check("check", vec!["unlisted".to_owned()]), "onFlavors")]
 #[test_attr(scenario(proves = ["ADM-35"]))]
-async fn invalid_cluster_queue_is_refused(cx: Scenario, #[case] spoil: QueueEdit, #[case] field: &str) -> Result {
+async fn invalid_cluster_queue_is_refused(
+    cx: Scenario,
+    #[case] spoil: QueueEdit,
+    #[case] field: &str,
+) -> Result {
     let queue = cx.manager.queue().create().await?;
     let mut spec = queue.cluster_queue.reply().spec.clone();
     spoil(&mut spec);
@@ -51,7 +57,11 @@ async fn invalid_cluster_queue_is_refused(cx: Scenario, #[case] spoil: QueueEdit
 #[case::repeated_taint(|spec: &mut ResourceFlavorSpec| spec.node_taints.push(spec.node_taints[0].clone()), "nodeTaints")]
 #[case::illegal_toleration(|spec: &mut ResourceFlavorSpec| spec.tolerations.push(toleration("not a key")), "tolerations")]
 #[test_attr(scenario(proves = ["ADM-35"]))]
-async fn invalid_flavor_is_refused(cx: Scenario, #[case] spoil: fn(&mut ResourceFlavorSpec), #[case] field: &str) -> Result {
+async fn invalid_flavor_is_refused(
+    cx: Scenario,
+    #[case] spoil: fn(&mut ResourceFlavorSpec),
+    #[case] field: &str,
+) -> Result {
     let queue = cx.manager.queue().flavor(Flavor::new("main").taint("spot")).create().await?;
     let mut spec = queue.flavors[0].reply().spec.clone();
     spoil(&mut spec);

@@ -5,7 +5,10 @@ use objects::kueue::ConditionType::{Evicted, Finished};
 use objects::kueue::WorkloadSpec;
 use strum::{IntoStaticStr, VariantArray};
 
-use self::Bystander::{ChildOfPredecessor, GroupNamedAsWorkload, OtherKind, OtherNamespace, PodNamedAsWorkload, WorkloadOfPredecessor};
+use self::Bystander::{
+    ChildOfPredecessor, GroupNamedAsWorkload, OtherKind, OtherNamespace, PodNamedAsWorkload,
+    WorkloadOfPredecessor,
+};
 use super::finish;
 use crate::prelude::*;
 
@@ -25,7 +28,8 @@ enum Bystander {
 }
 
 fn inputs(kind: Kind) -> Inputs {
-    let inputs = Inputs::default().any_of::<Bystander>().only(move |it| kind.is_job() || !it.has(ChildOfPredecessor));
+    let inputs =
+        Inputs::default().any_of::<Bystander>().only(move |it| kind.is_job() || !it.has(ChildOfPredecessor));
     if kind.is_played() {
         return inputs.with([Input::of(&[OtherKind, WorkloadOfPredecessor, ChildOfPredecessor])]);
     }
@@ -45,8 +49,12 @@ async fn bystander_disturbs_no_job(cx: Scenario, kind: Kind, input: Input) -> Re
 
     cx.manager.await_job_controller(kind).await?;
     workload.never_deleted().await?;
-    workload.always(lacks(Evicted).and(lacks(Finished)).and(has_finalizer(names::RESOURCE_IN_USE_FINALIZER))).await?;
-    workload.is(has("owners", |it: &Workload| it.metadata.owner_references.as_ref().map(Vec::len), Some(1))).await?;
+    workload
+        .always(lacks(Evicted).and(lacks(Finished)).and(has_finalizer(names::RESOURCE_IN_USE_FINALIZER)))
+        .await?;
+    workload
+        .is(has("owners", |it: &Workload| it.metadata.owner_references.as_ref().map(Vec::len), Some(1)))
+        .await?;
     running.always(started().and(not(terminating()))).await?;
     finish(&job, kind).await
 }
@@ -64,7 +72,9 @@ async fn come_and_go(cx: &Scenario, bystander: Bystander, job: &Handle<AnyJob>, 
             let queue = elsewhere.queue().named("elsewhere").create().await?;
             run_and_delete(&elsewhere, kind.build(job.name()).queue(&queue)).await
         }
-        PodNamedAsWorkload => run_and_delete(&cx.manager, Kind::Pod.build(workload.name()).queue(queue)).await,
+        PodNamedAsWorkload => {
+            run_and_delete(&cx.manager, Kind::Pod.build(workload.name()).queue(queue)).await
+        }
         GroupNamedAsWorkload => {
             let pod = cx.manager.pod_group(workload.name(), 1, queue).add(0).await?;
             cx.manager.await_job_controller(Kind::Pod).await?;
@@ -81,7 +91,8 @@ async fn come_and_go(cx: &Scenario, bystander: Bystander, job: &Handle<AnyJob>, 
             Ok(cx.manager.create(stale).await?.gone().await?)
         }
         ChildOfPredecessor => {
-            let child = cx.manager.create(Kind::Job.build("child").queue("nowhere").owner(predecessor)).await?;
+            let child =
+                cx.manager.create(Kind::Job.build("child").queue("nowhere").owner(predecessor)).await?;
             // The garbage collector is about to delete it, and until then no admission covers it.
             child.reply().should(suspended())?;
             Ok(child.gone().await?)

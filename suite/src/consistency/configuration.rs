@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use k8s_openapi::api::core::v1::Taint;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use objects::kueue::{
-    ClusterQueue, ClusterQueueSpec, FlavorQuotas, LocalQueue, LocalQueueSpec, PreemptionPolicy, QueueingStrategy,
-    ResourceFlavor, ResourceFlavorSpec, ResourceGroup, ResourceQuota, StopPolicy,
+    ClusterQueue, ClusterQueueSpec, FlavorQuotas, LocalQueue, LocalQueueSpec, PreemptionPolicy,
+    QueueingStrategy, ResourceFlavor, ResourceFlavorSpec, ResourceGroup, ResourceQuota, StopPolicy,
 };
 use objects::quantity::Amount;
 use serde_json::{Value, json};
@@ -111,7 +111,10 @@ impl Configuration {
             (Part::Defaults, json!(defaults)),
             (Part::Bounds, json!(bounds)),
             (Part::ExtraBounds, json!(limit_range("extra", |item| item.max = only("cpu", "1m")))),
-            (Part::RuntimeClass, json!(runtime_class(&self.name("sandbox"), either(Flaw::Overhead, "100m", "1m")))),
+            (
+                Part::RuntimeClass,
+                json!(runtime_class(&self.name("sandbox"), either(Flaw::Overhead, "100m", "1m"))),
+            ),
             (Part::PriorityClass, class),
             (Part::Flavor, json!(ResourceFlavor::new(&self.name("main"), flavor(flaws)))),
             (Part::SpareFlavor, json!(ResourceFlavor::new(&self.name("spare"), spare))),
@@ -140,7 +143,11 @@ impl Configuration {
         }
         let team = if flaws.has(Flaw::NamespaceSelector) { "another" } else { "ours" };
         let match_labels = Some([(TEAM.to_owned(), team.to_owned())].into());
-        let strategy = if flaws.has(Flaw::Strategy) { QueueingStrategy::StrictFifo } else { QueueingStrategy::BestEffortFifo };
+        let strategy = if flaws.has(Flaw::Strategy) {
+            QueueingStrategy::StrictFifo
+        } else {
+            QueueingStrategy::BestEffortFifo
+        };
         let mut spec = ClusterQueueSpec {
             resource_groups,
             namespace_selector: Some(LabelSelector { match_labels, match_expressions: None }),
@@ -148,7 +155,11 @@ impl Configuration {
             stop_policy: Some(stop_policy(flaws.has(Flaw::HeldClusterQueue))),
             ..ClusterQueueSpec::default()
         };
-        let policy = if flaws.has(Flaw::Preemption) { PreemptionPolicy::Never } else { PreemptionPolicy::LowerPriority };
+        let policy = if flaws.has(Flaw::Preemption) {
+            PreemptionPolicy::Never
+        } else {
+            PreemptionPolicy::LowerPriority
+        };
         spec.preemption.get_or_insert_default().within_cluster_queue = Some(policy);
         let checked = if flaws.has(Flaw::CheckFlavors) { flavors } else { &["spare"] };
         spec.add_check(&self.name("check"), checked.iter().map(|name| self.name(name)).collect());
@@ -156,8 +167,10 @@ impl Configuration {
     }
 
     fn group(&self, flavors: &[&str], quota: &[(&str, Amount)]) -> ResourceGroup {
-        let resources: Vec<_> = quota.iter().map(|&(name, amount)| ResourceQuota::new(name, amount)).collect();
-        let quotas = |name| FlavorQuotas { name: self.name(name), resources: resources.clone(), ..Default::default() };
+        let resources: Vec<_> =
+            quota.iter().map(|&(name, amount)| ResourceQuota::new(name, amount)).collect();
+        let quotas =
+            |name| FlavorQuotas { name: self.name(name), resources: resources.clone(), ..Default::default() };
         ResourceGroup {
             covered_resources: quota.iter().map(|&(name, _)| name.to_owned()).collect(),
             flavors: flavors.iter().copied().map(quotas).collect(),
@@ -175,7 +188,8 @@ fn pool(value: &str) -> BTreeMap<String, String> {
 }
 
 fn flavor(flaws: &Input) -> ResourceFlavorSpec {
-    let taint = |key: &str| Taint { key: key.to_owned(), effect: "NoSchedule".to_owned(), ..Taint::default() };
+    let taint =
+        |key: &str| Taint { key: key.to_owned(), effect: "NoSchedule".to_owned(), ..Taint::default() };
     let mut spec = ResourceFlavorSpec {
         node_labels: pool(if flaws.has(Flaw::FlavorLabels) { "other" } else { POOL.1 }),
         node_taints: vec![taint("reserved")],

@@ -5,12 +5,12 @@ use objects::quantity::Amount;
 use strum::{IntoStaticStr, VariantArray};
 
 use self::Cost::{
-    DefaultLimit, DefaultRequest, EarlyInit, Gpu, Init, Limit, ManyPods, Memory, Overhead, PodLimit, PodRequest,
-    SecondContainer, Sidecar,
+    DefaultLimit, DefaultRequest, EarlyInit, Gpu, Init, Limit, ManyPods, Memory, Overhead, PodLimit,
+    PodRequest, SecondContainer, Sidecar,
 };
 use super::{
-    Amounts, GPU, Quantities, helper, limit_range, mebibytes, needs_pod_level_resources, only, resources, runtime_class,
-    set,
+    Amounts, GPU, Quantities, helper, limit_range, mebibytes, needs_pod_level_resources, only, resources,
+    runtime_class, set,
 };
 use crate::prelude::*;
 
@@ -102,7 +102,8 @@ async fn compare(cx: &Scenario, kind: Kind, input: &Input) -> Result {
     let job = job.templates(|template| templates.push(template.spec.clone().unwrap_or_default()));
     let mut requested = Vec::new();
     for (template, pod_set) in templates.iter().zip(job.job().pod_sets()) {
-        let pod = cx.manager.dry_run(Kind::Pod.build("probe").pod_spec(|spec| spec.clone_from(template))).await?;
+        let pod =
+            cx.manager.dry_run(Kind::Pod.build("probe").pod_spec(|spec| spec.clone_from(template))).await?;
         let one = requests(&pod.typed::<Pod>().and_then(|pod| pod.spec).unwrap_or_default());
         requested.push((0..pod_set.count).fold(Amounts::new(), |total, _| sum(&total, &one)));
     }
@@ -138,7 +139,8 @@ async fn build(cx: &Scenario, kind: Kind, input: &Input) -> Result<Draft> {
 
 fn add(cost: Cost, pod: &mut PodSpec, runtime_class: &str) {
     let mut init = |name, cpu, restart_policy: Option<&str>| {
-        let container = Container { restart_policy: restart_policy.map(str::to_owned), ..helper(pod, name, cpu) };
+        let container =
+            Container { restart_policy: restart_policy.map(str::to_owned), ..helper(pod, name, cpu) };
         pod.init_containers.get_or_insert_default().push(container);
     };
     match cost {

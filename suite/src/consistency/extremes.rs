@@ -33,7 +33,8 @@ enum Excess {
 }
 
 fn excesses(kind: Kind) -> Inputs {
-    let needs_a_count = |input: &Input| input.has_any(&[Excess::HugeProduct, Excess::HugeCount, Excess::NegativeCount]);
+    let needs_a_count =
+        |input: &Input| input.has_any(&[Excess::HugeProduct, Excess::HugeCount, Excess::NegativeCount]);
     let has_a_count = kind.build("a").job().pod_sets().iter().any(|pod_set| !pod_set.count_fields.is_empty());
     let inputs = Inputs::default().one_of::<Excess>().only(move |input| has_a_count || !needs_a_count(input));
     if kind.is_played() {
@@ -43,7 +44,9 @@ fn excesses(kind: Kind) -> Inputs {
 }
 
 fn exceed(job: Draft, excess: Excess) -> Draft {
-    let request = |job: Draft, resource, amount| job.pod_spec(|pod| set(&mut resources(pod).requests, resource, amount));
+    let request = |job: Draft, resource, amount| {
+        job.pod_spec(|pod| set(&mut resources(pod).requests, resource, amount))
+    };
     match excess {
         Excess::HugeCpu => request(job, "cpu", "9223372036854776"),
         Excess::Beyond64Bits => request(job, "memory", "18446744073709551617"),
@@ -96,7 +99,8 @@ async fn submit(cx: &Scenario, kind: Kind, excess: Excess) -> Result {
     let flavor = Flavor::new("main").millicpu(10).quota("memory", mebibytes(10));
     let queue = cx.manager.queue().flavor(flavor).create().await?;
 
-    let answer = cx.manager.create(exceed(kind.build("extreme").queue(&queue).managed_by(NOBODY), excess)).await;
+    let answer =
+        cx.manager.create(exceed(kind.build("extreme").queue(&queue).managed_by(NOBODY), excess)).await;
 
     let Ok(extreme) = answer else { return Ok(answer.accepted().map(drop)?) };
     cx.manager.await_job_controller(kind).await?;
@@ -108,7 +112,11 @@ async fn submit(cx: &Scenario, kind: Kind, excess: Excess) -> Result {
     if !is_negative {
         extreme.always(suspended()).await?;
         let with_quota = extreme.workload().history().await?.iter().filter(|it| it.has_quota()).count();
-        with_quota.should(has("versions of the extreme job's Workload that have quota", |count: &usize| *count, 0))?;
+        with_quota.should(has(
+            "versions of the extreme job's Workload that have quota",
+            |count: &usize| *count,
+            0,
+        ))?;
     }
     Ok(())
 }
@@ -156,7 +164,11 @@ fn reach(job: Draft, bound: Bound) -> Draft {
         Bound::ZeroUncovered => job.request("memory", Amount::ZERO),
         Bound::NoRequest => job.pod_spec(|pod| pod.containers[0].resources = None),
         Bound::RepeatedVariable => job.pod_spec(|pod| {
-            let variable = |value: &str| EnvVar { name: "MODE".to_owned(), value: Some(value.to_owned()), value_from: None };
+            let variable = |value: &str| EnvVar {
+                name: "MODE".to_owned(),
+                value: Some(value.to_owned()),
+                value_from: None,
+            };
             pod.containers[0].env = Some(vec![variable("first"), variable("last")]);
             pod.init_containers = Some(vec![helper(pod, "init", "0")]);
         }),
@@ -171,7 +183,9 @@ async fn job_at_a_bound_is_admitted(cx: Scenario, kind: Kind, input: Input) -> R
     let job = input.all().into_iter().fold(kind.build(&"n".repeat(length)).managed_by(NOBODY), reach);
     let quota = if input.has(Bound::ExactQuota) { job.pod_count() } else { 100 };
     let full = (1..MOST_FLAVORS).filter(|_| input.has(Bound::MostFlavors));
-    let queue = full.fold(cx.manager.queue(), |queue, index| queue.flavor(Flavor::new(&format!("full-{index}")).millicpu(0)));
+    let queue = full.fold(cx.manager.queue(), |queue, index| {
+        queue.flavor(Flavor::new(&format!("full-{index}")).millicpu(0))
+    });
     let queue = queue.flavor(Flavor::new("last").millicpu(quota)).create().await.under_test()?;
 
     let answer = cx.manager.start(job.queue(&queue)).await.under_test();

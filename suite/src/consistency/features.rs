@@ -43,7 +43,8 @@ fn inputs(kind: Kind, fixed: &[Uses]) -> Inputs {
     inputs.with(causes.iter().map(|cause| Input::of(fixed).and(*cause)))
 }
 
-const ALL: [Uses; 7] = [Uses::Flavors, Uses::Directives, Uses::Check, Uses::Priority, Uses::Pods, Uses::Fifo, Uses::Defaults];
+const ALL: [Uses; 7] =
+    [Uses::Flavors, Uses::Directives, Uses::Check, Uses::Priority, Uses::Pods, Uses::Fifo, Uses::Defaults];
 
 #[rstest]
 #[test_attr(scenario(proves = ["CON-08"], kinds = Kind::is_job, inputs = |kind| inputs(kind, &ALL)))]
@@ -66,7 +67,11 @@ async fn stopped_job_returns_as_it_was(cx: Scenario, kind: Kind, input: Input) -
 }
 
 fn inputs_of_dispatched(kind: Kind) -> Inputs {
-    let all = if kind == Kind::Job { inputs(kind, &ALL[..6]) } else { Inputs::default().any_of::<Uses>().one_of::<Cause>() };
+    let all = if kind == Kind::Job {
+        inputs(kind, &ALL[..6])
+    } else {
+        Inputs::default().any_of::<Uses>().one_of::<Cause>()
+    };
     // The defaults are each cluster's own, and the copy of a deleted Workload's job has nowhere to report to.
     all.only(|input| !input.has(Uses::Defaults) && !input.has(Cause::WorkloadDeleted))
         .only(|input| input.has(Uses::Check) || !input.has(Cause::Retried))
@@ -120,19 +125,31 @@ async fn dispatch_twice(cx: &Scenario, kind: Kind, input: &Input) -> Result {
 }
 
 /// The queue has room for the job's Pods, and for no other.
-async fn prepare(cx: &Scenario, kind: Kind, input: &Input) -> Result<(Draft, QueueBuilder, Option<Handle<AdmissionCheck>>)> {
+async fn prepare(
+    cx: &Scenario,
+    kind: Kind,
+    input: &Input,
+) -> Result<(Draft, QueueBuilder, Option<Handle<AdmissionCheck>>)> {
     let (mut job, mut queue, mut check) = (kind.build("train"), cx.manager.queue().preempting(), None);
     for feature in input.all() {
         match feature {
             Uses::Flavors => {}
             Uses::Directives => job = job.node_selector(ZONE).toleration("own"),
-            Uses::Check => queue = queue.check(check.insert(cx.manager.admission_check("check").await?).name()),
-            Uses::Priority => job = job.label(names::PRIORITY_CLASS_LABEL, &cx.manager.priority_class("own", 3).await?),
+            Uses::Check => {
+                queue = queue.check(check.insert(cx.manager.admission_check("check").await?).name())
+            }
+            Uses::Priority => {
+                job = job.label(names::PRIORITY_CLASS_LABEL, &cx.manager.priority_class("own", 3).await?)
+            }
             Uses::Pods => job = job.pods(2),
-            Uses::Fifo => queue = queue.edit(|spec| spec.queueing_strategy = Some(QueueingStrategy::StrictFifo)),
+            Uses::Fifo => {
+                queue = queue.edit(|spec| spec.queueing_strategy = Some(QueueingStrategy::StrictFifo))
+            }
             Uses::Defaults => {
                 let class = cx.manager.create(runtime_class(&cx.manager.unique("sandbox"), "1m")).await?;
-                cx.manager.create(limit_range("defaults", |item| item.default_request = only("memory", "32Mi"))).await?;
+                cx.manager
+                    .create(limit_range("defaults", |item| item.default_request = only("memory", "32Mi")))
+                    .await?;
                 job = job.pod_spec(|pod| {
                     (resources(pod).requests, resources(pod).limits) = (None, only("cpu", "100m"));
                     pod.runtime_class_name = Some(class.name().to_owned());
@@ -140,9 +157,13 @@ async fn prepare(cx: &Scenario, kind: Kind, input: &Input) -> Result<(Draft, Que
             }
         }
     }
-    let flavor = |name| Flavor::new(name).quota("memory", mebibytes(1024)).quota("pods", Amount::units(job.pod_count()));
+    let flavor = |name| {
+        Flavor::new(name).quota("memory", mebibytes(1024)).quota("pods", Amount::units(job.pod_count()))
+    };
     let queue = if input.has(Uses::Flavors) {
-        queue.flavor(flavor("tainted").taint("broken")).flavor(flavor("main").node_label(POOL).toleration("spot"))
+        queue
+            .flavor(flavor("tainted").taint("broken"))
+            .flavor(flavor("main").node_label(POOL).toleration("spot"))
     } else {
         queue.flavor(flavor("main"))
     };
@@ -152,7 +173,8 @@ async fn prepare(cx: &Scenario, kind: Kind, input: &Input) -> Result<(Draft, Que
 async fn admit(job: &Handle<AnyJob>, check: Option<&Handle<AdmissionCheck>>) -> Step<Workload> {
     let workload = job.workload();
     if let Some(check) = check {
-        let is_due = is_true(QuotaReserved).and(not(admitted())).and(check_is(check.name(), CheckState::Pending));
+        let is_due =
+            is_true(QuotaReserved).and(not(admitted())).and(check_is(check.name(), CheckState::Pending));
         let update = |pod_set: &objects::kueue::PodSet| PodSetUpdate {
             name: pod_set.name.clone(),
             labels: [("example.com/checked".to_owned(), "yes".to_owned())].into(),

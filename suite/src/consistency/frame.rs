@@ -6,7 +6,10 @@ use objects::kueue::{CheckState, LocalQueue, LocalQueueSpec};
 use serde_json::json;
 use strum::{IntoStaticStr, VariantArray};
 
-use self::Edit::{Annotation, Count, Label, Lifetime, PodRequests, Priority, QueueName, Requests, TemplateLabel, Tolerations};
+use self::Edit::{
+    Annotation, Count, Label, Lifetime, PodRequests, Priority, QueueName, Requests, TemplateLabel,
+    Tolerations,
+};
 use self::State::{Deactivated, Reserved, Running, Waiting};
 use super::{finish, needs_pod_level_resources, reads, resources, set};
 use crate::prelude::*;
@@ -77,19 +80,24 @@ fn inputs(kind: Kind) -> Inputs {
 }
 
 fn build(kind: Kind, class: &str) -> Draft {
-    let job = kind.build("train").label(names::PRIORITY_CLASS_LABEL, class).node_selector(ZONE).toleration("own");
+    let job =
+        kind.build("train").label(names::PRIORITY_CLASS_LABEL, class).node_selector(ZONE).toleration("own");
     if kind == Kind::Job { job.job_spec(|spec| spec.completions = Some(2)) } else { job }
 }
 
 fn apply(job: &mut AnyJob, edit: Edit, class: &str) {
-    let mut pods = |change: fn(&mut PodSpec)| job.edit_templates(|it| change(it.spec.get_or_insert_default()));
+    let mut pods =
+        |change: fn(&mut PodSpec)| job.edit_templates(|it| change(it.spec.get_or_insert_default()));
     match edit {
         Tolerations => pods(|pod| pod.tolerations.get_or_insert_default().push(toleration("added"))),
         Requests => pods(|pod| set(&mut resources(pod).requests, "cpu", "2m")),
         PodRequests => pods(|pod| set(&mut pod.resources.get_or_insert_default().requests, "cpu", "5m")),
         Label => job.set_label("example.com/edited", Some("yes")),
         Annotation => {
-            job.meta_mut().annotations.get_or_insert_default().insert("example.com/note".into(), "yes".into());
+            job.meta_mut()
+                .annotations
+                .get_or_insert_default()
+                .insert("example.com/note".into(), "yes".into());
         }
         TemplateLabel => job.edit_templates(|template| {
             let labels = template.metadata.get_or_insert_default().labels.get_or_insert_default();
@@ -126,7 +134,8 @@ fn part(workload: &Workload, edit: Edit) -> Option<String> {
 fn frame(workload: &Workload, edits: &[Edit]) -> String {
     let templates = workload.spec.pod_sets.iter().flat_map(|it| &it.template);
     let selectors: Vec<_> = templates.flat_map(|it| &it.spec).map(|pod| &pod.node_selector).collect();
-    let unnamed = Edit::VARIANTS.iter().filter(|edit| !edits.contains(edit)).filter_map(|edit| part(workload, *edit));
+    let unnamed =
+        Edit::VARIANTS.iter().filter(|edit| !edits.contains(edit)).filter_map(|edit| part(workload, *edit));
     unnamed.chain([yaml(&json!({"nodeSelectors": selectors}))]).collect::<Vec<_>>().join("\n")
 }
 
@@ -170,15 +179,20 @@ async fn deactivated_job_moves_to_another_queue(cx: Scenario, kind: Kind, input:
 
 async fn edit_and_go_on(cx: &Scenario, kind: Kind, input: &Input) -> Result {
     let (state, edits) = (input.one::<State>(), input.all::<Edit>());
-    let (low, high) = (cx.manager.priority_class("low", 3).await?, cx.manager.priority_class("high", 7).await?);
-    let mut queue = cx.manager.queue().flavor(Flavor::new("pool").node_label(POOL).millicpu(if state == Waiting { 0 } else { 100 }));
+    let (low, high) =
+        (cx.manager.priority_class("low", 3).await?, cx.manager.priority_class("high", 7).await?);
+    let mut queue = cx
+        .manager
+        .queue()
+        .flavor(Flavor::new("pool").node_label(POOL).millicpu(if state == Waiting { 0 } else { 100 }));
     let mut check = None;
     if state == Reserved {
         queue = queue.check(check.insert(cx.manager.admission_check("check").await?).name());
     }
     let queue = queue.create().await?;
     if input.has(QueueName) {
-        let spec = LocalQueueSpec { cluster_queue: queue.cluster_queue.name().to_owned(), ..Default::default() };
+        let spec =
+            LocalQueueSpec { cluster_queue: queue.cluster_queue.name().to_owned(), ..Default::default() };
         cx.manager.create(LocalQueue::new("other", spec)).await?;
     }
     let job = cx.manager.create(build(kind, &low).queue(&queue)).await?;
@@ -188,7 +202,9 @@ async fn edit_and_go_on(cx: &Scenario, kind: Kind, input: &Input) -> Result {
 
     let edited = job.edit(|job| edits.iter().for_each(|edit| apply(job, *edit, &high))).await;
 
-    let is_resized = edited.as_ref().is_ok_and(|it| counts(it) != counts(&original) || input.has_any(&[Requests, PodRequests]));
+    let is_resized = edited
+        .as_ref()
+        .is_ok_and(|it| counts(it) != counts(&original) || input.has_any(&[Requests, PodRequests]));
     let edits = if edited.accepted()? { edits } else { Vec::new() };
     for &edit in &edits {
         // A running job's tolerations hold those of its admission, and some kinds have no count.
@@ -239,9 +255,12 @@ async fn bring_into(state: State, job: &Handle<AnyJob>) -> Step {
 }
 
 fn inputs_of_dispatched(kind: Kind) -> Inputs {
-    let is_harmless = |input: &Input| input.all::<Edit>().iter().all(|it| [Label, Annotation, Lifetime, Priority].contains(it));
+    let is_harmless = |input: &Input| {
+        input.all::<Edit>().iter().all(|it| [Label, Annotation, Lifetime, Priority].contains(it))
+    };
     let inputs = Inputs::default().any_of::<Edit>().one_of::<Place>().only(is_harmless);
-    let inputs = inputs.only(move |input| applies(kind, input) && !(input.has(Priority) && input.has(Place::OnWorker)));
+    let inputs = inputs
+        .only(move |input| applies(kind, input) && !(input.has(Priority) && input.has(Place::OnWorker)));
     let fixed = [
         Input::of(&[Label, Annotation, Lifetime]).and(Place::OnManager),
         Input::of(&[Label, Annotation, Lifetime]).and(Place::OnWorker),
@@ -258,7 +277,8 @@ fn inputs_of_dispatched(kind: Kind) -> Inputs {
     needs = [MultiKueue],
 ))]
 async fn edit_leaves_a_dispatched_job_in_place(cx: Scenario, kind: Kind, input: Input) -> Result {
-    let (low, high) = (cx.manager.priority_class("low", 3).await?, cx.manager.priority_class("high", 7).await?);
+    let (low, high) =
+        (cx.manager.priority_class("low", 3).await?, cx.manager.priority_class("high", 7).await?);
     let queue = cx.one_worker().await?;
     let train = queue.dispatch(build(kind, &low)).await?;
     let target = if input.has(Place::OnWorker) { &train.remote_job } else { &train.job };

@@ -11,7 +11,9 @@ mod spelling;
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::{Container, LimitRange, LimitRangeItem, LimitRangeSpec, PodSpec, ResourceRequirements};
+use k8s_openapi::api::core::v1::{
+    Container, LimitRange, LimitRangeItem, LimitRangeSpec, PodSpec, ResourceRequirements,
+};
 use k8s_openapi::api::node::v1::{Overhead, RuntimeClass};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -44,7 +46,8 @@ fn resources(pod: &mut PodSpec) -> &mut ResourceRequirements {
 
 /// A container like the Pod's first, which requests only this CPU.
 fn helper(pod: &PodSpec, name: &str, cpu: &str) -> Container {
-    let resources = Some(ResourceRequirements { requests: only("cpu", cpu), ..ResourceRequirements::default() });
+    let resources =
+        Some(ResourceRequirements { requests: only("cpu", cpu), ..ResourceRequirements::default() });
     Container { name: name.to_owned(), resources, ..pod.containers[0].clone() }
 }
 

@@ -44,7 +44,9 @@ fn inputs(kind: Kind) -> Inputs {
     if kind != Kind::Job {
         return inputs.with([Input::of(&[Flaw::FlavorLabels, Flaw::Quota]), Input::of(&[Flaw::Priority])]);
     }
-    inputs.with_each().with([Flaw::HeldLocalQueue, Flaw::Priority].map(|flaw| Input::of(&[flaw]).and(Repair::Recreated)))
+    inputs
+        .with_each()
+        .with([Flaw::HeldLocalQueue, Flaw::Priority].map(|flaw| Input::of(&[flaw]).and(Repair::Recreated)))
 }
 
 #[rstest]
@@ -73,7 +75,8 @@ async fn compare(cx: &Scenario, kind: Kind, input: &Input) -> Result {
     let looked_at = if input.has(Flaw::Strategy) { exists() } else { not(lacks(QuotaReserved)) };
     edited.job.workload().eventually(looked_at).await?;
     let flawless = Input::default();
-    let (direct, ()) = futures::join!(World::create(cx, "direct", kind, input, &flawless), cx.outlast(LATE_RETRY));
+    let (direct, ()) =
+        futures::join!(World::create(cx, "direct", kind, input, &flawless), cx.outlast(LATE_RETRY));
     let direct = direct?;
     let workload = direct.job.workload().eventually(admitted()).await.set_up("ADM-03")?;
     let job = direct.job.eventually(started()).await.set_up("ADM-03")?;
@@ -86,7 +89,11 @@ async fn compare(cx: &Scenario, kind: Kind, input: &Input) -> Result {
     edited.job.eventually(started()).await?.should(reads(placement, placement(&job)))?;
 
     let of_cluster_queue = |it: &ClusterQueue| totals(it.status.as_ref());
-    let settled = has("reserving and admitted", |it: &ClusterQueue| it.status.as_ref().map(numbers), Some((Some(1), Some(1))));
+    let settled = has(
+        "reserving and admitted",
+        |it: &ClusterQueue| it.status.as_ref().map(numbers),
+        Some((Some(1), Some(1))),
+    );
     let queue = direct.cluster_queue().eventually(settled).await.set_up("ADM-05")?;
     edited.cluster_queue().eventually(reads(of_cluster_queue, of_cluster_queue(&queue))).await?;
     let of_local_queue = |it: &LocalQueue| totals(it.status.as_ref());
@@ -101,7 +108,8 @@ fn numbers(status: &QueueStatus) -> (Option<i32>, Option<i32>) {
 
 fn totals(status: Option<&QueueStatus>) -> String {
     let flavors = status.iter().flat_map(|status| &status.flavors_usage);
-    let usage = flavors.flat_map(|it| it.resources.iter().map(|used| (format!("{} {}", it.name, used.name), used.total)));
+    let usage = flavors
+        .flat_map(|it| it.resources.iter().map(|used| (format!("{} {}", it.name, used.name), used.total)));
     anonymous(&yaml(&json!({"workloads": status.map(numbers), "usage": usage.collect::<BTreeMap<_, _>>()})))
 }
 
@@ -167,7 +175,10 @@ impl World {
                 Some((sent, _)) if sent == right => continue,
                 Some((_, stored)) if is_recreated => stored.delete().await?,
                 Some((_, stored)) => {
-                    let field = ["spec", "value", "overhead"].into_iter().find(|it| !right[it].is_null()).unwrap_or_default();
+                    let field = ["spec", "value", "overhead"]
+                        .into_iter()
+                        .find(|it| !right[it].is_null())
+                        .unwrap_or_default();
                     stored.edit(|object| object[field] = right[field].clone()).await?;
                     continue;
                 }

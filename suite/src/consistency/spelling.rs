@@ -26,8 +26,10 @@ fn inputs(kind: Kind) -> Inputs {
     use Spelling::{Bytes, Decimal, EmptyFields, Exponent, LimitsOnly, OmittedCount, OmittedOperator};
     use Spelling::{OwnManagedBy, ReversedLists, Unsuspended};
     // Where directives go beside the template, the kind's operator merges the tolerations.
-    let is_merged_later = kind.file().is_some_and(|file| file.pod_sets.iter().any(|it| it.injected.is_some()));
-    let inputs = Inputs::default().any_of::<Spelling>().only(move |it| !(is_merged_later && it.has(OmittedOperator)));
+    let is_merged_later =
+        kind.file().is_some_and(|file| file.pod_sets.iter().any(|it| it.injected.is_some()));
+    let inputs =
+        Inputs::default().any_of::<Spelling>().only(move |it| !(is_merged_later && it.has(OmittedOperator)));
     let inputs = inputs.with([
         Input::of(&[Decimal, Bytes, Unsuspended]),
         Input::of(&[OmittedOperator]),
@@ -54,7 +56,9 @@ fn respell(job: Draft, spelling: Spelling) -> Draft {
         Spelling::Bytes => job.pod_spec(|pod| set(&mut resources(pod).requests, "memory", "1048576")),
         Spelling::Exponent => job.pod_spec(|pod| set(&mut resources(pod).requests, "cpu", "2e-3")),
         Spelling::LimitsOnly => job.pod_spec(|pod| resources(pod).limits = resources(pod).requests.take()),
-        Spelling::OmittedOperator => job.pod_spec(|pod| pod.tolerations.get_or_insert_default()[0].operator = None),
+        Spelling::OmittedOperator => {
+            job.pod_spec(|pod| pod.tolerations.get_or_insert_default()[0].operator = None)
+        }
         Spelling::OmittedCount => job.edit(|job| job.set_count(None)),
         Spelling::EmptyFields => job.pod_spec(|pod| {
             (pod.node_selector, pod.init_containers) = (Some([].into()), Some(Vec::new()));
@@ -92,7 +96,8 @@ async fn spelling_changes_no_outcome(cx: Scenario, kind: Kind, input: Input) -> 
     job.is(reads(placement, placement(&plain_job.get().await?))).await?;
 
     let running = job.from_here().await?;
-    job.edit(|job| job.edit_templates(|template| canonicalize(template.spec.get_or_insert_default()))).await?;
+    job.edit(|job| job.edit_templates(|template| canonicalize(template.spec.get_or_insert_default())))
+        .await?;
     cx.manager.await_job_controller(kind).await?;
     running.always(started()).await?;
     workload.never_deleted().await?;

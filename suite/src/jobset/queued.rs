@@ -42,8 +42,6 @@ async fn queued_job_set_is_one_workload(cx: Scenario) -> Result {
     ");
     set.pods().eventually(count(5).and(each(selects_only(&[POOL])))).await?;
     assert_snapshot!(set.pods().one(has_label(names::POD_SET_LABEL, "leader")).await?.get().await?.shape(), @r"
-    annotations:
-      workload: '[workload]'
     finalizers:
     - batch.kubernetes.io/job-tracking
     labels:

@@ -55,12 +55,17 @@ async fn copy_that_is_resized_on_its_worker_is_replaced(cx: Scenario) -> Result 
 #[rstest]
 #[test_attr(scenario(proves = ["STR-35"], needs = [MultiKueue]))]
 async fn waiting_job_follows_its_checks_configuration(cx: Scenario) -> Result {
-    let queue = cx.federation().worker(cx.worker1.queue().millicpu(0)).worker(cx.worker2.queue()).create().await?;
+    let queue =
+        cx.federation().worker(cx.worker1.queue().millicpu(0)).worker(cx.worker2.queue()).create().await?;
     let [full, free] = [0, 1].map(|worker| queue.connections[worker].name());
     queue.list(&[full]).await?;
     let other = cx.multikueue_config("other", &[free]).await?;
     // The barrier: the controller has seen this configuration, and so the change to the first.
-    cx.multikueue_check("sentinel", "other").await?.eventually(is_true(ConditionType::Active)).await.set_up("MK-04")?;
+    cx.multikueue_check("sentinel", "other")
+        .await?
+        .eventually(is_true(ConditionType::Active))
+        .await
+        .set_up("MK-04")?;
     let job = queue.submit(Kind::Job.build("train")).await?;
     job.workload().eventually(nominates(&queue.connections[..1])).await.set_up("MK-07")?;
     job.workload().on(&cx.worker1).await?.eventually(waiting()).await?;

@@ -181,7 +181,6 @@ async fn unretriable_group_finishes_with_its_last_pod(cx: Scenario) -> Result {
       pod-group-total-count: '2'
       retriable-in-group: 'false'
       role-hash: '[role]'
-      workload: train
     labels:
       cluster-queue-name: main
       local-queue-name: main
@@ -245,7 +244,6 @@ async fn deleting_the_workload_ends_the_group(cx: Scenario) -> Result {
         annotations:
           pod-group-total-count: '4'
           role-hash: '[role]'
-          workload: train
         finalizers:
         - kueue.x-k8s.io/managed
         labels:

@@ -30,7 +30,6 @@ async fn evicted_group_holds_quota_until_its_pods_stop(cx: Scenario, #[case] evi
     annotations:
       pod-group-total-count: '3'
       role-hash: '[role]'
-      workload: train
     finalizers:
     - kueue.x-k8s.io/managed
     labels:

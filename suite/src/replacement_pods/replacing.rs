@@ -86,7 +86,6 @@ async fn group_keeps_its_quota_when_pods_fail(cx: Scenario, #[case] failures: us
     annotations:
       pod-group-total-count: '2'
       role-hash: '[role]'
-      workload: train
     finalizers:
     - kueue.x-k8s.io/managed
     labels:
@@ -119,7 +118,6 @@ async fn failed_pod_is_replaced_in_place(cx: Scenario) -> Result {
     annotations:
       pod-group-total-count: '2'
       role-hash: '[role]'
-      workload: train
     finalizers:
     - kueue.x-k8s.io/managed
     labels:
@@ -151,7 +149,6 @@ async fn failed_pod_is_replaced_in_place(cx: Scenario) -> Result {
     annotations:
       pod-group-total-count: '2'
       role-hash: '[role]'
-      workload: train
     labels:
       cluster-queue-name: main
       local-queue-name: main

@@ -87,7 +87,6 @@ async fn gate_stays_until_admission(cx: Scenario, #[case] queued: Queued) -> Res
         Queued::Alone => assert_snapshot!(shape, @r"
         annotations:
           role-hash: '[role]'
-          workload: '[workload]'
         finalizers:
         - kueue.x-k8s.io/managed
         labels:
@@ -101,7 +100,6 @@ async fn gate_stays_until_admission(cx: Scenario, #[case] queued: Queued) -> Res
         annotations:
           pod-group-total-count: '1'
           role-hash: '[role]'
-          workload: train
         finalizers:
         - kueue.x-k8s.io/managed
         labels:
@@ -165,7 +163,6 @@ async fn single_pod_finishes_its_workload(cx: Scenario, #[case] outcome: Reason)
     assert_snapshot!(pod.eventually(released()).await?.shape(), @r"
     annotations:
       role-hash: '[role]'
-      workload: '[workload]'
     labels:
       cluster-queue-name: main
       local-queue-name: main
@@ -231,7 +228,6 @@ async fn evicted_pod_is_marked_and_deleted(cx: Scenario, #[case] eviction: Evict
     TerminationTarget: True/WorkloadEvictedDueTo[eviction]
     annotations:
       role-hash: '[role]'
-      workload: '[workload]'
     finalizers:
     - kueue.x-k8s.io/managed
     labels:

@@ -36,7 +36,6 @@ async fn each_pod_of_a_deployment_is_admitted_by_itself(cx: Scenario) -> Result 
     annotations:
       pod-suspending-parent: deployment
       role-hash: '[role]'
-      workload: '[workload]'
     labels:
       cluster-queue-name: main
       local-queue-name: main
@@ -146,7 +145,6 @@ async fn preempted_pod_of_a_deployment_is_queued_anew(cx: Scenario) -> Result {
     annotations:
       pod-suspending-parent: deployment
       role-hash: '[role]'
-      workload: '[workload]'
     labels:
       cluster-queue-name: main
       local-queue-name: main

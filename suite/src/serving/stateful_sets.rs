@@ -81,7 +81,6 @@ async fn stateful_set_is_admitted_as_a_whole(cx: Scenario) -> Result {
       pod-suspending-parent: statefulset
       prebuilt-workload-name: '[workload]'
       role-hash: main
-      workload: '[workload]'
     labels:
       cluster-queue-name: main
       local-queue-name: main
@@ -200,7 +199,6 @@ async fn preempted_stateful_set_returns(cx: Scenario) -> Result {
           pod-suspending-parent: statefulset
           prebuilt-workload-name: '[workload]'
           role-hash: main
-          workload: '[workload]'
         labels:
           cluster-queue-name: main
           local-queue-name: main

@@ -50,7 +50,8 @@ impl<'a> Cluster<'a> {
     async fn queue(&self, checks: &Value) {
         let flavors = json!([{"name": "any", "resources": [{"name": "cpu", "nominalQuota": "9"}]}]);
         let groups = json!([{"coveredResources": ["cpu"], "flavors": flavors}]);
-        let spec = json!({"namespaceSelector": {}, "resourceGroups": groups, "admissionChecksStrategy": checks});
+        let spec =
+            json!({"namespaceSelector": {}, "resourceGroups": groups, "admissionChecksStrategy": checks});
         self.create(&kueue("ResourceFlavor", "any", &json!({}))).await;
         self.create(&kueue("ClusterQueue", "main", &spec)).await;
         let mut local = kueue("LocalQueue", "main", &json!({"clusterQueue": "main"}));
@@ -117,7 +118,11 @@ fn queued(api_version: &str, kind: &str, spec: impl Fn(Value) -> Value) -> Value
 }
 
 fn holds(status: &Value, type_: &str) -> bool {
-    status["conditions"].as_array().into_iter().flatten().any(|it| it["type"] == type_ && it["status"] == "True")
+    status["conditions"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .any(|it| it["type"] == type_ && it["status"] == "True")
 }
 
 /// Gives both clusters a queue, dispatches from one to the other, and returns the MultiKueueCluster.
@@ -145,10 +150,14 @@ async fn federate(manager: &Cluster<'_>, worker: &Cluster<'_>) -> Value {
 async fn a_kind_comes_and_goes_with_its_crd_and_harms_no_other() {
     let sandbox = Sandbox::new();
     sandbox.run("up --dir clusters").await.exits(0);
-    let (manager, worker) = (Cluster::new(&sandbox, "manager").await, Cluster::new(&sandbox, "worker1").await);
+    let (manager, worker) =
+        (Cluster::new(&sandbox, "manager").await, Cluster::new(&sandbox, "worker1").await);
     let job = queued("batch/v1", "Job", |template| json!({"template": template}));
-    let pytorch_job =
-        queued("kubeflow.org/v1", "PyTorchJob", |it| json!({"pytorchReplicaSpecs": {"Master": {"template": it}}}));
+    let pytorch_job = queued(
+        "kubeflow.org/v1",
+        "PyTorchJob",
+        |it| json!({"pytorchReplicaSpecs": {"Master": {"template": it}}}),
+    );
 
     let crd = manager.remove_kind().await;
     worker.remove_kind().await;
@@ -169,7 +178,9 @@ async fn a_kind_comes_and_goes_with_its_crd_and_harms_no_other() {
     manager.workload(&pytorch_job, "the PyTorchJob is admitted", |status| holds(status, "Admitted")).await;
 
     worker.remove_kind().await;
-    manager.workload(&pytorch_job, "the PyTorchJob waits again", |status| status["clusterName"].is_null()).await;
+    manager
+        .workload(&pytorch_job, "the PyTorchJob waits again", |status| status["clusterName"].is_null())
+        .await;
     manager.assert_ready().await;
     worker.assert_ready().await;
     assert_eq!(manager.get(&cluster).await.unwrap().resource_version(), connection.resource_version());

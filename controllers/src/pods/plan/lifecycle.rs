@@ -51,7 +51,8 @@ fn has_outgrown(pod: &Pod, workload: &Workload, pod_set: &str) -> bool {
         let charged = assignment.resource_usage.get(&resource);
         charged.zip(assignment.count).is_some_and(|(charged, count)| amount * count > *charged)
     };
-    !(pod.has_suspending_parent() && pod.is_prebuilt()) && requests_of_stored_pod(spec).into_iter().any(exceeds)
+    !(pod.has_suspending_parent() && pod.is_prebuilt())
+        && requests_of_stored_pod(spec).into_iter().any(exceeds)
 }
 
 pub(super) fn not_admitted() -> Cause {

@@ -6,7 +6,10 @@ use batch_api::{
     kueue::{ConditionType, Conditioned, StopPolicy, Workload, names},
     quantity::Amounts,
 };
-use k8s_openapi::{api::core::v1::{LimitRangeItem, PodSpec}, jiff::Timestamp};
+use k8s_openapi::{
+    api::core::v1::{LimitRangeItem, PodSpec},
+    jiff::Timestamp,
+};
 use kube::ResourceExt;
 
 use super::{
@@ -120,7 +123,11 @@ impl Planner {
 
     fn limits_in(&self, namespace: &str) -> Vec<&LimitRangeItem> {
         let ranges = keys_in(&self.limit_ranges, namespace);
-        ranges.iter().filter_map(|key| self.limit_ranges.get(key)?.spec.as_ref()).flat_map(|it| &it.limits).collect()
+        ranges
+            .iter()
+            .filter_map(|key| self.limit_ranges.get(key)?.spec.as_ref())
+            .flat_map(|it| &it.limits)
+            .collect()
     }
 
     fn overhead(&self, pod: &PodSpec) -> Amounts {

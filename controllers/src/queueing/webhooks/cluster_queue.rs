@@ -37,7 +37,8 @@ pub(super) fn faults(spec: &ClusterQueueSpec) -> Vec<Refusal> {
     if let Some(selector) = &spec.namespace_selector {
         let field = "spec.namespaceSelector";
         faults.extend(selector.match_labels.iter().flat_map(|it| labels::labels(field, it)));
-        faults.extend(selector.match_expressions.iter().flatten().filter_map(|it| labels::key(field, &it.key)));
+        faults
+            .extend(selector.match_expressions.iter().flatten().filter_map(|it| labels::key(field, &it.key)));
     }
 
     let (mut resources, mut flavors) = (HashSet::new(), HashSet::new());
@@ -94,7 +95,9 @@ pub(super) fn flavor_faults(spec: &ResourceFlavorSpec) -> Vec<Refusal> {
     let mut taints = HashSet::new();
     for (index, taint) in spec.node_taints.iter().enumerate() {
         let field = |part| format!("spec.nodeTaints[{index}].{part}");
-        faults.extend((!taints.insert((&taint.key, &taint.effect))).then(|| duplicate(&field("key"), &taint.key)));
+        faults.extend(
+            (!taints.insert((&taint.key, &taint.effect))).then(|| duplicate(&field("key"), &taint.key)),
+        );
         faults.extend(labels::key(&field("key"), &taint.key));
         faults.extend(labels::value(&field("value"), taint.value.as_deref().unwrap_or_default()));
         if !labels::TAINT_EFFECTS.contains(&taint.effect.as_str()) {

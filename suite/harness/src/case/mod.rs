@@ -158,7 +158,8 @@ pub fn cases() -> std::result::Result<Vec<Arc<Case>>, String> {
                 None => vec![None],
             };
             for input in inputs {
-                let case = definition.case(kind, input).map_err(|unknown| format!("{file}:{line}: {unknown}"))?;
+                let case =
+                    definition.case(kind, input).map_err(|unknown| format!("{file}:{line}: {unknown}"))?;
                 cases.push(Arc::new(case));
             }
         }

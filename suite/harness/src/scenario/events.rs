@@ -24,12 +24,18 @@ impl<K: Object> Handle<K> {
             let listing = self.cluster.rest()?.list(EVENT, Some(self.cluster.namespace()), &selector).await?;
             let events = listing.items.iter().map(typed).collect::<Step<Vec<Event>>>()?;
             events.iter().find(fits).cloned().ok_or_else(|| {
-                let line = |it: &Event| [&it.reason, &it.message].map(|it| it.clone().unwrap_or_default()).join(": ");
+                let line = |it: &Event| {
+                    [&it.reason, &it.message].map(|it| it.clone().unwrap_or_default()).join(": ")
+                };
                 let seen: Vec<_> = events.iter().map(line).collect();
                 Stop::mismatch(
                     format!("{} did not get this Event", self.query),
                     without_scope(&format!("{}: …{text}…", reason.unwrap_or("any reason"))),
-                    if seen.is_empty() { "it has no Event".to_owned() } else { without_scope(&seen.join("\n")) },
+                    if seen.is_empty() {
+                        "it has no Event".to_owned()
+                    } else {
+                        without_scope(&seen.join("\n"))
+                    },
                 )
             })
         };

@@ -16,7 +16,6 @@ pub const RESOURCE_IN_USE_FINALIZER: &str = "kueue.x-k8s.io/resource-in-use";
 pub const POD_SET_LABEL: &str = "kueue.x-k8s.io/podset";
 pub const LOCAL_QUEUE_NAME_LABEL: &str = "kueue.x-k8s.io/local-queue-name";
 pub const CLUSTER_QUEUE_NAME_LABEL: &str = "kueue.x-k8s.io/cluster-queue-name";
-pub const WORKLOAD_ANNOTATION: &str = "kueue.x-k8s.io/workload";
 
 // Pods and pod groups.
 pub const ADMISSION_GATE: &str = "kueue.x-k8s.io/admission";

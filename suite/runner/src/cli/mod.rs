@@ -35,7 +35,9 @@ type Outcome = Result<u8, Problem>;
 pub fn main(suite: &Suite) -> ExitCode {
     launch(suite, async |halt| match Cli::parse().command {
         Command::Run(args) => run::run(suite, &args, false, halt).await,
-        Command::Explore { duration, inputs, session } => run::explore(suite, session, duration, inputs, halt).await,
+        Command::Explore { duration, inputs, session } => {
+            run::explore(suite, session, duration, inputs, halt).await
+        }
         Command::Bench(args) => bench::bench(suite, &args, halt).await,
         Command::Up { dir, clusters } => commands::up(suite, dir, clusters, halt).await,
         Command::Down { dir } => commands::down(&dir).await,

@@ -37,7 +37,13 @@ pub(super) async fn run(suite: &Suite, args: &RunArgs, exact: bool, halt: &Halt)
     conduct(suite, args, Plan { catalogue, chosen, seed, rerun, shrinks: false }, halt).await
 }
 
-pub(super) async fn explore(suite: &Suite, session: SessionArgs, walk: Duration, inputs: u16, halt: &Halt) -> Outcome {
+pub(super) async fn explore(
+    suite: &Suite,
+    session: SessionArgs,
+    walk: Duration,
+    inputs: u16,
+    halt: &Halt,
+) -> Outcome {
     let catalogue = catalogue(&session.clusters.kinds)?;
     let (seed, options) = (seed_of(&session), rerun_options(&session));
     let mut chosen = drawn_cases(seed, inputs.into());

@@ -12,8 +12,14 @@ const MOST_SHRUNK: usize = 3;
 
 impl Runner {
     /// Adds the results of the smaller inputs that it tries, and notes the smallest in the failure that it began with.
-    pub(crate) async fn shrink(&self, cases: &[Arc<Case>], results: &mut Vec<ScenarioResult>, terminal: &mut Terminal) {
-        let failed: Vec<_> = cases.iter().filter(|case| has_failed(case, results)).take(MOST_SHRUNK).collect();
+    pub(crate) async fn shrink(
+        &self,
+        cases: &[Arc<Case>],
+        results: &mut Vec<ScenarioResult>,
+        terminal: &mut Terminal,
+    ) {
+        let failed: Vec<_> =
+            cases.iter().filter(|case| has_failed(case, results)).take(MOST_SHRUNK).collect();
         for original in failed {
             let mut smallest = Arc::clone(original);
             loop {
@@ -25,7 +31,9 @@ impl Runner {
                 smallest = next;
             }
             let result = results.iter_mut().find(|it| it.scenario.id == original.info.id);
-            if let Some(failure) = result.and_then(|it| it.failure.as_mut()).filter(|_| !original.smaller().is_empty()) {
+            if let Some(failure) =
+                result.and_then(|it| it.failure.as_mut()).filter(|_| !original.smaller().is_empty())
+            {
                 let note = format!("The smallest input that fails is that of {}", smallest.info.id);
                 anstream::println!("\n  {note}");
                 failure.message = format!("{}\n{note}", failure.message);

@@ -21,7 +21,14 @@ fn flavor(name: &str) -> Arc<ResourceFlavor> {
 
 fn plan_for<'a>(pods: &'a [Pod], workload: Option<&Workload>, runs_elsewhere: bool) -> Plan<'a> {
     let pods: Vec<_> = pods.iter().collect();
-    plan(&Snapshot { pods: &pods, workload, flavors: &|name| Some(flavor(name)), runs_elsewhere, is_namespace_deleted: false, now: NOW })
+    plan(&Snapshot {
+        pods: &pods,
+        workload,
+        flavors: &|name| Some(flavor(name)),
+        runs_elsewhere,
+        is_namespace_deleted: false,
+        now: NOW,
+    })
 }
 
 fn pods(words: &[&str]) -> Vec<Pod> {

@@ -52,7 +52,7 @@ fn ends(schema: &Value, path: &str, listed: &BTreeSet<String>) -> Vec<String> {
 #[test]
 fn every_field_is_classified_and_exists() {
     let (classified, schemas) = (classified(), schemas());
-    assert_eq!(Vec::from_iter(classified.keys()), Vec::from_iter(schemas.keys()));
+    assert_eq!(classified.keys().collect::<Vec<_>>(), schemas.keys().collect::<Vec<_>>());
     for (kind, Fields { varied, unvaried }) in classified {
         let listed: BTreeSet<_> = varied.into_keys().chain(unvaried.into_values().flatten()).collect();
         let real = BTreeSet::from_iter(ends(&schemas[&kind], "", &listed));
@@ -71,5 +71,5 @@ fn what_varies_a_field_is_part_of_every_run() {
         cases.iter().any(|case| case.info.requirements.contains(by) || chooses(case))
     };
     let varied = classified().into_values().flat_map(|fields| fields.varied);
-    assert_eq!(Vec::from_iter(varied.filter(|(_, by)| !is_run(by))), []);
+    assert_eq!(varied.filter(|(_, by)| !is_run(by)).collect::<Vec<_>>(), []);
 }

@@ -51,6 +51,7 @@ requirements:
       An edit to a job that waits, has reserved quota, runs or is deactivated is refused, or else its Workload takes
       the new priority, queue, count, requests or, unless the job runs, tolerations. The rest of the Workload's spec
       stays as it was, `active` included. Only a change of size stops a running job. Afterwards the job can run to its end.
+      A change of its own labels, annotations, lifetime or priority class is never refused.
     level: core
     applies_to: [any job, Pod]
 

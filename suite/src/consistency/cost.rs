@@ -178,7 +178,6 @@ fn requests(pod: &PodSpec) -> Amounts {
     sum(&needed, &amounts(&pod.overhead))
 }
 
-#[expect(clippy::ref_option, reason = "every list of the API is optional")]
 fn amounts(list: &Quantities) -> Amounts {
     list.iter().flatten().map(|(resource, it)| (resource.clone(), it.0.parse().unwrap_or_default())).collect()
 }

@@ -48,6 +48,7 @@ enum Place {
     OnWorker,
 }
 
+const ALWAYS_ALLOWED: &[Edit] = &[Label, Annotation, Lifetime, Priority];
 const OF_SIZE: &[Edit] = &[Count, Requests, PodRequests];
 const OF_TEMPLATES: &[Edit] = &[TemplateLabel, Tolerations, Requests, PodRequests];
 
@@ -205,7 +206,9 @@ async fn edit_and_go_on(cx: &Scenario, kind: Kind, input: &Input) -> Result {
     let is_resized = edited
         .as_ref()
         .is_ok_and(|it| counts(it) != counts(&original) || input.has_any(&[Requests, PodRequests]));
-    let edits = if edited.accepted()? { edits } else { Vec::new() };
+    let may_be_refused = edits.iter().any(|edit| !ALWAYS_ALLOWED.contains(edit));
+    let is_accepted = if may_be_refused { edited.accepted()? } else { edited.map(|_| true)? };
+    let edits = if is_accepted { edits } else { Vec::new() };
     for &edit in &edits {
         // A running job's tolerations hold those of its admission, and some kinds have no count.
         let is_ignored = edit == Tolerations && state == Running || edit == Count && !is_resized;
@@ -255,9 +258,7 @@ async fn bring_into(state: State, job: &Handle<AnyJob>) -> Step {
 }
 
 fn inputs_of_dispatched(kind: Kind) -> Inputs {
-    let is_harmless = |input: &Input| {
-        input.all::<Edit>().iter().all(|it| [Label, Annotation, Lifetime, Priority].contains(it))
-    };
+    let is_harmless = |input: &Input| input.all::<Edit>().iter().all(|it| ALWAYS_ALLOWED.contains(it));
     let inputs = Inputs::default().any_of::<Edit>().one_of::<Place>().only(is_harmless);
     let inputs = inputs
         .only(move |input| applies(kind, input) && !(input.has(Priority) && input.has(Place::OnWorker)));

@@ -31,6 +31,7 @@ fn set(list: &mut Quantities, resource: &str, quantity: &str) {
     list.get_or_insert_default().insert(resource.to_owned(), Quantity(quantity.to_owned()));
 }
 
+#[expect(clippy::unnecessary_wraps, reason = "every list of the API is optional")]
 fn only(resource: &str, quantity: &str) -> Quantities {
     Some([(resource.to_owned(), Quantity(quantity.to_owned()))].into())
 }

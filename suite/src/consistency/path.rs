@@ -35,7 +35,7 @@ fn inputs(kind: Kind) -> Inputs {
             0 => false,
             1 => true,
             // The other job could not start first, and no LimitRange has a minimum above its maximum.
-            _ => !input.has_any(CONTENDED) && !(input.has(Flaw::Minimum) && input.has(Flaw::Maximum)),
+            _ => !(input.has_any(CONTENDED) || input.has(Flaw::Minimum) && input.has(Flaw::Maximum)),
         })
         // Between the deletion and the creation the job may start without the defaults.
         .only(|input| !(input.has(Repair::Recreated) && input.has_any(OF_DEFAULTS)))

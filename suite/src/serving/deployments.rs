@@ -1,7 +1,7 @@
 //! A Deployment, each of whose Pods is queued by itself.
 
 use super::server::ServerKind::Deployment;
-use super::server::{pods, ready, revised, run_next, scale, serve};
+use super::server::{Server, pods, ready, revised, run_next, scale, serve};
 use super::{in_queue, marked_for, preempt, rival};
 use crate::prelude::*;
 
@@ -95,7 +95,7 @@ async fn rolling_update_of_a_deployment_waits_for_quota(cx: Scenario) -> Result 
     let queue = cx.manager.queue().millicpu(1).create().await?;
     let (server, running) = serve(&cx, Deployment.build(1).queue(&queue)).await?;
 
-    server.edit(|server| server.revise()).await?;
+    server.edit(Server::revise).await?;
 
     let new = pods(&server).one(revised()).await?;
     new.workload().eventually(waiting()).await?;

@@ -147,7 +147,7 @@ async fn rolling_update_of_a_stateful_set_keeps_its_admission(cx: Scenario) -> R
     let (server, running) = serve(&cx, StatefulSet.build(2).queue(&queue)).await?;
     let workload = server.workload().from_here().await?;
 
-    server.edit(|server| server.revise()).await?;
+    server.edit(Server::revise).await?;
 
     for old in running.iter().rev() {
         run_next(&server).await?.is(named(old.name()).and(revised())).await?;
@@ -165,7 +165,7 @@ async fn rolling_update_of_a_waiting_stateful_set_starts_no_pod(cx: Scenario) ->
     let server = cx.manager.create(StatefulSet.build(1).queue("nowhere")).await?;
     pods(&server).one(is_member()).await.set_up("SRV-09")?;
 
-    server.edit(|server| server.revise()).await?;
+    server.edit(Server::revise).await?;
 
     let is_updating = |server: &Server| server.status.current_revision != server.status.update_revision;
     server.eventually(has("is updating", is_updating, true)).await?;

@@ -37,14 +37,14 @@ impl Rule {
 /// Up to `count` different cases that are not fixed ones.
 pub fn drawn_cases(seed: u64, count: usize) -> Vec<Arc<Case>> {
     let (rules, mut random) = (Rule::all(), fastrand::Rng::with_seed(seed));
-    let mut seen = std::collections::HashSet::new();
+    let mut ids = std::collections::HashSet::new();
     let draws = std::iter::repeat_with(|| {
         let rule = *random.choice(&rules)?;
         let inputs = rule.inputs();
         rule.case(inputs.draw(&mut random).filter(|input| !inputs.fixed().contains(input))?)
     });
     let draws = draws.take(count.saturating_mul(20)).flatten();
-    draws.filter(|case| seen.insert(case.info.id.clone())).take(count).collect()
+    draws.filter(|case| ids.insert(case.info.id.clone())).take(count).collect()
 }
 
 /// The case of a rule that has this id, fixed or not.

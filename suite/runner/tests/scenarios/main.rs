@@ -1,4 +1,5 @@
 //! Scenarios that test the suite itself, on real clusters. This program is a small suite of its own, and runs itself.
+#![expect(clippy::unwrap_used, reason = "clippy exempts tests, but not their helpers")]
 
 mod admission;
 #[path = "../../../src/prelude.rs"]

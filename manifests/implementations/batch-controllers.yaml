@@ -20,6 +20,7 @@ controllers:
   - name: batch-controllers
     serviceAccount: kueue-system/batch-controllers
     manifests: [../crds.yaml, ../rbac.yaml, ../webhooks.yaml, ../deployment.yaml]
+    kindWebhooks: [/mutate-job, /validate-job]
     binary: ${BATCH_CONTROLLERS_BIN:-batch-controllers}
     image: ${CONTROLLERS_IMAGE:-}
     args: ["--config=$(CONFIG_FILE)"]

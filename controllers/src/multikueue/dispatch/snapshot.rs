@@ -42,6 +42,10 @@ impl Caches {
                 State::Up(connection) => match kind.map(|kind| connection.health(kind)) {
                     // Its jobs of this kind cannot be seen, which is as if the worker could not.
                     Some(Health::Failing { since, .. }) => Connectivity::Lost { grace: grace(since) },
+                    // The kind has left the chosen worker, so the job can neither run there nor be sent.
+                    Some(Health::Absent) if status.cluster_name.as_ref() == Some(name) => {
+                        Connectivity::Lost { grace: Duration::ZERO }
+                    }
                     health => {
                         let copies = connection.copies(&key);
                         let is_own = is_sent_through(name, true, &copies, answers_for);

@@ -5,12 +5,19 @@ use std::fmt::Debug;
 
 use kube::api::{DynamicObject, ListParams, PostParams};
 use kube::discovery::verbs;
-use kube::{Api, Client, Discovery, ResourceExt};
+use kube::{Api, Client, Discovery, Resource, ResourceExt};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
-pub async fn create<K: Clone + Debug + Serialize + DeserializeOwned>(api: &Api<K>, yaml: &str) -> K {
-    api.create(&PostParams::default(), &serde_yaml::from_str(yaml).unwrap()).await.unwrap()
+/// `yaml` needs no `apiVersion` or `kind`.
+pub async fn create<K>(api: &Api<K>, yaml: &str) -> K
+where
+    K: Resource<DynamicType = ()> + Clone + Debug + Serialize + DeserializeOwned,
+{
+    let mut object: Value = serde_yaml::from_str(yaml).unwrap();
+    (object["apiVersion"], object["kind"]) = (K::api_version(&()).into(), K::kind(&()).into());
+    api.create(&PostParams::default(), &serde_json::from_value(object).unwrap()).await.unwrap()
 }
 
 /// Every object of every kind, but for events and leases.

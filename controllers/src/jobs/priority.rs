@@ -7,7 +7,6 @@ use k8s_openapi::api::core::v1::ObjectReference;
 use k8s_openapi::api::scheduling::v1::PriorityClass;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::ResourceExt;
-use kube::runtime::events::EventType;
 
 use super::metadata::label;
 use crate::runtime::{Context, Error, Key, Result};
@@ -28,7 +27,7 @@ pub(crate) async fn resolve(
 ) -> Result<Priority> {
     let missing = |kind, name: &str| {
         let note = format!("It cannot be queued until the {kind} {name} exists");
-        context.events().record(regarding.clone(), EventType::Warning, "PriorityClassNotFound", &note);
+        context.events().warn_once(regarding.clone(), "PriorityClassNotFound", &note);
         Error::Missing { kind, name: name.to_owned() }
     };
     if let Some(name) = label(owner, names::PRIORITY_CLASS_LABEL) {

@@ -9,6 +9,7 @@ use k8s_openapi::jiff::Timestamp;
 use kube::Client;
 use kube::core::ApiResource;
 use kube::runtime::events::EventType;
+use sha1::{Digest, Sha1};
 use tokio::sync::mpsc::{Sender, channel};
 
 use super::{Api, NAME};
@@ -37,11 +38,31 @@ impl Events {
     }
 
     pub fn record(&self, regarding: ObjectReference, type_: EventType, reason: &str, note: &str) {
-        let metadata = ObjectMeta {
-            generate_name: regarding.name.clone(),
-            namespace: regarding.namespace.clone(),
-            ..ObjectMeta::default()
-        };
+        let metadata = ObjectMeta { generate_name: regarding.name.clone(), ..ObjectMeta::default() };
+        self.send(metadata, regarding, type_, reason, note);
+    }
+
+    /// For what a reconcile meets again at each retry. The API server refuses the name while the first Event lives.
+    pub fn warn_once(&self, regarding: ObjectReference, reason: &str, note: &str) {
+        let name = hex::encode(Sha1::digest(format!("{:?}\n{note}", regarding.uid)));
+        self.send(
+            ObjectMeta { name: Some(name), ..ObjectMeta::default() },
+            regarding,
+            EventType::Warning,
+            reason,
+            note,
+        );
+    }
+
+    fn send(
+        &self,
+        mut metadata: ObjectMeta,
+        regarding: ObjectReference,
+        type_: EventType,
+        reason: &str,
+        note: &str,
+    ) {
+        metadata.namespace.clone_from(&regarding.namespace);
         let event = Event {
             metadata,
             regarding: Some(regarding),

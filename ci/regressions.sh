@@ -23,7 +23,7 @@ judge() {
     scenario=$(header Scenario "$patch")
     BATCH_CONTROLLERS_BIN=$work/$id "$suite" run --strict "$scenario" >"$output" 2>&1 || status=$?
     rm "$work/$id"
-    if ((status != 1)) || ! grep -q "FAIL .* $scenario\$" "$output"; then
+    if ((status != 1)) || ! grep -qE "FAIL .* $scenario( |\$)" "$output"; then
         echo "MISSED  $id  $scenario did not fail (exit status $status): see $output"
         return
     fi

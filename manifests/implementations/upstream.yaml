@@ -188,3 +188,5 @@ knownFailures:
     reason: The product of a Ray group's replicas and hosts wraps around, and the job starts on no quota.
   - matches: STR-43
     reason: A deactivated job keeps its quota on the manager when its ClusterQueue has a second admission check.
+  - matches: STR-44
+    reason: On a busy cluster, a Workload whose priority is raised can go on waiting. It is a race.

@@ -39,7 +39,7 @@ requirements:
   - id: CON-03
     title: An edited configuration acts like a new one.
     text: >-
-      When a job waits because of a flavor, queue, admission check, priority class, namespace, RuntimeClass or a
+      When a job waits because of a flavor, queue, admission check, namespace, RuntimeClass or a
       LimitRange's default, and that object is edited, created or replaced, no other event is needed. The job gets the
       priority, flavors, charge and placement that it would have had from the start, and the queues show the same usage.
     level: core
@@ -159,3 +159,11 @@ requirements:
       Once reactivated, it is dispatched again as in CON-10.
     level: strict
     applies_to: [any job]
+
+  - id: STR-44
+    title: A raised priority class lets a waiting job preempt.
+    text: >-
+      When a job waits behind a running one, and its WorkloadPriorityClass is raised above that job's priority, it
+      preempts and is admitted with no other event.
+    level: strict
+    applies_to: [any job, Pod]

@@ -65,6 +65,9 @@ async fn held_queue_cancels_a_mere_reservation(
 
     stop(&queue, StopPolicy::Hold).await?;
     job.workload().eventually(inadmissible().and(without_quota())).await?;
+    // The barrier: a later scheduling cycle. Upstream can lose a Workload whose queue resumes before that.
+    let other = cx.manager.queue().named("other").create().await?;
+    cx.manager.start(Kind::Job.build("sentinel").queue(&other)).await?;
 
     stop(&queue, StopPolicy::None).await?;
     job.workload().set_check(&check, CheckState::Ready).await?;

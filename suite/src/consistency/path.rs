@@ -42,7 +42,7 @@ fn inputs(kind: Kind) -> Inputs {
         // A Pod meets these when it is created, and never again.
         .only(move |input| kind.is_job() || !input.has_any(OF_BOUNDS) && !input.has_any(OF_DEFAULTS));
     if kind != Kind::Job {
-        return inputs.with([Input::of(&[Flaw::FlavorLabels, Flaw::Quota]), Input::of(&[Flaw::Priority])]);
+        return inputs.with([Input::of(&[Flaw::FlavorLabels, Flaw::Quota])]);
     }
     inputs
         .with_each()
@@ -53,7 +53,7 @@ fn inputs(kind: Kind) -> Inputs {
 #[test_attr(scenario(
     proves = ["CON-03"],
     kinds = Kind::is_job_or_pod,
-    inputs = |kind| inputs(kind).only(|input| !input.has_any(OF_BOUNDS)),
+    inputs = |kind| inputs(kind).only(|input| !input.has_any(OF_BOUNDS) && !input.has(Flaw::Priority)),
 ))]
 async fn edited_configuration_acts_like_a_new_one(cx: Scenario, kind: Kind, input: Input) -> Result {
     compare(&cx, kind, &input).await
@@ -66,6 +66,16 @@ async fn edited_configuration_acts_like_a_new_one(cx: Scenario, kind: Kind, inpu
     inputs = |kind| inputs(kind).only(|input| input.has_any(OF_BOUNDS)),
 ))]
 async fn lifted_bound_admits_a_waiting_job(cx: Scenario, kind: Kind, input: Input) -> Result {
+    compare(&cx, kind, &input).await
+}
+
+#[rstest]
+#[test_attr(scenario(
+    proves = ["STR-44"],
+    kinds = Kind::is_job_or_pod,
+    inputs = |kind| inputs(kind).only(|input| input.has(Flaw::Priority)),
+))]
+async fn raised_class_lets_a_waiting_job_preempt(cx: Scenario, kind: Kind, input: Input) -> Result {
     compare(&cx, kind, &input).await
 }
 

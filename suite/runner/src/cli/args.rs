@@ -157,7 +157,7 @@ pub(super) struct RunArgs {
     pub(super) skip: Vec<String>,
     #[command(flatten)]
     pub(super) session: SessionArgs,
-    /// How many scenarios run at once [default: 12 per core, or 6 on kind; at most 48]
+    /// How many scenarios run at once [default: 8 per core, or 6 on kind; at most 48]
     #[arg(long, env = "CONFORMANCE_JOBS", value_name = "N")]
     pub(super) jobs: Option<NonZeroUsize>,
     /// Run this many rounds, each in shuffled order, and report results that vary

@@ -16,11 +16,11 @@ use super::{Outcome, Suite};
 use crate::halt::Halt;
 use crate::run::{Crashes, Rerun, Runner, Selection, guard_workers};
 
-/// Scenarios mostly wait, so many more than the cores can run at once. Real Pods cost far more CPU, and a longer
+/// Scenarios mostly wait, so more than the cores can run at once. Once the cores are busy, more only slow each write. Real Pods cost far more CPU, and a longer
 /// line at the kubelets would only bring each wait nearer to its time-out.
 fn usual_jobs(provider: Provider) -> usize {
     const MOST: usize = 48;
-    let per_core = if provider == Provider::Kind { 6 } else { 12 };
+    let per_core = if provider == Provider::Kind { 6 } else { 8 };
     (std::thread::available_parallelism().map_or(1, NonZeroUsize::get) * per_core).min(MOST)
 }
 

@@ -25,8 +25,8 @@ fi
 context=$(mktemp -d)
 trap 'rm -rf "$context"' EXIT
 install -D "$binary" "$context/root/batch-controllers"
-# ldd lists no file for a static binary.
-{ ldd "$binary" 2>/dev/null || true; } | sed -n 's|^[^/]*\(/.*\) (0x.*|\1|p' | while read -r library; do
+# ldd lists no file for a static binary. The loader must be where the binary names it, wherever it is found.
+{ ldd "$binary" 2>/dev/null || true; } | sed -n -e 's|^\s*\(/.*\) => .*|\1|p' -e 's|^[^/]*\(/.*\) (0x.*|\1|p' | while read -r library; do
     install -D "$library" "$context/root$library"
 done
 cp "$project/controllers/Dockerfile" "$context"

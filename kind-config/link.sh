@@ -29,6 +29,11 @@ reset_connections() {
     connections=$(conntrack --dump --proto tcp --orig-port-dst "$port" 2>/dev/null)
     for peer in $(echo "$connections" | sed -n 's/.*ESTABLISHED src=\([^ ]*\) dst=[^ ]* sport=\([0-9]*\) .*/\1:\2/p'); do
         ss --kill --tcp sport = :6443 dst "$peer" >/dev/null
+        # ss exits with 0 even where the kernel cannot close sockets.
+        if [ -n "$(ss --no-header --tcp state established sport = :6443 dst "$peer")" ]; then
+            echo "cannot close a connection: the kernel needs CONFIG_INET_DIAG_DESTROY" >&2
+            exit 1
+        fi
     done
 }
 

@@ -7,11 +7,11 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use crate::download::KubernetesVersion;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::implementation::Implementation;
 use crate::per_cluster::PerCluster;
 use crate::run_dir::RunDir;
-use crate::{ClusterName, Crash, LinkState, LogLine, Profile, Usage};
+use crate::{ClusterName, Crash, Description, LinkState, LogLine, Profile, Usage};
 
 /// What to start. Everything in it was checked before the supervisor began.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -29,9 +29,20 @@ pub(crate) struct Plan {
 pub(crate) struct ClusterSpec {
     pub kubernetes: KubernetesVersion,
     pub implementation: Implementation,
+    /// What it runs until it is upgraded.
+    pub upgrade_from: Option<Implementation>,
 }
 
 impl Plan {
+    /// What a report is about.
+    pub(crate) fn description(&self) -> Description {
+        let (manager, worker) = (&self.specs[ClusterName::Manager], &self.specs[ClusterName::Worker1]);
+        let mut description = manager.implementation.description.clone();
+        if worker.implementation != manager.implementation {
+            description = description.with_workers(&worker.implementation.description);
+        }
+        manager.upgrade_from.iter().fold(description, |new, old| new.upgraded_from(&old.description))
+    }
     /// What `part` says of each spec, without repeats: "1.33.4 and 1.34.3".
     pub(crate) fn describe(&self, part: impl Fn(&ClusterSpec) -> String) -> String {
         let parts: BTreeSet<_> = self.specs.distinct().iter().map(part).collect();
@@ -75,7 +86,12 @@ pub(crate) trait Backend: Sized + 'static {
     /// If it exits first, that is no crash but [`Error::controller_exited`](crate::Error::controller_exited).
     async fn start_controller(&self, cluster: ClusterName, profile: Profile) -> Result<()>;
 
-    /// Opens a healthy link, and returns the kubeconfig that leads through it.
+    /// Replaces the controllers and manifests of each cluster's `upgrade_from` by those of its implementation.
+    async fn upgrade(&self) -> Result<()> {
+        Err(Error::new("only the local provider can upgrade"))
+    }
+
+/// Opens a healthy link, and returns the kubeconfig that leads through it.
     async fn open_link(&self, link: LinkId, worker: ClusterName) -> Result<String>;
 
     async fn set_link(&self, link: LinkId, state: LinkState) -> Result<()>;

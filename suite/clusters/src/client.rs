@@ -4,24 +4,32 @@ use std::net::IpAddr;
 use std::path::Path;
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::json;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use kube::client::ConfigExt;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
 
-use crate::error::{Context, Result};
+use crate::error::{Context, Help, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Reads the current context of a kubeconfig. A cluster on loopback is never reached through a proxy.
+/// Reads the current context of a kubeconfig.
 pub(crate) async fn load(path: impl AsRef<Path>) -> Result<Config> {
-    let path = path.as_ref();
+    load_context(path.as_ref(), None).await
+}
+
+/// A cluster on loopback is never reached through a proxy.
+pub(crate) async fn load_context(path: &Path, context: Option<&str>) -> Result<Config> {
     let unusable = || format!("cannot use the kubeconfig {}", path.display());
     let file = Kubeconfig::read_from(path).context(unusable)?;
-    let mut config =
-        Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await.context(unusable)?;
-    if config.cluster_url.host().is_some_and(is_loopback) {
+    let known: Vec<_> = file.contexts.iter().map(|context| context.name.clone()).collect();
+    let options = KubeConfigOptions { context: context.map(str::to_owned), ..KubeConfigOptions::default() };
+    let config = Config::from_custom_kubeconfig(file, &options).await.context(unusable);
+    let mut config = config.help(|| format!("its contexts are: {}", known.join(", ")))?;
+if config.cluster_url.host().is_some_and(is_loopback) {
         config.proxy_url = None;
     }
     config.default_retry = false;
@@ -29,7 +37,7 @@ pub(crate) async fn load(path: impl AsRef<Path>) -> Result<Config> {
     Ok(config)
 }
 
-fn is_loopback(host: &str) -> bool {
+pub(crate) fn is_loopback(host: &str) -> bool {
     host == "localhost" || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
 }
 
@@ -58,6 +66,21 @@ fn build(config: Config) -> kube::Result<Client> {
         .map_err(tower::BoxError::from)
         .service(http);
     Ok(Client::new(service, config.default_namespace))
+}
+
+/// A kubeconfig with everything inline, as MultiKueue demands. `authority` is PEM.
+pub(crate) fn kubeconfig(name: &str, server: &str, authority: &str, user: &str, token: &str) -> Result<String> {
+    let cluster = json!({"server": server, "certificate-authority-data": BASE64_STANDARD.encode(authority)});
+    let user = format!("{name}-{user}");
+    let kubeconfig = json!({
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": name, "cluster": cluster}],
+        "users": [{"name": user, "user": {"token": token}}],
+        "contexts": [{"name": name, "context": {"cluster": name, "user": user}}],
+        "current-context": name,
+    });
+    serde_yaml::to_string(&kubeconfig).context(|| "cannot write a kubeconfig")
 }
 
 pub(crate) fn install_crypto_provider() {

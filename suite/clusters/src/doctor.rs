@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use crate::download::{KubernetesVersion, Tool, cache_dir, locate};
+use crate::download::{KubernetesVersion, Tool, architecture, cache_dir, locate};
 use crate::error::{Context, Error, Help, Result};
 use crate::run_dir::RunDir;
 use crate::supervisor::Record;
-use crate::{Check, Environment, Provider, Setup, implementation, kind, local};
+use crate::{Check, Environment, Provider, Setup, implementation, kind};
 
 /// Three etcds reserve 128 MiB each for their logs, and the downloads unpack to about 300 MiB.
 const SPACE_NEEDED_MIB: u64 = 512;
@@ -20,11 +20,15 @@ pub async fn doctor(setup: &Setup) -> Vec<Check> {
     let provider = setup.provider.unwrap_or(Provider::Local);
     let version = setup.kubernetes_version.as_deref().map(str::parse::<KubernetesVersion>).transpose();
     let version = version.map(Option::unwrap_or_default);
-    let described = implementation::load(setup, provider).map(|found| found.description.name);
+    let others = setup.worker_implementation.iter().chain(&setup.upgrade_from).map(|it| Some(it.as_path()));
+let choices = std::iter::once(setup.implementation.as_deref()).chain(others);
+let names = choices.map(|choice| Ok(implementation::describe(setup, choice, provider)?.title()));
+let described = names.collect::<Result<Vec<_>>>().map(|names| names.join("; "));
     let mut checks = vec![
         Check::of("implementation", described),
         Check::of("Kubernetes", version.clone().map(|version| version.to_string())),
-        Check::of(
+        Check::of("platform", architecture().map(|name| format!("Linux on {name}"))),
+Check::of(
             "run folder",
             room_in(&setup.dir.clone().unwrap_or_else(std::env::temp_dir), "--dir or TMPDIR"),
         ),
@@ -34,7 +38,7 @@ pub async fn doctor(setup: &Setup) -> Vec<Check> {
         checks.extend(kind::doctor(version).await);
         return checks;
     }
-    checks.push(Check::of("platform", local::check_platform().map(|()| "Linux on x86-64".to_owned())));
+    
     for tool in [Tool::Etcd, Tool::ApiServer, Tool::ControllerManager] {
         checks.push(Check::of(tool.to_string(), binary(tool, version).await));
     }
@@ -45,9 +49,9 @@ async fn running_clusters(setup: &Setup) -> Result<String> {
     let environment = Environment::open(setup).await?;
     let found = environment.implementation();
     let features: Vec<_> = found.features.iter().map(ToString::to_string).collect();
-    let workers = if environment.can_reach_workers() { "with two workers" } else { "without workers" };
-    let version = environment.kubernetes_version();
-    Ok(format!("Kubernetes {version} {workers}; {} with {}", found.name, features.join(", ")))
+    let workers = format!("with {} workers", environment.reachable_workers().len());
+let version = environment.kubernetes_version();
+    Ok(format!("Kubernetes {version} {workers}; {} with {}", found.title(), features.join(", ")))
 }
 
 async fn binary(tool: Tool, version: KubernetesVersion) -> Result<String> {
@@ -57,7 +61,7 @@ async fn binary(tool: Tool, version: KubernetesVersion) -> Result<String> {
     let output = tokio::process::Command::new(&path).arg("--version").env_clear().output().await;
     let output = output
         .context(|| format!("cannot run {}", path.display()))
-        .help(|| "it needs /lib64/ld-linux-x86-64.so.2, and a file system that is not mounted noexec")?;
+        .help(|| "it needs the loader of the C library, and a file system that is not mounted noexec")?;
     if !output.status.success() {
         return Err(Error::new(format!("{} --version failed ({})", path.display(), output.status)));
     }

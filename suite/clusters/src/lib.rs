@@ -21,6 +21,7 @@ mod run_dir;
 mod supervisor;
 mod tail;
 mod types;
+mod worker_access;
 
 pub use client::connect;
 pub use doctor::doctor;
@@ -31,6 +32,6 @@ pub use kind_file::KindFile;
 pub use requirements::{Feature, Profile};
 pub use supervisor::supervise_if_asked;
 pub use types::{
-    Check, ClusterName, Crash, Description, KnownFailure, LinkState, LogLine, Meter, OWNED_LABEL, Provider,
+    Artifact, Check, ClusterName, Contexts, Crash, Description, KnownFailure, LinkState, LogLine, Meter, OWNED_LABEL, Provider,
     Settings, Setup, UNMANAGED_LABEL, Usage,
 };

@@ -1,6 +1,6 @@
 //! The words that the crate shares with its users.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
@@ -39,7 +39,7 @@ pub enum Provider {
     Local,
     /// kind clusters, with real kubelets
     Kind,
-    /// Clusters that you run, named by the kubeconfigs in --dir
+    /// Clusters that you run, named by --kubeconfig or by the kubeconfigs in --dir
     Existing,
 }
 
@@ -48,8 +48,14 @@ pub enum Provider {
 pub struct Setup {
     /// By default that of `dir`, or else `local`.
     pub provider: Option<Provider>,
-    /// The implementation file. By default that of `dir`, or else the built-in one.
+    /// An implementation file, or `kueue@VERSION`. By default that of `dir`, or else the built-in one.
     pub implementation: Option<PathBuf>,
+    /// By default the manager's.
+    pub worker_implementation: Option<PathBuf>,
+    /// What all clusters run until they are upgraded.
+    pub upgrade_from: Option<PathBuf>,
+    /// On `existing`, in place of `dir`.
+    pub contexts: Option<Contexts>,
     /// Kind files of the user's. Each is claimed by being given.
     pub kind_files: Vec<PathBuf>,
     pub dir: Option<PathBuf>,
@@ -57,8 +63,19 @@ pub struct Setup {
     /// Leave the clusters running afterwards.
     pub keep: bool,
     pub workload_image: Option<String>,
+    /// The labels that the suite's namespaces will have.
+    pub namespace_labels: BTreeMap<String, String>,
     /// `batch-controllers`. By default it is looked for beside this executable, then on `PATH`.
     pub controllers_binary: Option<PathBuf>,
+}
+
+/// The user's clusters, as contexts of one kubeconfig.
+#[derive(Debug, Clone)]
+pub struct Contexts {
+    pub kubeconfig: PathBuf,
+    /// By default the current one.
+    pub manager: Option<String>,
+    pub workers: Vec<String>,
 }
 
 /// How the implementation is configured, as far as scenarios depend on it.
@@ -71,6 +88,9 @@ pub struct Settings {
     pub worker_lost_timeout: Duration,
     /// Who the queueing controller is to the API server.
     pub controller_user: String,
+    /// `manageJobsWithoutQueueName` is on, as it can be on an existing cluster.
+    #[serde(default)]
+    pub manages_unqueued_jobs: bool,
 }
 
 /// Scenarios that an implementation is known to fail.
@@ -95,6 +115,56 @@ pub struct Description {
     pub profiles: BTreeSet<Profile>,
     pub settings: Settings,
     pub known_failures: Vec<KnownFailure>,
+    /// What was fetched to run it.
+    #[serde(default)]
+    pub artifacts: Vec<Artifact>,
+    /// What the workers run, if that is something else.
+    #[serde(default)]
+    pub workers: Option<Box<Description>>,
+    /// The title of what all clusters run until they are upgraded.
+    #[serde(default)]
+    pub upgraded_from: Option<String>,
+}
+
+impl Description {
+    /// Its name, with its version if that is known.
+    pub fn title(&self) -> String {
+        self.version.as_ref().map_or_else(|| self.name.clone(), |version| format!("{} {version}", self.name))
+    }
+
+    /// What this cluster runs.
+    pub fn on(&self, cluster: ClusterName) -> &Self {
+        self.workers.as_deref().filter(|_| cluster != ClusterName::Manager).unwrap_or(self)
+    }
+
+    /// The description of a manager whose workers run `workers`. A failure that is known of either is known.
+    pub(crate) fn with_workers(self, workers: &Self) -> Self {
+        let mut fleet = self.claiming_no_more_than(workers);
+        fleet.known_failures.extend(workers.known_failures.iter().cloned());
+        Self { workers: Some(Box::new(workers.clone())), ..fleet }
+    }
+
+    pub(crate) fn upgraded_from(self, old: &Self) -> Self {
+        let mut upgraded = self.claiming_no_more_than(old);
+        upgraded.features.insert(Feature::UPGRADE);
+        Self { upgraded_from: Some(old.title()), ..upgraded }
+    }
+
+    fn claiming_no_more_than(mut self, other: &Self) -> Self {
+        self.features.retain(|feature| other.features.contains(feature));
+        self.kinds.retain(|kind| other.kinds.iter().any(|it| it.name == kind.name));
+        let further: Vec<_> = other.artifacts.iter().filter(|it| !self.artifacts.contains(it)).cloned().collect();
+        self.artifacts.extend(further);
+        self
+    }
+}
+
+/// A manifest or an image from the network.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Artifact {
+    /// Its URL or name, whatever mirror it came through.
+    pub source: String,
+    pub digest: String,
 }
 
 /// One line of a controller's log.

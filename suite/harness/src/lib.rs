@@ -4,6 +4,7 @@ mod api;
 mod case;
 mod draft;
 mod error;
+mod existing;
 mod expect;
 mod history;
 mod inputs;

@@ -1,6 +1,7 @@
 //! The nodes on which the suite runs Pods: real ones, or one that it makes and whose kubelet it plays.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use clusters::OWNED_LABEL;
 use k8s_openapi::api::core::v1::{Node, Pod};
@@ -24,13 +25,14 @@ type Labels = BTreeMap<String, String>;
 pub(crate) struct Nodes {
     pub(crate) are_real: bool,
     labels_by_name: Vec<(String, Labels)>,
+bindings: AtomicUsize,
 }
 
 impl Nodes {
     pub(crate) async fn prepare(rest: &Rest, are_real: bool, run_id: &str) -> Step<Self> {
         let labels_by_name =
             if are_real { usable_nodes(rest).await? } else { vec![create_node(rest, run_id).await?] };
-        Ok(Self { are_real, labels_by_name })
+        Ok(Self { are_real, labels_by_name, bindings: AtomicUsize::new(0) })
     }
 
     pub(crate) async fn prepare_namespace(&self, rest: &Rest, namespace: &str) -> Step {
@@ -40,10 +42,12 @@ impl Nodes {
     pub(crate) fn choose(&self, pod: &Pod) -> Step<&str> {
         let selector = pod.spec.as_ref().and_then(|spec| spec.node_selector.clone()).unwrap_or_default();
         let fits = |labels: &Labels| selector.iter().all(|(key, value)| labels.get(key) == Some(value));
-        if let Some((name, _)) = self.labels_by_name.iter().find(|(_, labels)| fits(labels)) {
-            return Ok(name);
-        }
-        let is_ours = |labels: &Labels| labels.contains_key(POOL.0);
+        let fitting: Vec<_> = self.labels_by_name.iter().filter(|(_, labels)| fits(labels)).collect();
+// In turn, so that no node gets more Pods than it has room for.
+if let Some(turn) = self.bindings.fetch_add(1, Ordering::Relaxed).checked_rem(fitting.len()) {
+    return Ok(&fitting[turn].0);
+}
+let is_ours = |labels: &Labels| labels.contains_key(POOL.0);
         let problem = format!("no usable node matches the Pod's nodeSelector {selector:?}");
         // On the suite's own nodes, everything that a scenario asks for is there.
         let has_our_nodes = self.labels_by_name.iter().any(|(_, labels)| is_ours(labels));
@@ -88,4 +92,17 @@ async fn create_node(rest: &Rest, run_id: &str) -> Step<(String, Labels)> {
 
 pub fn is_on_simulated_node(pod: &serde_json::Value) -> bool {
     pod["spec"]["nodeName"].as_str().is_some_and(|node| node.starts_with(NODE_PREFIX))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pods_are_spread_over_the_nodes() {
+        let labels_by_name = ["a", "b"].map(|name| (name.to_owned(), Labels::new())).into();
+        let nodes = Nodes { are_real: true, labels_by_name, bindings: AtomicUsize::new(0) };
+
+        assert_eq!([(); 3].map(|()| nodes.choose(&Pod::default()).unwrap()), ["a", "b", "a"]);
+    }
 }

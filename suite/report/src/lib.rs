@@ -11,6 +11,7 @@ mod error;
 mod explanation;
 mod files;
 mod headline;
+mod markdown;
 mod report;
 mod run;
 #[cfg(test)]
@@ -25,6 +26,7 @@ pub use catalogue::{list_json, list_text, requirements_markdown};
 pub use compare::{Comparison, compare};
 pub use error::Error;
 pub use files::ReportDir;
+pub use markdown::markdown_summary;
 pub use report::Report;
 pub use requirements::{Area, Level, Requirement, requirement, requirements};
 pub use run::RunInfo;

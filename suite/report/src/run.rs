@@ -1,6 +1,6 @@
 //! The `run` of `report.json`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +12,15 @@ pub struct RunInfo {
     pub suite_version: String,
     pub implementation: String,
     pub implementation_version: Option<String>,
+    /// The name and version of what the workers ran, if that is something else.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worker_implementation: Option<String>,
+    /// The name and version of what all clusters ran until the upgrade.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub upgraded_from: Option<String>,
+    /// The digest of each manifest and image that was fetched, by its URL or name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub digests: BTreeMap<String, String>,
     /// The features that it claims.
     #[serde(default)]
     pub features: Vec<String>,
@@ -40,7 +49,9 @@ impl RunInfo {
     }
 
     pub(crate) fn description(&self) -> String {
-        format!("{} on {}, Kubernetes {}", self.name_and_version(), self.provider, self.kubernetes_version)
+        let workers = self.worker_implementation.iter().map(|it| format!(" with workers of {it}"));
+let others: String = workers.chain(self.upgraded_from.iter().map(|it| format!(" after {it}"))).collect();
+format!("{}{others} on {}, Kubernetes {}", self.name_and_version(), self.provider, self.kubernetes_version)
     }
 
     /// The filters as they were typed, or none if every scenario was selected.

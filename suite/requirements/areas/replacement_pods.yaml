@@ -28,6 +28,7 @@ features:
     meaning: Queueing of plain Pods and pod groups.
     requires: [Queueing]
     api: { version: kueue.x-k8s.io/v1beta2, kind: Workload, plural: workloads }
+    framework: pod
 
 requirements:
   - id: RPL-01

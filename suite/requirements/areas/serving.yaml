@@ -26,10 +26,12 @@ features:
     meaning: Queueing of Deployments.
     requires: [Pods]
     api: { version: kueue.x-k8s.io/v1beta2, kind: Workload, plural: workloads }
+    framework: deployment
   - name: StatefulSets
     meaning: Queueing of StatefulSets, and the annotations of pod groups that this rests on.
     requires: [Pods]
     api: { version: kueue.x-k8s.io/v1beta2, kind: Workload, plural: workloads }
+    framework: statefulset
 
 requirements:
   - id: SRV-01

@@ -24,10 +24,12 @@ features:
   - name: Queueing
     meaning: Kueue's API, with Jobs.
     api: { version: kueue.x-k8s.io/v1beta2, kind: Workload, plural: workloads }
+    framework: batch/job
   - name: MpiJob
     meaning: Queueing of MPIJobs.
     requires: [Queueing]
     api: { version: kubeflow.org/v2beta1, kind: MPIJob, plural: mpijobs }
+    framework: kubeflow.org/mpijob
 
 profiles:
   - name: ManageJobsWithoutQueueName

@@ -67,8 +67,10 @@ pub struct FeatureEntry {
     /// The features that must be claimed with it.
     #[serde(default)]
     pub(crate) requires: Vec<String>,
-    /// A cluster that does not serve this lacks the feature.
-    pub api: Api,
+    /// An existing cluster has the feature only if it serves this, and so never one without.
+    pub api: Option<Api>,
+    /// And only if its configuration lists this under `integrations.frameworks`.
+    pub framework: Option<String>,
 }
 
 #[derive(Debug, Deserialize)]

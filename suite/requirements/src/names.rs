@@ -139,6 +139,7 @@ impl Feature {
     pub const PODS: Self = Self("Pods");
     pub const MULTIKUEUE: Self = Self("MultiKueue");
     pub const MULTIKUEUE_PODS: Self = Self("MultiKueuePods");
+    pub const UPGRADE: Self = Self("Upgrade");
 
     pub fn all() -> impl Iterator<Item = Self> {
         Area::all().flat_map(Area::features)

@@ -9,9 +9,9 @@ use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 use zip::write::SimpleFileOptions;
 
-use super::cache::Cache;
+use super::cache::{Cache, Entry};
 use super::catalogue::{Format, Package};
-use super::source::Source;
+use super::conda::Source;
 use crate::error::Result;
 
 const STEM: &str = "tool-1.0-h0_0";
@@ -26,7 +26,7 @@ impl Machine {
     fn with_mirror(format: Format) -> Self {
         let archive = archive(format);
         let sha256 = hex::encode(Sha256::digest(&archive));
-        let package = Package { stem: STEM.into(), format, sha256, programs: vec!["tool".into()] };
+        let package = Package { entry: Entry { name: STEM.into(), programs: vec!["tool".into()] }, format, sha256 };
         let machine = Self { folder: tempfile::tempdir().unwrap(), package };
         fs::create_dir_all(machine.mirrored().parent().unwrap()).unwrap();
         fs::write(machine.mirrored(), archive).unwrap();
@@ -47,7 +47,7 @@ impl Machine {
 
     async fn fetch(&self) -> Result<PathBuf> {
         let source = Source::new(Some(self.folder.path().join("my mirror").display().to_string()))?;
-        Ok(Cache::at(self.folder.path()).fill(&self.package, &source).await?.join("tool"))
+        Ok(source.fetch(&self.package, &Cache::at(self.folder.path())).await?.join("tool"))
     }
 }
 
@@ -105,7 +105,7 @@ async fn a_package_is_fetched_only_once(#[case] format: Format) {
 async fn a_damaged_cache_heals(#[case] damage: fn(&Path)) {
     let machine = Machine::with_mirror(Format::Conda);
     damage(&machine.fetch().await.unwrap());
-    assert_eq!(Cache::at(machine.folder.path()).intact(&machine.package).await, None);
+    assert_eq!(Cache::at(machine.folder.path()).intact(&machine.package.entry).await, None);
 
     let program = machine.fetch().await.unwrap();
 

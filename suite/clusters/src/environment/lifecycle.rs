@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::per_cluster::PerCluster;
 use crate::run_dir::{Lock, RunDir, TEMPORARY_PREFIX};
 use crate::supervisor::{AllTools, Record, Remote, Spawned, remove_leftovers};
-use crate::{Provider, Setup, implementation, kind, local};
+use crate::{ClusterName, Provider, Setup, implementation, kind, local};
 
 /// A temporary folder this young and still without a record may belong to a run that is just starting.
 const STARTING: Duration = Duration::from_mins(1);
@@ -26,7 +26,7 @@ pub(super) async fn start(setup: &Setup) -> Result<Started> {
     let provider = setup.provider.unwrap_or(Provider::Local);
     if provider == Provider::Existing {
         return Err(Error::new("the existing provider starts no clusters")
-            .with_help("use `run --provider existing --dir DIR`"));
+            .with_help("use `run --provider existing --kubeconfig FILE`"));
     }
     let id: String = std::iter::repeat_with(|| fastrand::digit(36)).take(8).collect();
     let dir = setup.dir.as_ref().map_or_else(|| RunDir::temporary(&id), RunDir::at);
@@ -34,12 +34,8 @@ pub(super) async fn start(setup: &Setup) -> Result<Started> {
         return Err(Error::new(format!("clusters are already up in {}", dir.path().display()))
             .with_help("use them with `run --dir`, or remove them with `down --dir`"));
     }
-    let spec = ClusterSpec {
-        kubernetes: setup.kubernetes_version.as_deref().map(str::parse).transpose()?.unwrap_or_default(),
-        implementation: implementation::load(setup, provider)?,
-    };
-    let specs = PerCluster::from_fn(|_| spec.clone());
-    let plan = Plan { id, dir: dir.clone(), specs, workload_image: setup.workload_image.clone() };
+    let specs = specs(setup, provider).await?;
+let plan = Plan { id, dir: dir.clone(), specs, workload_image: setup.workload_image.clone() };
     let tools = match provider {
         Provider::Kind => AllTools::Kind(kind::prepare(&plan).await?),
         _ => AllTools::Local(plan.specs.try_map(|_, spec| local::prepare(spec.kubernetes)).await?),
@@ -53,6 +49,27 @@ pub(super) async fn start(setup: &Setup) -> Result<Started> {
     let lock = dir.create()?;
     let (spawned, record) = Spawned::start(plan, tools).await?;
     Ok(Started { spawned, dir, record, lock })
+}
+
+async fn specs(setup: &Setup, provider: Provider) -> Result<PerCluster<ClusterSpec>> {
+    let kubernetes = setup.kubernetes_version.as_deref().map(str::parse).transpose()?.unwrap_or_default();
+    let others = [&setup.worker_implementation, &setup.upgrade_from].map(Option::as_deref);
+    // A mistake in the last of them must not wait for the downloads of the first.
+    for choice in others.into_iter().filter(Option::is_some) {
+        implementation::describe(setup, choice, provider)?;
+    }
+    let load = async |choice| implementation::load(setup, choice, provider).await;
+    let load_if_given = async |choice: Option<_>| match choice {
+        Some(_) => load(choice).await.map(Some),
+        None => Ok(None),
+    };
+    let of_manager = load(setup.implementation.as_deref()).await?;
+    let (of_workers, upgrade_from) = (load_if_given(others[0]).await?, load_if_given(others[1]).await?);
+    Ok(PerCluster::from_fn(|cluster| ClusterSpec {
+        kubernetes,
+        implementation: of_workers.as_ref().filter(|_| cluster != ClusterName::Manager).unwrap_or(&of_manager).clone(),
+        upgrade_from: upgrade_from.clone(),
+    }))
 }
 
 /// Starts clusters in `setup.dir`, and leaves them running.

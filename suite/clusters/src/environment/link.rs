@@ -1,9 +1,9 @@
 //! The path from the manager's controller to one worker.
 
-use std::path::Path;
+
 
 use crate::backend::LinkId;
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use crate::supervisor::{Remote, Request};
 use crate::{ClusterName, LinkState};
 
@@ -20,13 +20,11 @@ impl Link {
         Ok(Self { kubeconfig, control: Some((supervisor, id)) })
     }
 
-    pub(super) fn direct(kubeconfig: &Path) -> Result<Self> {
-        let text = std::fs::read_to_string(kubeconfig)
-            .context(|| format!("cannot read {}", kubeconfig.display()))?;
-        Ok(Self { kubeconfig: text, control: None })
-    }
+    pub(super) fn direct(kubeconfig: String) -> Self {
+Self { kubeconfig, control: None }
+}
 
-    /// What goes into a MultiKueue Secret.
+/// What goes into a MultiKueue Secret.
     pub fn kubeconfig(&self) -> &str {
         &self.kubeconfig
     }

@@ -5,29 +5,33 @@ mod lifecycle;
 mod link;
 mod open;
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
 use parking_lot::Mutex;
+use tokio::sync::OnceCell;
 
 pub use self::lifecycle::{clean_machine, down, up};
 pub use self::link::Link;
 use crate::backend::Stop;
 use crate::error::{Context, Error, Result};
-use crate::run_dir::{Lock, RunDir};
+use crate::run_dir::Lock;
 use crate::supervisor::{Remote, Request, Spawned};
+use crate::worker_access::{Lifetime, WorkerAccess};
 use crate::{ClusterName, Crash, Description, LogLine, Profile, Provider, Usage};
 
 /// A manager, usually two workers, and the implementation that runs on them.
 pub struct Environment {
     provider: Provider,
-    dir: RunDir,
+    /// `None` on `existing`.
+    supervisor: Option<Remote>,
     implementation: Description,
     kubernetes_version: String,
     workload_image: String,
     clusters: BTreeMap<ClusterName, Connection>,
+    findings: Vec<String>,
     /// Crashes before this belong to an earlier run.
     opened: SystemTime,
     /// A supervisor of an earlier release cannot.
@@ -42,6 +46,18 @@ struct Connection {
     config: kube::Config,
     client: kube::Client,
     has_real_nodes: bool,
+    /// How the manager's controller reaches an existing worker.
+    route: Option<Route>,
+    /// The names of the kinds whose own operator runs there.
+    operated: BTreeSet<String>,
+    assigns_user_ids: bool,
+}
+
+enum Route {
+    /// The user's own file.
+    Kubeconfig(PathBuf),
+    /// An account that the run makes when it first needs one.
+    OwnAccount(OnceCell<WorkerAccess>),
 }
 
 impl Environment {
@@ -50,11 +66,11 @@ impl Environment {
         self.is_closed.store(true, Ordering::Relaxed);
         let spawned = self.spawned.lock().take();
         let _lock = self.lock.lock().take();
-        if spawned.is_some() {
+        if let Some(Remote(dir)) = self.supervisor.as_ref().filter(|_| spawned.is_some()) {
             tokio::task::spawn_blocking(|| drop(spawned))
                 .await
                 .context(|| "cannot wait for the supervisor")?;
-            crate::supervisor::remove_leftovers(&self.dir).await?;
+            crate::supervisor::remove_leftovers(dir).await?;
         }
         Ok(())
     }
@@ -63,12 +79,12 @@ impl Environment {
         self.provider
     }
 
-    /// The folder of the kubeconfigs.
-    pub fn dir(&self) -> &Path {
-        self.dir.path()
+    /// What the user should know about existing clusters, each in a sentence or two.
+    pub fn findings(&self) -> &[String] {
+        &self.findings
     }
 
-    /// Whether the clusters go at [`Self::close`].
+/// Whether the clusters go at [`Self::close`].
     pub fn is_throwaway(&self) -> bool {
         self.is_throwaway
     }
@@ -103,34 +119,61 @@ impl Environment {
         &self.workload_image
     }
 
-    /// Whether the manager's controller can be given a way to both workers.
-    pub fn can_reach_workers(&self) -> bool {
-        let is_reachable =
-            |worker| self.clusters.contains_key(worker) && self.dir.internal_kubeconfig(*worker).exists();
-        ClusterName::WORKERS.iter().all(is_reachable)
+    /// Whether the kind with this name has an operator of its own there.
+    pub fn has_operator(&self, cluster: ClusterName, kind: &str) -> bool {
+        self.clusters.get(&cluster).is_some_and(|connection| connection.operated.contains(kind))
     }
 
-    /// Whether links can be cut, controllers stopped and profiles changed.
+    /// Whether a cluster picks the user of each Pod and refuses any other, as OpenShift does.
+    pub fn assigns_user_ids(&self) -> bool {
+        self.clusters.values().any(|connection| connection.assigns_user_ids)
+    }
+
+    /// The workers to which the manager's controller can be given a way.
+    pub fn reachable_workers(&self) -> Vec<ClusterName> {
+        let has_route = |worker: &ClusterName| self.clusters.get(worker).is_some_and(|it| it.route.is_some());
+        ClusterName::WORKERS.into_iter().filter(|it| self.supervisor.is_some() || has_route(it)).collect()
+    }
+
+    /// Whether the run makes an account on this worker, and the manager uses the address that the user does.
+    pub fn makes_account_on(&self, worker: ClusterName) -> bool {
+        self.clusters.get(&worker).is_some_and(|it| matches!(it.route, Some(Route::OwnAccount(_))))
+    }
+
+/// Whether links can be cut, controllers stopped and profiles changed.
     pub fn can_inject_faults(&self) -> bool {
         self.provider != Provider::Existing
     }
 
     fn supervisor(&self) -> Result<Remote> {
-        if !self.can_inject_faults() {
-            return Err(Error::new("the suite does not stop, disturb or reconfigure what it did not start"));
-        }
-        Ok(Remote(self.dir.clone()))
-    }
+        let refusal = || Error::new("the suite does not stop, disturb or reconfigure what it did not start");
+self.supervisor.clone().ok_or_else(refusal)
+}
 
-    /// A new path from the manager's controller to a worker. On `existing` it is the internal kubeconfig.
-    pub async fn link(&self, worker: ClusterName) -> Result<Link> {
-        match self.supervisor() {
-            Ok(supervisor) => Link::open(supervisor, worker).await,
-            Err(_) => Link::direct(&self.dir.internal_kubeconfig(worker)),
-        }
+/// A new path from the manager's controller to a worker, for the run with this id.
+pub async fn link(&self, worker: ClusterName, run_id: &str) -> Result<Link> {
+    if let Ok(supervisor) = self.supervisor() {
+        return Link::open(supervisor, worker).await;
     }
+    match self.clusters.get(&worker).and_then(|it| Some((&it.config, it.route.as_ref()?))) {
+        Some((_, Route::Kubeconfig(path))) => {
+            std::fs::read_to_string(path).context(|| format!("cannot read {}", path.display())).map(Link::direct)
+        }
+        Some((admin, Route::OwnAccount(access))) => {
+            let grant = || WorkerAccess::grant(worker, admin, &self.implementation.kinds, Lifetime::OfRun(run_id));
+            let server = admin.cluster_url.to_string();
+            access.get_or_try_init(grant).await?.kubeconfig(server.trim_end_matches('/')).map(Link::direct)
+        }
+        None => Err(Error::new(format!("the manager has no way to {worker}"))),
+    }
+}
 
-    /// Ends a cluster's queueing controller with SIGTERM.
+/// Replaces the controllers and manifests of `--upgrade-from` on every cluster, and returns when the new webhooks answer.
+pub async fn upgrade(&self) -> Result<()> {
+    self.supervisor()?.ask(Request::Upgrade).await
+}
+
+/// Ends a cluster's queueing controller with SIGTERM.
     pub async fn stop_controller(&self, cluster: ClusterName) -> Result<()> {
         self.supervisor()?.ask(Request::StopController(cluster, Stop::Gracefully)).await
     }

@@ -1,6 +1,6 @@
 //! The three ways to an [`Environment`]: start clusters, attach to those of `up`, or use the user's own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::AtomicBool;
 use std::time::SystemTime;
 
@@ -13,14 +13,15 @@ use crate::error::{Error, Result};
 use crate::install::api_error;
 use crate::run_dir::RunDir;
 use crate::supervisor::{Record, Remote, Request, Tools};
-use crate::{ClusterName, Description, Provider, Setup, client, implementation, job_kinds};
+use crate::{ClusterName, Description, Feature, Provider, Setup, client, implementation, job_kinds};
 
 const DEFAULT_WORKLOAD_IMAGE: &str = "busybox:1.37";
 
 impl Environment {
     /// Returns when the implementation's webhooks answer. Dropping the future removes what it has started.
     pub async fn open(setup: &Setup) -> Result<Self> {
-        let dir = setup.dir.as_ref().map(RunDir::at);
+        check_options(setup)?;
+let dir = setup.dir.as_ref().map(RunDir::at);
         let record = dir.as_ref().map(Record::read).transpose()?.flatten();
         match (dir, record) {
             (dir, record) if setup.provider == Some(Provider::Existing) => {
@@ -59,10 +60,12 @@ impl Environment {
             return Err(Error::new(format!("the clusters in {} no longer run", dir.path().display()))
                 .with_help("start them again with `batch-conformance up`"));
         }
-        let implementation = check_agreement(setup, &dir, record)?;
+        let mut implementation = check_agreement(setup, &dir, record)?;
         Remote(dir.clone()).ask::<()>(Request::Reset).await?;
         let environment = Self::supervised(setup, dir, record).await?;
-        Ok(Self { implementation, lock: Mutex::new(Some(lock)), ..environment })
+        // Clusters that were kept after an upgrade cannot have another.
+implementation.features.remove(&Feature::UPGRADE);
+Ok(Self { implementation, lock: Mutex::new(Some(lock)), ..environment })
     }
 
     async fn supervised(setup: &Setup, dir: RunDir, record: &Record) -> Result<Self> {
@@ -72,15 +75,14 @@ impl Environment {
             let has_real_nodes = record.provider() == Provider::Kind;
             clusters.insert(
                 cluster,
-                Connection { client: client::connect(config.clone())?, config, has_real_nodes },
+                Connection { client: client::connect(config.clone())?, config, has_real_nodes, route: None, operated: BTreeSet::new(), assigns_user_ids: false },
             );
         }
         let version = clusters[&ClusterName::Manager].client.apiserver_version().await;
         let version = version.map_err(|error| api_error("cannot ask the manager for its version", &error))?;
         let kubernetes_version = version.git_version.trim_start_matches('v').to_owned();
         Ok(Self {
-            provider: record.provider(),
-            dir,
+            provider: record.provider(), supervisor: Some(Remote(dir)), findings: Vec::new(),
             implementation: record.implementation.clone(),
             kubernetes_version,
             workload_image: workload_image(setup, Some(record)),
@@ -95,25 +97,29 @@ impl Environment {
     }
 
     async fn on_existing(setup: &Setup, dir: Option<RunDir>, record: Option<Record>) -> Result<Self> {
-        let dir = dir
-            .ok_or_else(|| Error::new("--provider existing needs --dir").with_help(existing::FOLDER_HELP))?;
-        let claimed = match &record {
-            Some(record) if setup.implementation.is_none() => {
-                let kinds =
-                    job_kinds::merge(&record.implementation.kinds, &job_kinds::read(&setup.kind_files)?);
-                Description { kinds, ..record.implementation.clone() }
-            }
-            _ => implementation::load(setup, Provider::Existing)?.description,
-        };
-        // A folder that is the user's own is never written to.
-        let lock = record.as_ref().map(|_| dir.lock()).transpose()?;
-        let found = existing::discover(&dir, claimed).await?;
-        if let Some(wanted) = &setup.kubernetes_version {
+        let addresses = match (&setup.contexts, &dir) {
+    (Some(contexts), _) => existing::in_contexts(contexts).await?,
+    (None, Some(dir)) => existing::in_folder(dir).await?,
+    (None, None) => {
+        return Err(Error::new("--provider existing needs --kubeconfig or --dir").with_help(existing::HELP));
+    }
+};
+let stated = match (setup.implementation.as_deref(), &record) {
+    (Some(choice), _) => Some(implementation::describe(setup, Some(choice), Provider::Existing)?),
+    (None, Some(record)) => {
+        let kinds = job_kinds::merge(&record.implementation.kinds, &job_kinds::read(&setup.kind_files)?);
+        Some(Description { kinds, ..record.implementation.clone() })
+    }
+    (None, None) => None,
+};
+// A folder that is the user's own is never written to.
+let lock = dir.filter(|_| record.is_some()).map(|dir| dir.lock()).transpose()?;
+let found = existing::discover(setup, addresses, stated).await?;
+if let Some(wanted) = &setup.kubernetes_version {
             existing::check_version(wanted, &found.kubernetes_version)?;
         }
         Ok(Self {
-            provider: Provider::Existing,
-            dir,
+            provider: Provider::Existing, supervisor: None, findings: found.findings,
             implementation: found.implementation,
             kubernetes_version: found.kubernetes_version,
             workload_image: workload_image(setup, record.as_ref()),
@@ -126,6 +132,25 @@ impl Environment {
             lock: Mutex::new(lock),
         })
     }
+}
+
+/// Refuses options that would otherwise have no effect.
+fn check_options(setup: &Setup) -> Result<()> {
+    let is_existing = setup.provider == Some(Provider::Existing);
+    let problem = if setup.contexts.is_some() && !is_existing {
+        "--kubeconfig needs --provider existing"
+    } else if setup.contexts.is_some() && setup.dir.is_some() {
+        "--kubeconfig and --dir both name the clusters; give one of them"
+    } else if setup.worker_implementation.is_some() && is_existing {
+        "existing workers run what they run; leave out --worker-implementation"
+    } else if setup.upgrade_from.is_some() && setup.provider.is_some_and(|it| it != Provider::Local) {
+        "--upgrade-from needs the local provider"
+    } else if setup.upgrade_from.is_some() && setup.dir.is_some() {
+        "--upgrade-from starts clusters of its own; leave out --dir"
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(problem))
 }
 
 fn workload_image(setup: &Setup, record: Option<&Record>) -> String {
@@ -160,17 +185,20 @@ fn check_agreement(setup: &Setup, dir: &RunDir, record: &Record) -> Result<Descr
         return Err(Error::new(format!("the clusters in {dir} were not started with {path} as it is now"))
             .with_help("start afresh with `batch-conformance down`, and `up` with this --kind-file"));
     }
-    if setup.implementation.is_none() {
-        return Ok(running);
-    }
-    let named = implementation::load(setup, Provider::Existing)?.description;
-    let title = |it: &Description| {
-        format!("{} {}", it.name, it.version.as_deref().unwrap_or_default()).trim().to_owned()
-    };
-    if title(&named) != title(&running) {
-        return differs("implementation", &title(&running), &title(&named));
-    }
-    running.kinds.retain(|kind| {
+    let describe = |choice| implementation::describe(setup, Some(choice), Provider::Existing);
+if let Some(named) = setup.worker_implementation.as_deref().map(describe).transpose()?
+    && named.title() != running.on(ClusterName::Worker1).title()
+{
+    return differs("workers' implementation", &running.on(ClusterName::Worker1).title(), &named.title());
+}
+let Some(mut named) = setup.implementation.as_deref().map(describe).transpose()? else { return Ok(running) };
+if named.title() != running.title() {
+    return differs("implementation", &running.title(), &named.title());
+}
+if let Some(workers) = &running.workers {
+    named = named.with_workers(workers);
+}
+running.kinds.retain(|kind| {
         let is_the_users = !kind_file::shipped().contains(kind);
         is_the_users || named.kinds.iter().any(|it| it.name == kind.name)
     });

@@ -10,6 +10,7 @@ use yaml::KeyPath;
 use super::file::{self, File};
 use super::launch::{Launch, Placeholder, kind_lists};
 use super::source::Source;
+use super::remote::{Fetched, InImage};
 use super::{Controller, Program, ServiceAccount, kind_objects};
 use crate::error::{Error, Help, Result};
 use crate::install::Object;
@@ -19,6 +20,9 @@ pub(super) struct ControllerResolver<'a> {
     pub source: &'a Source,
     pub file: &'a File,
     pub provider: Provider,
+    pub fetched: &'a Fetched,
+    /// Whether its CRDs keep the versions under `omitVersions`.
+    pub keeps_versions: bool,
     /// The kinds that are claimed, and those of them that are the user's.
     pub kinds: &'a [KindFile],
     pub given: &'a [KindFile],
@@ -63,15 +67,27 @@ impl ControllerResolver<'_> {
         })
     }
 
-    fn program(&self) -> Result<Program> {
+    /// The image to take its program out of, if it has no binary and the provider cannot run the image itself.
+    pub(super) fn image_to_pull(&self) -> Result<Option<InImage>> {
+        let file::Controller { binary, image, .. } = self.written;
+        if !binary.is_empty() || self.provider == Provider::Kind && !image.is_empty() {
+            return Ok(None);
+        }
+        Ok(InImage::find(image, &self.manifests()?))
+    }
+
+fn program(&self) -> Result<Program> {
         let (field, controller) = (&self.field, self.written);
         if self.provider == Provider::Kind && !controller.image.is_empty() {
             return Ok(Program::Image(controller.image.clone()));
         }
-        let (field, written) = (field.key("binary"), &controller.binary);
+        if let Some(path) = self.fetched.programs.get(&controller.name) {
+    return Ok(Program::Binary(path.clone()));
+}
+let (field, written) = (field.key("binary"), &controller.binary);
         self.source
             .require(!written.is_empty(), &field, "missing")
-            .help(|| "`local` runs a binary; `kind` a binary or an `image`")?;
+            .help(|| "name a `binary` or an `image`, or give manifests whose Deployment names an image")?;
         let (found, problem) = if written.contains('/') {
             let path = self.source.path(written);
             let problem = if path.exists() { "is not an executable file" } else { "does not exist" };
@@ -86,23 +102,32 @@ impl ControllerResolver<'_> {
         })
     }
 
-    fn objects(&self) -> Result<Vec<Object>> {
+    fn manifests(&self) -> Result<Vec<Object>> {
         let (field, controller) = (&self.field, self.written);
         let mut objects = Vec::new();
         for (index, written) in controller.manifests.iter().enumerate() {
-            let read = self.source.manifest(written).and_then(|file| Object::all_in(&file));
+            let read = match self.fetched.manifests.get(written) {
+    Some(file) => Object::all_in(file),
+    None => self.source.manifest(written).and_then(|file| Object::all_in(&file)),
+};
             let position = || self.source.position(&field.key("manifests").index(index));
             let name_it =
                 |error: Error| error.with_help(format!("{} names this file as a manifest", position()));
             objects.extend(read.map_err(name_it)?);
         }
-        self.extend_to_kinds(&mut objects)?;
+        Ok(objects)
+    }
+
+    fn objects(&self) -> Result<Vec<Object>> {
+        let (field, controller) = (&self.field, self.written);
+        let mut objects = self.manifests()?;
+self.extend_to_kinds(&mut objects)?;
         let omits = |pattern: &str, object: &Object| match pattern.split_once('/') {
             Some((kind, name)) => kind == object.kind() && name == object.name(),
             None => pattern == object.kind(),
         };
         for (index, pattern) in controller.omit.iter().enumerate() {
-            let matches = objects.iter().any(|object| omits(pattern, object));
+            let matches = self.source.is_release || objects.iter().any(|object| omits(pattern, object));
             self.source
                 .require(
                     matches,
@@ -112,11 +137,11 @@ impl ControllerResolver<'_> {
                 .help(|| "write a kind, or KIND/NAME")?;
         }
         objects.retain(|object| !controller.omit.iter().any(|pattern| omits(pattern, object)));
-        for (index, api_version) in controller.omit_versions.iter().enumerate() {
+        for (index, api_version) in controller.omit_versions.iter().enumerate().filter(|_| !self.keeps_versions) {
             let dropped = objects.iter_mut().filter_map(|object| object.drop_version(api_version)).count();
             let problem =
                 format!("no CRD in the manifests serves {api_version} beside the version that it stores");
-            self.source.require(dropped > 0, &field.key("omitVersions").index(index), &problem)?;
+            self.source.require(dropped > 0 || self.source.is_release, &field.key("omitVersions").index(index), &problem)?;
         }
         Ok(objects)
     }

@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 static MANIFESTS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../manifests");
 
 pub(super) const DEFAULT_IMPLEMENTATION: &str = "implementations/batch-controllers.yaml";
+pub(super) const UPSTREAM: &str = "implementations/upstream.yaml";
 
 pub(super) fn read(path: &Path, limit: usize) -> Result<yaml::File> {
     let mut normal = PathBuf::new();

@@ -33,7 +33,7 @@ pub(super) struct File {
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase", default, expecting = "a mapping")]
-pub(super) struct Settings {
+pub(crate) struct Settings {
     pub namespace: String,
     pub origin: String,
     #[serde(with = "humantime_serde")]

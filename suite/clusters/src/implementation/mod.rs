@@ -6,6 +6,8 @@ mod embedded;
 mod file;
 mod kind_objects;
 mod launch;
+mod release;
+mod remote;
 mod resolve;
 mod source;
 mod variables;
@@ -15,8 +17,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::file::Settings as WrittenSettings;
 pub(crate) use self::launch::{Launch, Placeholder};
-pub(crate) use self::resolve::load;
+pub(crate) use self::release::NAME as KUEUE;
+pub(crate) use self::resolve::{describe, load};
 use crate::install::Object;
 use crate::{Description, Profile};
 

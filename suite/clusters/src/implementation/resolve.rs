@@ -8,63 +8,121 @@ use yaml::KeyPath;
 use super::controller::{ControllerResolver, is_dns_label};
 use super::file::{self, File};
 use super::source::Source;
+use super::remote::{Fetched, InImage, is_url};
 use super::variables::Lookup;
 use super::{Implementation, claims, kind_objects};
 use crate::error::{Help, Result};
-use crate::{Description, Profile, Provider, Settings, Setup, job_kinds};
+use crate::{Description, Feature, Profile, Provider, Settings, Setup, job_kinds};
 
 /// The variable by which our own implementation file finds its binary.
 const CONTROLLERS_VARIABLE: &str = "BATCH_CONTROLLERS_BIN";
 
-pub(crate) fn load(setup: &Setup, provider: Provider) -> Result<Implementation> {
-    let lookup = |name: &str| match &setup.controllers_binary {
+/// What a command line says an implementation is: a file, `kueue@VERSION`, or nothing for the built-in one.
+pub(crate) type Choice<'a> = Option<&'a Path>;
+
+/// Checks the file, and then fetches what it names on the network.
+pub(crate) async fn load(setup: &Setup, choice: Choice<'_>, provider: Provider) -> Result<Implementation> {
+    let (given, lookup) = (job_kinds::read(&setup.kind_files)?, variables_of(setup));
+    let mut resolver = Resolver::open(choice, &given, provider, &lookup)?;
+    // An upgrade is about the CRDs as they are shipped.
+    resolver.keeps_versions = setup.upgrade_from.is_some();
+    resolver.fetch().await?;
+    resolver.resolve()
+}
+
+/// Checks as much of the file as it can without the network.
+pub(crate) fn describe(setup: &Setup, choice: Choice<'_>, provider: Provider) -> Result<Description> {
+    let (given, lookup) = (job_kinds::read(&setup.kind_files)?, variables_of(setup));
+    let resolver = Resolver::open(choice, &given, provider, &lookup)?;
+    if provider != Provider::Existing && resolver.needs_the_network()? {
+        return resolver.description();
+    }
+    Ok(resolver.resolve()?.description)
+}
+
+fn variables_of(setup: &Setup) -> impl Fn(&str) -> Option<String> {
+    |name| match &setup.controllers_binary {
         Some(path) if name == CONTROLLERS_VARIABLE => Some(path.display().to_string()),
         _ => std::env::var(name).ok(),
-    };
-    load_with(setup.implementation.as_deref(), &job_kinds::read(&setup.kind_files)?, provider, &lookup)
+    }
 }
 
-pub(super) fn load_with(
-    path: Option<&Path>,
-    given: &[KindFile],
-    provider: Provider,
-    lookup: Lookup<'_>,
-) -> Result<Implementation> {
-    let (source, file) = Source::open(path, provider, lookup)?;
-    let kinds = claims::kinds(&source, &file, given)?;
-    let resolver = Resolver { source, file, provider, kinds, given };
-    resolver.check_consistency()?;
-    let description = resolver.description()?;
-    if provider == Provider::Existing {
-        return Ok(Implementation { description, controllers: Vec::new() });
-    }
-    resolver.check_required_files()?;
-    let controllers =
-        resolver.controllers().map(|(field, controller)| resolver.of(field, controller).resolve());
-    let mut controllers = controllers.collect::<Result<Vec<_>>>()?;
-    let installed: Vec<_> = controllers.iter().flat_map(|controller| &controller.objects).collect();
-    let crds = kind_objects::crds(&resolver.kinds, &resolver.file.minimal_crds, &installed);
-    if let Some(queueing) = controllers.iter_mut().find(|controller| controller.queueing) {
-        queueing.objects.extend(crds);
-    }
-    Ok(Implementation { description, controllers })
-}
-
-struct Resolver<'a> {
+pub(super) struct Resolver<'a> {
     source: Source,
     file: File,
     provider: Provider,
     kinds: Vec<KindFile>,
     given: &'a [KindFile],
+    fetched: Fetched,
+    keeps_versions: bool,
 }
 
-impl Resolver<'_> {
-    fn of<'a>(&'a self, field: KeyPath, written: &'a file::Controller) -> ControllerResolver<'a> {
-        let Self { source, file, provider, kinds, given } = self;
-        ControllerResolver { source, file, provider: *provider, kinds, given, field, written }
+impl<'a> Resolver<'a> {
+    pub(super) fn open(
+        choice: Choice<'_>,
+        given: &'a [KindFile],
+        provider: Provider,
+        lookup: Lookup<'_>,
+    ) -> Result<Self> {
+        let (source, file) = Source::open(choice, provider, lookup)?;
+        let kinds = claims::kinds(&source, &file, given)?;
+        let resolver =
+            Self { source, file, provider, kinds, given, fetched: Fetched::default(), keeps_versions: false };
+        resolver.check_consistency()?;
+        Ok(resolver)
     }
 
-    fn controllers(&self) -> impl Iterator<Item = (KeyPath, &file::Controller)> {
+    pub(super) fn resolve(&self) -> Result<Implementation> {
+        let description = self.description()?;
+        if self.provider == Provider::Existing {
+            return Ok(Implementation { description, controllers: Vec::new() });
+        }
+        self.check_required_files()?;
+        let controllers = self.controllers().map(|(field, controller)| self.of(field, controller).resolve());
+        let mut controllers = controllers.collect::<Result<Vec<_>>>()?;
+        let installed: Vec<_> = controllers.iter().flat_map(|controller| &controller.objects).collect();
+        let crds = kind_objects::crds(&self.kinds, &self.file.minimal_crds, &installed);
+        if let Some(queueing) = controllers.iter_mut().find(|controller| controller.queueing) {
+            queueing.objects.extend(crds);
+        }
+        Ok(Implementation { description, controllers })
+    }
+
+    fn urls(&self) -> Vec<String> {
+        let manifests = self.file.controllers.iter().flat_map(|controller| &controller.manifests);
+        manifests.filter(|written| is_url(written)).cloned().collect()
+    }
+
+    /// It reads the manifests, so those come first.
+    fn images(&self) -> Result<Vec<(String, InImage)>> {
+        let mut images = Vec::new();
+        for (field, controller) in self.controllers() {
+            images.extend(self.of(field, controller).image_to_pull()?.map(|it| (controller.name.clone(), it)));
+        }
+        Ok(images)
+    }
+
+    fn needs_the_network(&self) -> Result<bool> {
+        Ok(!self.urls().is_empty() || !self.images()?.is_empty())
+    }
+
+    async fn fetch(&mut self) -> Result<()> {
+        for url in self.urls() {
+            self.fetched.add_manifest(&url).await?;
+        }
+        for (controller, place) in self.images()? {
+            self.fetched.add_program(&controller, place).await?;
+        }
+        Ok(())
+    }
+
+    fn of<'b>(&'b self, field: KeyPath, written: &'b file::Controller) -> ControllerResolver<'b> {
+        let Self { source, file, provider, kinds, given, fetched, keeps_versions } = self;
+        let (provider, keeps_versions) = (*provider, *keeps_versions);
+        ControllerResolver { source, file, provider, fetched, keeps_versions, kinds, given, field, written }
+    }
+
+fn controllers(&self) -> impl Iterator<Item = (KeyPath, &file::Controller)> {
         let field = |index| KeyPath::named("controllers").index(index);
         self.file.controllers.iter().enumerate().map(move |(index, controller)| (field(index), controller))
     }
@@ -76,7 +134,12 @@ impl Resolver<'_> {
             &KeyPath::named("features"),
             "claim at least one feature",
         )?;
-        for feature in features {
+        self.source.require(
+    !features.contains(&Feature::UPGRADE),
+    &KeyPath::named("features"),
+    "Upgrade is claimed by --upgrade-from, and not by a file",
+)?;
+for feature in features {
             if let Some(missing) = feature.requires().find(|needed| !features.contains(needed)) {
                 return Err(self
                     .source
@@ -153,8 +216,9 @@ impl Resolver<'_> {
                 gc_interval: file.settings.gc_interval,
                 worker_lost_timeout: file.settings.worker_lost_timeout,
                 controller_user,
-            },
-            known_failures: file.known_failures.clone(),
+ manages_unqueued_jobs: false,
+}, known_failures: file.known_failures.clone(),
+artifacts: self.fetched.artifacts.clone(), workers: None, upgraded_from: None,
         })
     }
 }

@@ -40,9 +40,21 @@ async fn apply_together(client: &Client, objects: &[&Object]) -> Result<()> {
     stream::iter(requests).buffer_unordered(CONCURRENT_REQUESTS).try_collect().await
 }
 
-async fn apply_one(client: &Client, object: &Object, resources: &[APIResource]) -> Result<()> {
+/// Deletes objects that an upgrade leaves behind.
+pub(crate) async fn remove(client: &Client, objects: &[&Object]) -> Result<()> {
+    for object in objects {
+        let url = format!("{}/{}", collection(object, &served(client, object.api_version()).await?)?, object.name());
+        match send(client, Method::DELETE, &url, JSON, &json!({})).await {
+            Err(kube::Error::Api(status)) if status.code == 404 => {}
+            outcome => drop(outcome.map_err(|error| api_error(format!("cannot remove {object}"), &error))?),
+        }
+    }
+    Ok(())
+}
+
+fn collection(object: &Object, resources: &[APIResource]) -> Result<String> {
     let api_version = object.api_version();
-    let Some(resource) = resources.iter().find(|resource| resource.kind == object.kind()) else {
+let Some(resource) = resources.iter().find(|resource| resource.kind == object.kind()) else {
         return Err(Error::new(format!(
             "cannot install {object}: the cluster has no such kind in {api_version}"
         ))
@@ -53,18 +65,29 @@ async fn apply_one(client: &Client, object: &Object, resources: &[APIResource]) 
     let root = if api_version.contains('/') { "apis" } else { "api" };
     let namespace = object.namespace().unwrap_or("default");
     let scope = if resource.namespaced { format!("namespaces/{namespace}/") } else { String::new() };
-    let collection = format!("/{root}/{api_version}/{scope}{}", resource.name);
+    Ok(format!("/{root}/{api_version}/{scope}{}", resource.name))
+}
 
+async fn apply_one(client: &Client, object: &Object, resources: &[APIResource]) -> Result<()> {
+    let collection = collection(object, resources)?;
     // Creating costs the API server far less than applying, above all for large CRDs.
-    let outcome =
-        match send(client, Method::POST, &format!("{collection}?{FIELD_MANAGER}"), JSON, &object.0).await {
-            Err(kube::Error::Api(status)) if status.code == 409 => {
-                let url = format!("{collection}/{}?{FIELD_MANAGER}&force=true", object.name());
-                send(client, Method::PATCH, &url, "application/apply-patch+yaml", &object.0).await
-            }
-            outcome => outcome,
-        };
-    outcome.map_err(|error| api_error(format!("cannot install {object}"), &error))
+    let outcome = match send(client, Method::POST, &format!("{collection}?{FIELD_MANAGER}"), JSON, &object.0).await {
+        Err(kube::Error::Api(status)) if status.code == 409 => {
+            update(client, object, &format!("{collection}/{}?{FIELD_MANAGER}", object.name())).await
+        }
+        outcome => outcome,
+    };
+    outcome.map(drop).map_err(|error| api_error(format!("cannot install {object}"), &error))
+}
+
+/// An apply would keep the parts of a CRD or a list of webhooks that the new manifest has dropped.
+async fn update(client: &Client, object: &Object, url: &str) -> kube::Result<String> {
+    let part = if object.is_crd() { "spec" } else { "webhooks" };
+    if object.is_crd() || object.is_webhook_configuration() {
+        let replace = json!([{"op": "add", "path": format!("/{part}"), "value": object.0[part]}]);
+        return send(client, Method::PATCH, url, "application/json-patch+json", &replace).await;
+    }
+    send(client, Method::PATCH, &format!("{url}&force=true"), "application/apply-patch+yaml", &object.0).await
 }
 
 async fn establish(client: &Client, crd: &Object) -> Result<()> {
@@ -88,5 +111,5 @@ async fn establish(client: &Client, crd: &Object) -> Result<()> {
     let patch = json!({"status": {"conditions": [condition("NamesAccepted"), condition("Established")]}});
     let url = format!("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{}/status", crd.name());
     let patched = send(client, Method::PATCH, &url, "application/merge-patch+json", &patch).await;
-    patched.map_err(|error| api_error(format!("cannot update the status of {crd}"), &error))
+    patched.map(drop).map_err(|error| api_error(format!("cannot update the status of {crd}"), &error))
 }

@@ -4,7 +4,7 @@ mod apply;
 mod object;
 mod ready;
 
-pub(crate) use self::apply::apply;
+pub(crate) use self::apply::{apply, remove};
 pub(crate) use self::object::Object;
 pub(crate) use self::ready::{HEALTH_TIMEOUT, until, webhooks_answer};
 
@@ -15,19 +15,19 @@ use serde_json::Value;
 
 use crate::error::{Error, Result};
 
-const JSON: &str = "application/json";
+pub(crate) const JSON: &str = "application/json";
 
-/// Sends a body and ignores the reply's, which for a CRD can be a megabyte.
-async fn send(
+/// Sends a body and leaves the reply's unparsed, which for a CRD can be a megabyte.
+pub(crate) async fn send(
     client: &Client,
     method: Method,
     url: &str,
     content_type: &str,
     body: &Value,
-) -> kube::Result<()> {
+) -> kube::Result<String> {
     let request = http::Request::builder().method(method).uri(url).header(header::CONTENT_TYPE, content_type);
     let request = request.body(body.to_string().into_bytes()).map_err(kube::Error::HttpError)?;
-    client.request_text(request).await.map(drop)
+    client.request_text(request).await
 }
 
 /// Gives the API server's own message as the cause, without kube's dump of the whole status.

@@ -85,7 +85,12 @@ impl Object {
         self.0["metadata"]["namespace"].as_str()
     }
 
-    pub(crate) fn is_crd(&self) -> bool {
+    /// Whether both stand for one object in a cluster.
+    pub(crate) fn is_version_of(&self, other: &Self) -> bool {
+        (self.kind(), self.namespace(), self.name()) == (other.kind(), other.namespace(), other.name())
+    }
+
+pub(crate) fn is_crd(&self) -> bool {
         self.kind() == "CustomResourceDefinition"
     }
 

@@ -52,7 +52,7 @@ pub(crate) async fn webhooks_answer(client: &Client) -> Result<()> {
         let object = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec});
         let url = format!("/apis/{api_version}/{collection}?dryRun=All");
         match send(client, Method::POST, &url, JSON, &object).await {
-            Ok(()) => {}
+            Ok(_) => {}
             Err(kube::Error::Api(status)) if status.code < 500 => {}
             Err(error) => return Err(api_error(format!("a dry run of a {kind} failed"), &error)),
         }

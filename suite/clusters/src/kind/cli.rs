@@ -70,7 +70,4 @@ impl KindCli<'_> {
         std::fs::read_to_string(&kubeconfig).context(|| format!("kind wrote no kubeconfig for {name}"))
     }
 
-    pub(super) async fn load_image_archive(&self, name: ClusterName, archive: &Path) -> Result<()> {
-        self.command(&["load", "image-archive"], name)?.arg(archive).run().await
     }
-}

@@ -15,6 +15,7 @@ use crate::error::{Context, Help, Result};
 use crate::implementation::Implementation;
 use crate::install::{self, Object};
 use crate::run_dir::RunDir;
+use crate::worker_access::{Lifetime, WorkerAccess};
 use crate::{ClusterName, client};
 
 /// How long the kubelet may take to report an exit.
@@ -40,13 +41,19 @@ impl Cluster {
     pub(super) async fn create(name: ClusterName, kind: &KindCli<'_>, plan: &Plan) -> Result<Self> {
         let (dir, queueing) = (&plan.dir, plan.specs[name].implementation.queueing());
         let kubeconfig = kind.create_cluster(name).await?;
-        let node = Node::new(name, kind.tools.docker.clone(), kind.container(name), &kubeconfig).await?;
         RunDir::write(dir.kubeconfig(name), kubeconfig)?;
-        if name != ClusterName::Manager {
+let admin = client::load(dir.kubeconfig(name)).await?;
+let kinds = &plan.specs[ClusterName::Manager].implementation.description.kinds;
+let access = match name {
+    ClusterName::Manager => None,
+    worker => Some(WorkerAccess::grant(worker, &admin, kinds, Lifetime::OfTheCluster).await?),
+};
+let node = Node::new(name, kind.tools.docker.clone(), kind.container(name), access).await?;
+if name != ClusterName::Manager {
             node.offer_links().await?;
             RunDir::write(dir.internal_kubeconfig(name), node.internal_kubeconfig()?)?;
         }
-        let client = client::connect(client::load(dir.kubeconfig(name)).await?)?;
+        let client = client::connect(admin)?;
         Ok(Self { node, controllers: Vec::new(), queueing, client })
     }
 
@@ -56,7 +63,7 @@ impl Cluster {
         kind: &KindCli<'_>,
         images: &[Delivery<'_>],
     ) -> Result<()> {
-        let images = try_join_all(images.iter().map(|image| self.receive(image, kind)));
+        let images = try_join_all(images.iter().map(|image| self.receive(image)));
         tokio::try_join!(images, self.define_kinds(implementation))?;
 
         // One after the other: the webhooks of one controller may stand in the way of the next one's pod.
@@ -71,10 +78,10 @@ impl Cluster {
         self.until_webhooks_answer().await
     }
 
-    async fn receive(&self, image: &Delivery<'_>, kind: &KindCli<'_>) -> Result<()> {
+    async fn receive(&self, image: &Delivery<'_>) -> Result<()> {
         let cluster = self.node.cluster;
         match image {
-            Delivery::Load(archive) => kind.load_image_archive(cluster, archive).await,
+            Delivery::Load(archive) => self.node.import(archive).await,
             Delivery::Pull(name) => (self.node.pull(name).await)
                 .context(|| format!("{cluster} cannot pull {name}"))
                 .help(|| "check the name; an image that Docker already has is loaded from there"),

@@ -84,7 +84,8 @@ fn libraries(listing: &str) -> Result<Vec<PathBuf>, &str> {
             return Err(name);
         }
         if let Some((path, _address)) = found.rsplit_once(" (").filter(|_| found.starts_with('/')) {
-            paths.push(path.into());
+            // The loader must be where the binary names it, which on Arch is not where it is found.
+paths.push(if name.starts_with('/') && name != found { name } else { path }.into());
         }
     }
     Ok(paths)

@@ -11,6 +11,7 @@ mod creators;
 mod deployment;
 mod docker;
 mod images;
+mod inotify;
 mod node;
 mod node_image;
 mod pod;
@@ -34,7 +35,7 @@ use self::docker::Docker;
 use self::images::Image;
 use self::node_image::{Choice, NodeImage};
 use crate::backend::{Backend, ClusterSpec, LinkId, Plan, Progress, Stop};
-use crate::download::{KubernetesVersion, Tool, fetch};
+use crate::download::{KubernetesVersion, Tool, architecture, fetch};
 use crate::error::{Error, Result};
 use crate::implementation::Program;
 use crate::install::until;
@@ -77,7 +78,8 @@ impl Tools {
 
 /// Checks the machine and fetches what is needed. It starts nothing and writes nothing into `plan.dir`.
 pub(crate) async fn prepare(plan: &Plan) -> Result<PerCluster<Tools>> {
-    let docker = Docker::find().await?;
+    architecture()?;
+let docker = Docker::find().await?;
     clean().await?;
     plan.specs.try_map(|_, spec| tools_for(spec, plan.workload_image.as_deref(), docker.clone())).await
 }
@@ -104,10 +106,14 @@ async fn tools_for(spec: &ClusterSpec, workload_image: Option<&str>, docker: Doc
 }
 
 pub(crate) async fn doctor(kubernetes: KubernetesVersion) -> Vec<Check> {
-    vec![
-        Check::of("Docker", Docker::find().await.map(|docker| docker.version)),
-        Check::of("node image", Choice::for_this_machine(kubernetes).map(|choice| choice.describe())),
-    ]
+    let choice = Choice::for_this_machine(kubernetes);
+// The offline node runs no systemd, and needs few.
+let limits = (choice.as_ref().ok() != Some(&Choice::Offline)).then(|| Check::of("inotify", inotify::check()));
+let checks = [
+    Check::of("Docker", Docker::find().await.map(|docker| docker.version)),
+    Check::of("node image", choice.map(|choice| choice.describe())),
+];
+checks.into_iter().chain(limits).collect()
 }
 
 /// Removes the containers of runs whose supervisor is gone, and names them.

@@ -2,15 +2,18 @@
 
 use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
+use std::fs::File;
+use std::path::Path;
 use std::time::SystemTime;
 
-use kube::config::Kubeconfig;
+
 
 use super::command::Command;
 use super::config::{LINK_SCRIPT, WATCH_SCRIPT};
 use super::docker::Docker;
 use crate::backend::LinkId;
 use crate::error::{Context, Error, Result};
+use crate::worker_access::WorkerAccess;
 use crate::{ClusterName, Crash, LinkState};
 
 const API_SERVER_PORT: u32 = 6443;
@@ -32,7 +35,8 @@ pub(super) struct Node {
     docker: Docker,
     container: String,
     address: Ipv4Addr,
-    kubeconfig: Kubeconfig,
+    /// A worker has it.
+ access: Option<WorkerAccess>,
 }
 
 impl Node {
@@ -40,12 +44,9 @@ impl Node {
         cluster: ClusterName,
         docker: Docker,
         container: String,
-        kubeconfig: &str,
-    ) -> Result<Self> {
-        let kubeconfig =
-            Kubeconfig::from_yaml(kubeconfig).context(|| format!("cannot read {cluster}'s kubeconfig"))?;
-        let address = docker.address(&container).await?;
-        Ok(Self { cluster, docker, container, address, kubeconfig })
+        access: Option<WorkerAccess>) -> Result<Self> {
+let address = docker.address(&container).await?;
+        Ok(Self { cluster, docker, container, address, access })
     }
 
     fn script(&self, text: &str) -> Command {
@@ -83,7 +84,14 @@ impl Node {
         killed.context(|| format!("cannot restart {}'s controller manager", self.cluster))
     }
 
-    pub(super) async fn pull(&self, image: &str) -> Result<()> {
+    /// `kind load` asks for every platform of an image, and Docker's containerd image store saves only one.
+    pub(super) async fn import(&self, archive: &Path) -> Result<()> {
+        let file = File::open(archive).context(|| format!("cannot read {}", archive.display()))?;
+        let command = self.docker.exec_with_input(&self.container, file);
+        command.args(["ctr", "--namespace", "k8s.io", "images", "import", "--digests", "-"]).run().await
+    }
+
+pub(super) async fn pull(&self, image: &str) -> Result<()> {
         self.docker.exec(&self.container).args(["crictl", "pull", "--", image]).run().await
     }
 
@@ -112,15 +120,11 @@ impl Node {
     }
 
     fn kubeconfig_at(&self, port: u32) -> Result<String> {
-        let mut kubeconfig = self.kubeconfig.clone();
-        for cluster in kubeconfig.clusters.iter_mut().filter_map(|named| named.cluster.as_mut()) {
-            cluster.server = Some(format!("https://{}:{port}", self.address));
-        }
-        serde_yaml::to_string(&kubeconfig)
-            .context(|| format!("cannot write a kubeconfig for {}", self.cluster))
-    }
+        let access = self.access.as_ref().ok_or_else(|| Error::new(format!("{} is no worker", self.cluster)))?;
+access.kubeconfig(&format!("https://{}:{port}", self.address))
+}
 
-    /// Leads the ports of all links to the API server, so that opening one costs nothing.
+/// Leads the ports of all links to the API server, so that opening one costs nothing.
     pub(super) async fn offer_links(&self) -> Result<()> {
         let ports = format!("{FIRST_LINK_PORT}:{}", FIRST_LINK_PORT + LINK_PORTS - 1);
         self.script(LINK_SCRIPT).args(["offer", &ports]).run().await

@@ -16,10 +16,11 @@ use crate::error::{Context, Error, Help, Result};
 const VARIABLE: &str = "CONFORMANCE_NODE_IMAGE";
 
 /// The images of kind v0.31.0. Only the digest says for which release of kind a tag was built.
-const STANDARD: [&str; 3] = [
+const STANDARD: [&str; 4] = [
     "kindest/node:v1.32.11@sha256:5fc52d52a7b9574015299724bd68f183702956aa4a2116ae75a63cb574b35af8",
     "kindest/node:v1.33.7@sha256:d26ef333bdb2cbe9862a0f7c3803ecc7b4303d8cea8e814b481b09949d353040",
     "kindest/node:v1.34.3@sha256:08497ee19eace7b4b5348db5c6a1591d7752b164530a36f855cb0f2bdcbadd48",
+"kindest/node:v1.35.0@sha256:452d707d4862f52530247495d180205e029056831160e22870e37e3f6c1ac31f",
 ];
 
 const OFFLINE_TOOLS: [Tool; 8] = [

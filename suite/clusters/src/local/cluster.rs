@@ -1,101 +1,98 @@
 //! One local cluster with the implementation installed.
 
-use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use futures::future::try_join_all;
 use kube::Client;
 use rustix::process::Pid;
 
 use super::Tools;
 use super::child::Processes;
 use super::control_plane::ControlPlane;
-use super::controller::{Sandbox, await_webhooks};
+use super::installation::Installation;
 use crate::backend::{Plan, Stop};
 use crate::error::Result;
 use crate::run_dir::RunDir;
-use crate::{ClusterName, Meter, Profile, install};
+use crate::worker_access::{Lifetime, WorkerAccess};
+use crate::{ClusterName, Meter, client, install};
 
 pub(super) struct Cluster {
     name: ClusterName,
     client: Client,
-    /// One for each controller of the implementation, in its order.
-    sandboxes: Vec<Sandbox>,
-    /// The place of the queueing controller in that order.
-    queueing: usize,
+    installation: Installation,
+    /// What runs first, if there is to be an upgrade.
+    earlier: Option<Installation>,
+    is_upgraded: AtomicBool,
+    /// A worker has it once it is installed.
+    access: Option<WorkerAccess>,
     control_plane: ControlPlane,
-}
-
-fn home(plan: &Plan, cluster: ClusterName) -> PathBuf {
-    plan.dir.state().join(cluster.to_string())
-}
-
-pub(super) fn controller_home(plan: &Plan, cluster: ClusterName, controller: &str) -> PathBuf {
-    home(plan, cluster).join("controllers").join(controller)
 }
 
 impl Cluster {
     /// Starts etcd and the API server.
-    pub(super) async fn create(
-        name: ClusterName,
-        plan: &Plan,
-        tools: &Tools,
-        processes: &Processes,
-    ) -> Result<Self> {
-        let implementation = &plan.specs[name].implementation;
-        let accounts: Vec<_> = implementation.controllers.iter().map(|it| &it.service_account).collect();
-        let (control_plane, client) =
-            ControlPlane::start(name, home(plan, name), &accounts, tools, processes).await?;
-        let mut sandboxes = Vec::new();
-        for controller in &implementation.controllers {
-            let kubeconfig =
-                control_plane.kubeconfig(&controller.service_account.user(), control_plane.address())?;
-            let home = controller_home(plan, name, &controller.name);
-            sandboxes.push(Sandbox::new(controller, name, home, &kubeconfig, processes)?);
-        }
-        Ok(Self { name, client, sandboxes, queueing: implementation.queueing(), control_plane })
+    pub(super) async fn create(name: ClusterName, plan: &Plan, tools: &Tools, processes: &Processes) -> Result<Self> {
+        let (spec, home) = (&plan.specs[name], plan.dir.state().join(name.to_string()));
+        let controllers = spec.upgrade_from.iter().chain([&spec.implementation]).flat_map(|it| &it.controllers);
+        let accounts: Vec<_> = controllers.map(|it| &it.service_account).collect();
+        let (control_plane, client) = ControlPlane::start(name, home.clone(), &accounts, tools, processes).await?;
+
+        let prepare = |implementation, folder| {
+            Installation::new(implementation, name, &home.join(folder), &control_plane, &client, processes)
+        };
+        let installation = prepare(&spec.implementation, "controllers")?;
+        let earlier = spec.upgrade_from.as_ref().map(|old| prepare(old, "earlier-controllers")).transpose()?;
+        Ok(Self { name, client, installation, earlier, is_upgraded: false.into(), access: None, control_plane })
     }
 
     /// Installs and starts the implementation, and writes the kubeconfigs.
     pub(super) async fn install(&mut self, plan: &Plan, tools: &Tools) -> Result<()> {
-        let controllers = || self.sandboxes.iter().zip(&plan.specs[self.name].implementation.controllers);
-        let objects: Vec<_> =
-            controllers().flat_map(|(sandbox, controller)| sandbox.objects(controller)).collect();
-        install::apply(&self.client, &objects).await?;
-        self.control_plane.start_controller_manager(tools)?;
-        try_join_all(controllers().map(|(sandbox, it)| sandbox.start(it, Profile::DEFAULT, &self.client)))
-            .await?;
-        await_webhooks(self.name, &self.client).await?;
-
-        let kubeconfig = self.control_plane.admin_kubeconfig(self.control_plane.address())?;
-        RunDir::write(plan.dir.kubeconfig(self.name), &kubeconfig)?;
+        let (address, path) = (self.control_plane.address(), plan.dir.kubeconfig(self.name));
+        RunDir::write(&path, self.control_plane.admin_kubeconfig(address)?)?;
         if self.name != ClusterName::Manager {
-            RunDir::write(plan.dir.internal_kubeconfig(self.name), &kubeconfig)?;
+            let kinds = &plan.specs[ClusterName::Manager].implementation.description.kinds;
+            let admin = client::load(path).await?;
+            let access = WorkerAccess::grant(self.name, &admin, kinds, Lifetime::OfTheCluster).await?;
+            RunDir::write(plan.dir.internal_kubeconfig(self.name), access.kubeconfig(&format!("https://{address}"))?)?;
+            self.access = Some(access);
         }
-        Ok(())
+
+        install::apply(&self.client, &self.running().objects()).await?;
+        self.control_plane.start_controller_manager(tools)?;
+        self.running().start().await
     }
 
-    pub(super) async fn probe(&self) -> Result<()> {
-        try_join_all(self.sandboxes.iter().map(Sandbox::probe_again)).await?;
-        install::webhooks_answer(&self.client).await
+    pub(super) fn running(&self) -> &Installation {
+        self.earlier.as_ref().filter(|_| !self.is_upgraded.load(Ordering::Relaxed)).unwrap_or(&self.installation)
+    }
+
+    pub(super) fn installations(&self) -> impl Iterator<Item = &Installation> {
+        self.earlier.iter().chain([&self.installation])
+    }
+
+    /// Replaces the stopped, earlier installation. CRDs and namespaces are never removed, since they hold users' data.
+    pub(super) async fn upgrade(&self) -> Result<()> {
+        let (old, new) = (self.running().objects(), self.installation.objects());
+        self.is_upgraded.store(true, Ordering::Relaxed);
+        let is_dropped = |object: &&install::Object| !new.iter().any(|it| it.is_version_of(object));
+        let dropped = old.iter().filter(is_dropped).filter(|it| !it.is_crd() && it.kind() != "Namespace");
+        install::remove(&self.client, &dropped.collect::<Vec<_>>()).await?;
+        install::apply(&self.client, &new).await?;
+        self.installation.start().await
     }
 
     pub(super) fn control_plane(&self) -> &ControlPlane {
         &self.control_plane
     }
 
+    pub(super) fn access(&self) -> Option<&WorkerAccess> {
+        self.access.as_ref()
+    }
+
     pub(super) async fn processes(&self) -> Vec<(Meter, Pid)> {
-        let queueing = self.sandboxes[self.queueing].pid().await.map(|pid| (Meter::QueueingController, pid));
+        let queueing = self.running().queueing().pid().await.map(|pid| (Meter::QueueingController, pid));
         self.control_plane.processes().chain(queueing).collect()
     }
 
     pub(super) async fn stop_queueing(&self, how: Stop) {
-        self.sandboxes[self.queueing].stop(how).await;
-    }
-
-    pub(super) async fn start_queueing(&self, plan: &Plan, profile: Profile) -> Result<()> {
-        self.sandboxes[self.queueing]
-            .start(&plan.specs[self.name].implementation.controllers[self.queueing], profile, &self.client)
-            .await?;
-        await_webhooks(self.name, &self.client).await
+        self.running().queueing().stop(how).await;
     }
 }

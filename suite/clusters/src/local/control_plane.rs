@@ -5,10 +5,10 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+
 use kube::Client;
 use rustix::process::Pid;
-use serde_json::json;
+
 use tokio::process::Command;
 
 use super::Tools;
@@ -60,9 +60,10 @@ const API_SERVER_FLAGS: &[&str] = &[
     "--max-requests-inflight=0",
     "--max-mutating-requests-inflight=0",
     "--delete-collection-workers=4",
-    // Streaming lists need a newer etcd. With this one, they break every watch that names no resourceVersion.
-    "--feature-gates=WatchList=false",
-];
+    ];
+
+/// With an old etcd, streaming lists break every watch that names no resourceVersion.
+const NO_STREAMING_LISTS: &str = "--feature-gates=WatchList=false";
 
 const CONTROLLER_MANAGER_FLAGS: &[&str] = &[
     "--kubeconfig=controller-manager.kubeconfig",
@@ -117,13 +118,14 @@ impl ControlPlane {
             std::fs::metadata(&socket).context(|| "it does not listen")
         })
         .await?;
-        let addresses = [
-            format!("--etcd-servers=unix://{ETCD_SOCKET}"),
-            format!("--secure-port={}", plane.port.number()),
-        ];
-        plane.spawn("kube-apiserver", &tools.api_server, API_SERVER_FLAGS, &addresses)?;
+        let mut flags = vec![
+    format!("--etcd-servers=unix://{ETCD_SOCKET}"),
+    format!("--secure-port={}", plane.port.number()),
+];
+flags.extend((!tools.streams_lists).then(|| NO_STREAMING_LISTS.to_owned()));
+plane.spawn("kube-apiserver", &tools.api_server, API_SERVER_FLAGS, &flags)?;
 
-        let kubeconfig = plane.home.join("admin.kubeconfig");
+let kubeconfig = plane.home.join("admin.kubeconfig");
         RunDir::write(&kubeconfig, plane.admin_kubeconfig(plane.address())?)?;
         let client = client::connect(client::load(&kubeconfig).await?)?;
         until(&format!("the API server of {cluster}"), START_TIMEOUT, async || {
@@ -169,22 +171,9 @@ impl ControlPlane {
     }
 
     pub(super) fn kubeconfig(&self, user: &str, server: SocketAddr) -> Result<String> {
-        let name = self.cluster;
-        let cluster = json!({
-            "server": format!("https://{server}"),
-            "certificate-authority-data": BASE64_STANDARD.encode(&self.authority),
-        });
-        let user_name = format!("{name}-{user}");
-        let kubeconfig = json!({
-            "apiVersion": "v1",
-            "kind": "Config",
-            "clusters": [{"name": name, "cluster": cluster}],
-            "users": [{"name": user_name, "user": {"token": self.tokens.get(user)}}],
-            "contexts": [{"name": name, "context": {"cluster": name, "user": user_name}}],
-            "current-context": name,
-        });
-        serde_yaml::to_string(&kubeconfig).context(|| "cannot write a kubeconfig")
-    }
+        let token = self.tokens.get(user).map(String::as_str).unwrap_or_default();
+client::kubeconfig(&self.cluster.to_string(), &format!("https://{server}"), &self.authority, user, token)
+}
 }
 
 pub(super) fn create_folder(path: &Path) -> Result<()> {

@@ -132,7 +132,11 @@ impl Sandbox {
         readyz(self.health.address()).await.context(|| format!("`{}` is not ready", self.name))
     }
 
-    pub(super) async fn pid(&self) -> Option<Pid> {
+    pub(super) fn log(&self) -> PathBuf {
+ self.home.join(super::log::FILE_NAME)
+}
+
+pub(super) async fn pid(&self) -> Option<Pid> {
         self.process.lock().await.as_ref()?.pid()
     }
 

@@ -4,6 +4,7 @@ mod child;
 mod cluster;
 mod control_plane;
 mod controller;
+mod installation;
 mod log;
 mod manifests;
 mod pki;
@@ -15,15 +16,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use futures::future::try_join_all;
+use futures::future::{join_all, try_join_all};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 
 use self::child::Processes;
 use self::cluster::Cluster;
+use self::installation::Installation;
 use self::relay::Relay;
 use crate::backend::{Backend, LinkId, Plan, Progress, Stop};
-use crate::download::{KubernetesVersion, Tool, fetch};
+use crate::download::{KubernetesVersion, Tool, architecture, fetch};
 use crate::error::{Context, Error, Result};
 use crate::per_cluster::PerCluster;
 use crate::{ClusterName, Crash, LinkState, LogLine, Profile, Usage};
@@ -33,24 +35,20 @@ pub(crate) struct Tools {
     etcd: PathBuf,
     api_server: PathBuf,
     controller_manager: PathBuf,
-}
-
-pub(crate) fn check_platform() -> Result<()> {
-    if cfg!(all(target_os = "linux", target_arch = "x86_64")) {
-        return Ok(());
-    }
-    Err(Error::new("the local provider needs Linux on x86-64").with_help("use --provider kind"))
+    /// Whether this etcd is recent enough for streaming lists.
+    #[serde(default)]
+    streams_lists: bool,
 }
 
 pub(crate) async fn prepare(kubernetes: KubernetesVersion) -> Result<Tools> {
-    check_platform()?;
+    architecture()?;
     let (etcd, api_server) =
         tokio::try_join!(fetch(Tool::Etcd, kubernetes), fetch(Tool::ApiServer, kubernetes))?;
-    Ok(Tools { etcd, api_server, controller_manager: fetch(Tool::ControllerManager, kubernetes).await? })
+    let controller_manager = fetch(Tool::ControllerManager, kubernetes).await?;
+Ok(Tools { etcd, api_server, controller_manager, streams_lists: !kubernetes.is_packaged() })
 }
 
 pub(crate) struct Local {
-    plan: Arc<Plan>,
     processes: Processes,
     clusters: BTreeMap<ClusterName, Cluster>,
     links: Mutex<HashMap<LinkId, Relay>>,
@@ -61,7 +59,7 @@ impl Backend for Local {
 
     async fn start(plan: Arc<Plan>, tools: PerCluster<Tools>, progress: Progress) -> Result<Self> {
         let version = plan.describe(|spec| spec.kubernetes.to_string());
-        let name = plan.describe(|spec| spec.implementation.description.name.clone());
+        let name = plan.describe(|spec| spec.upgrade_from.as_ref().unwrap_or(&spec.implementation).description.name.clone());
         progress(&format!("Starting three Kubernetes {version} control planes with {name}"));
         let processes = Processes::new();
         let creations = ClusterName::ALL.map(|name| Cluster::create(name, &plan, &tools[name], &processes));
@@ -69,7 +67,7 @@ impl Backend for Local {
         let mut clusters: BTreeMap<_, _> = ClusterName::ALL.into_iter().zip(clusters).collect();
         let installations = clusters.iter_mut().map(|(name, cluster)| cluster.install(&plan, &tools[*name]));
         processes.set_up(try_join_all(installations)).await?;
-        Ok(Self { plan, processes, clusters, links: Mutex::default() })
+        Ok(Self { processes, clusters, links: Mutex::default() })
     }
 
     /// The processes ended when the value was dropped, or else with the supervisor.
@@ -83,14 +81,22 @@ impl Backend for Local {
     }
 
     async fn start_controller(&self, cluster: ClusterName, profile: Profile) -> Result<()> {
-        self.clusters[&cluster].start_queueing(&self.plan, profile).await
+        self.clusters[&cluster].running().start_queueing(profile).await }
+
+    /// The manager comes back last. Otherwise it would see its workers' CRDs change, and with the short
+    /// `workerLostTimeout` of a test it might give them up.
+    async fn upgrade(&self) -> Result<()> {
+        join_all(self.clusters.values().map(|cluster| cluster.running().stop())).await;
+        try_join_all(ClusterName::WORKERS.map(|worker| self.clusters[&worker].upgrade())).await?;
+        self.clusters[&ClusterName::Manager].upgrade().await
     }
 
     async fn open_link(&self, link: LinkId, worker: ClusterName) -> Result<String> {
-        let control_plane = self.clusters[&worker].control_plane();
-        let relay = Relay::open(control_plane.address()).await?;
-        let kubeconfig = control_plane.admin_kubeconfig(relay.address())?;
-        self.links.lock().await.insert(link, relay);
+        let cluster = &self.clusters[&worker];
+let access = cluster.access().ok_or_else(|| Error::new(format!("{worker} is no worker")))?;
+let relay = Relay::open(cluster.control_plane().address()).await?;
+let kubeconfig = access.kubeconfig(&format!("https://{}", relay.address()))?;
+self.links.lock().await.insert(link, relay);
         Ok(kubeconfig)
     }
 
@@ -108,23 +114,18 @@ impl Backend for Local {
     }
 
     async fn logs(&self, since: SystemTime, containing: &str) -> Result<Vec<LogLine>> {
-        let (plan, containing) = (self.plan.clone(), containing.to_owned());
-        let search = move || {
-            let mut lines = Vec::new();
-            for cluster in ClusterName::ALL {
-                for controller in &plan.specs[cluster].implementation.controllers {
-                    let path =
-                        cluster::controller_home(&plan, cluster, &controller.name).join(log::FILE_NAME);
-                    let found = log::search(&path, since, &containing)?.into_iter();
-                    lines.extend(found.map(|(at, text)| LogLine {
-                        cluster,
-                        process: controller.name.clone(),
-                        at,
-                        text,
-                    }));
-                }
-            }
-            Ok(lines)
+        let mut files = Vec::new();
+for (name, cluster) in &self.clusters {
+    files.extend(cluster.installations().flat_map(Installation::logs).map(|log| (*name, log)));
+}
+let containing = containing.to_owned();
+let search = move || {
+    let mut lines = Vec::new();
+    for (cluster, (process, path)) in files {
+        let found = log::search(&path, since, &containing)?.into_iter();
+        lines.extend(found.map(|(at, text)| LogLine { cluster, process: process.clone(), at, text }));
+    }
+Ok(lines)
         };
         tokio::task::spawn_blocking(search).await.context(|| "cannot search the logs")?
     }
@@ -134,7 +135,7 @@ impl Backend for Local {
     }
 
     async fn probe(&self, cluster: ClusterName) -> Result<()> {
-        self.clusters[&cluster].probe().await
+        self.clusters[&cluster].running().probe().await
     }
 
     async fn usage(&self) -> Result<Vec<Usage>> {

@@ -51,6 +51,7 @@ pub(crate) enum Request {
     StopController(ClusterName, Stop),
     StartController(ClusterName),
     UseProfile(Profile),
+    Upgrade,
     /// Gives the link's id and its kubeconfig.
     OpenLink(ClusterName),
     SetLink(LinkId, LinkState),

@@ -48,7 +48,7 @@ impl Record {
             format_version: FORMAT_VERSION,
             id: plan.id.clone(),
             kubernetes: manager.kubernetes,
-            implementation: manager.implementation.description.clone(),
+            implementation: plan.description(),
             tools: match tools {
                 AllTools::Local(tools) => Tools::Local(tools[ClusterName::Manager].clone()),
                 AllTools::Kind(tools) => Tools::Kind(tools[ClusterName::Manager].clone()),

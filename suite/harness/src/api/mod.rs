@@ -1,5 +1,6 @@
 //! Requests to the Kubernetes API. Objects are JSON at this level, so that nothing is lost to a type.
 
+mod exchange;
 mod json;
 mod overlay;
 mod resource;

@@ -24,6 +24,7 @@ macro_rules! built_in {
 
 pub(crate) const KUEUE: &str = "kueue.x-k8s.io/v1beta2";
 const ADMISSION: &str = "admissionregistration.k8s.io/v1";
+const RBAC: &str = "rbac.authorization.k8s.io/v1";
 
 built_in! {
     Pod = namespaced("v1", "Pod", "pods");
@@ -50,6 +51,8 @@ built_in! {
         cluster_scoped(ADMISSION, "ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings");
     Namespace = cluster_scoped("v1", "Namespace", "namespaces");
     Node = cluster_scoped("v1", "Node", "nodes");
+    ClusterRole = cluster_scoped(RBAC, "ClusterRole", "clusterroles");
+    ClusterRoleBinding = cluster_scoped(RBAC, "ClusterRoleBinding", "clusterrolebindings");
 }
 
 impl Resource {

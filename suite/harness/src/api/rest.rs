@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use clusters::ClusterName;
 use http::{Method, header};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Status;
 use kube::api::DeleteParams;
 use serde_json::{Value, json};
 
+use super::exchange::exchange;
 use super::json::{metadata_text, revision, untyped};
 use super::resource::Resource;
 use crate::error::with_causes;
@@ -153,24 +155,30 @@ impl Rest {
     async fn send(&self, method: Method, path: &str, body: Option<&Value>, what: &str) -> Step<Value> {
         let content_type =
             if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
-        let request = http::Request::builder()
-            .method(method)
-            .uri(path)
-            .header(header::CONTENT_TYPE, content_type)
-            .header(header::USER_AGENT, FIELD_MANAGER)
-            .body(body.map(|body| body.to_string().into_bytes()).unwrap_or_default())
-            .map_err(Stop::misuse)?;
-        let request_name = format!("{what} on {}", self.cluster);
-        let unanswered = |cause: String| Stop::Inconclusive(format!("{request_name} got no answer: {cause}"));
-        match tokio::time::timeout(REQUEST_LIMIT, self.client.request_text(request)).await {
-            Ok(Ok(text)) => serde_json::from_str(&text).map_err(|error| unanswered(error.to_string())),
-            Ok(Err(kube::Error::Api(status))) if is_an_answer(status.code, &status.message) => {
-                Err(Stop::Refused { request: request_name, code: status.code, message: status.message })
-            }
-            Ok(Err(error)) => Err(unanswered(with_causes(&error))),
-            Err(elapsed) => Err(unanswered(elapsed.to_string())),
-        }
-    }
+        let body = body.map(|body| body.to_string().into_bytes()).unwrap_or_default();
+let request = http::Request::builder()
+    .method(method)
+    .uri(path)
+    .header(header::CONTENT_TYPE, content_type)
+    .header(header::USER_AGENT, FIELD_MANAGER)
+    .body(body)
+    .map_err(Stop::misuse)?;
+let request_name = format!("{what} on {}", self.cluster);
+let unanswered = |cause: String| Stop::Inconclusive(format!("{request_name} got no answer: {cause}"));
+let (code, body) = match tokio::time::timeout(REQUEST_LIMIT, exchange(&self.client, request)).await {
+    Ok(answer) => answer.map_err(|error| unanswered(with_causes(&error)))?,
+    Err(elapsed) => return Err(unanswered(elapsed.to_string())),
+};
+if code.is_success() {
+    return serde_json::from_slice(&body).map_err(|error| unanswered(error.to_string()));
+}
+let message = serde_json::from_slice::<Status>(&body).ok().and_then(|status| status.message);
+let message = message.unwrap_or_else(|| String::from_utf8_lossy(&body).into_owned());
+if is_an_answer(code.as_u16(), &message) {
+    return Err(Stop::Refused { request: request_name, code: code.as_u16(), message });
+}
+Err(unanswered(format!("{code}: {message}")))
+}
 }
 
 /// A server error speaks of the implementation only when one of its webhooks caused it.

@@ -9,7 +9,7 @@ mod writer;
 
 pub use journal::{Journal, latest};
 pub(crate) use query::{Query, Select};
-pub(crate) use recorder::{Event, record};
+pub(crate) use recorder::{Event, Extent, Recorder};
 pub use timeline::{millis, timeline};
 pub use version::Version;
 pub(crate) use writer::is_written_by_the_suite;

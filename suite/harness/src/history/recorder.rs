@@ -1,5 +1,6 @@
 //! A watch that misses no version of a kind, or says that it did.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use futures::{AsyncBufReadExt, TryStreamExt};
@@ -7,10 +8,14 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Version;
-use crate::api::{Resource, Rest, revision};
+use crate::api::{Resource, Rest, metadata_text, revision};
+use crate::error::Step;
 
 /// Keeps a watch on a server that is down from spinning.
 const RECONNECT_PAUSE: Duration = Duration::from_millis(200);
+/// The API server ends a watch after this. One that stays silent for longer has been cut on the way.
+const WATCH_SECONDS: u64 = 240;
+const SILENCE_LIMIT: Duration = Duration::from_secs(WATCH_SECONDS + 10);
 
 pub(crate) enum Event {
     Version(Box<Version>),
@@ -36,40 +41,100 @@ enum Change {
 }
 
 enum WatchEnd {
-    /// The next watch can go on from the last version seen.
+    /// The API server has ended it, and the next can go on from the last version seen.
     Closed,
     Expired,
 }
 
-/// Reports every version of `resource` after the revision `from`, until it is dropped.
-///
-/// kube's `watcher` would relist silently when it falls behind; a verdict must know.
-pub(crate) async fn record(rest: Rest, resource: Resource, mut from: u64, report: impl Fn(Event)) {
-    loop {
-        if let Some(WatchEnd::Expired) = watch(&rest, resource, &mut from, &report).await
-            && let Ok(listing) = rest.list(resource, None, "limit=1").await
-        {
-            from = listing.revision;
-            report(Event::Gap(format!("the watch of each {resource} on {} fell behind", rest.cluster)));
-        }
-        tokio::time::sleep(RECONNECT_PAUSE).await;
-    }
+/// Which objects of a kind are recorded.
+#[derive(Clone, Default)]
+pub(crate) struct Extent {
+    pub namespace: Option<String>,
+    /// A label selector, encoded for a URL.
+    pub labels: String,
 }
 
-async fn watch(rest: &Rest, resource: Resource, from: &mut u64, report: &impl Fn(Event)) -> Option<WatchEnd> {
-    let path = format!("{}?watch=true&allowWatchBookmarks=true&resourceVersion={from}", resource.path(None));
-    let request = http::Request::get(path).body(Vec::new()).ok()?;
-    let mut lines = std::pin::pin!(rest.client.request_stream(request).await.ok()?.lines());
-    while let Some(line) = lines.try_next().await.ok()? {
-        let WatchEvent { change, object } = serde_json::from_str(&line).ok()?;
-        if change == Change::Error {
-            return Some(if object["code"] == 410 { WatchEnd::Expired } else { WatchEnd::Closed });
-        }
-        *from = revision(&object);
-        if change != Change::Bookmark {
-            let version = Version::new(rest.cluster, resource, object, change == Change::Deleted);
-            report(Event::Version(Box::new(version)));
+/// kube's `watcher` would relist silently when it falls behind; a verdict must know.
+pub(crate) struct Recorder {
+    rest: Rest,
+    resource: Resource,
+    extent: Extent,
+    /// The last revision seen.
+    revision: u64,
+    /// Where CRDs are replaced during the run: the uids of the objects that were there when last seen.
+    known: Option<HashSet<String>>,
+}
+
+impl Recorder {
+    /// Starts from the present. There is none for a kind that the cluster does not serve.
+    pub(crate) async fn new(rest: &Rest, resource: Resource, extent: Extent) -> Step<Option<Self>> {
+        match rest.list(resource, extent.namespace.as_deref(), "limit=1").await {
+            Ok(now) => Ok(Some(Self { rest: rest.clone(), resource, extent, revision: now.revision, known: None })),
+            Err(stop) if stop.has_code(404) => Ok(None),
+            Err(stop) => Err(stop),
         }
     }
-    Some(WatchEnd::Closed)
+
+    pub(crate) fn resource(&self) -> Resource {
+        self.resource
+    }
+
+    /// A changed CRD gets a new watch cache, which calls each earlier revision too old even if nothing has happened.
+    pub(crate) fn expect_new_crds(&mut self) {
+        self.known = Some(HashSet::new());
+    }
+
+    /// Reports every version, until it is dropped.
+    pub(crate) async fn run(mut self, report: impl Fn(Event)) {
+        loop {
+            let began = tokio::time::Instant::now();
+            if let Some(WatchEnd::Expired) = self.watch(&report).await {
+                self.start_over(&report).await;
+            }
+            tokio::time::sleep_until(began + RECONNECT_PAUSE).await;
+        }
+    }
+
+    async fn start_over(&mut self, report: &impl Fn(Event)) {
+        let query = if self.known.is_some() { "" } else { "limit=1" };
+        let Ok(now) = self.rest.list(self.resource, self.extent.namespace.as_deref(), query).await else { return };
+        let is_as_last_seen = |known: &HashSet<String>| {
+            now.items.iter().all(|item| revision(item) <= self.revision)
+                && known.iter().all(|uid| now.items.iter().any(|item| metadata_text(item, "uid") == uid))
+        };
+        if !self.known.as_ref().is_some_and(is_as_last_seen) {
+            report(Event::Gap(format!("the watch of each {} on {} fell behind", self.resource, self.rest.cluster)));
+        }
+        self.revision = now.revision;
+    }
+
+    async fn watch(&mut self, report: &impl Fn(Event)) -> Option<WatchEnd> {
+        let path = format!(
+            "{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={WATCH_SECONDS}&labelSelector={}&resourceVersion={}",
+            self.resource.path(self.extent.namespace.as_deref()),
+            self.extent.labels,
+            self.revision
+        );
+        let request = http::Request::get(path).body(Vec::new()).ok()?;
+        let client = self.rest.client.clone();
+        let stream = tokio::time::timeout(SILENCE_LIMIT, client.request_stream(request)).await.ok()?.ok()?;
+        let mut lines = std::pin::pin!(stream.lines());
+        while let Some(line) = tokio::time::timeout(SILENCE_LIMIT, lines.try_next()).await.ok()?.ok()? {
+            let WatchEvent { change, object } = serde_json::from_str(&line).ok()?;
+            if change == Change::Error {
+                return Some(if object["code"] == 410 { WatchEnd::Expired } else { WatchEnd::Closed });
+            }
+            self.revision = revision(&object);
+            if change != Change::Bookmark {
+                let version = Version::new(self.rest.cluster, self.resource, object, change == Change::Deleted);
+                match &mut self.known {
+                    Some(known) if version.deleted => drop(known.remove(version.uid())),
+                    Some(known) => drop(known.insert(version.uid().to_owned())),
+                    None => {}
+                }
+                report(Event::Version(Box::new(version)));
+            }
+        }
+        Some(WatchEnd::Closed)
+    }
 }

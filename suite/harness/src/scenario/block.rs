@@ -100,7 +100,7 @@ impl Cluster {
     /// The policy also refuses a ConfigMap of its own name, so that a dry run shows when it is in force.
     fn policy(&self, name: &str, write: Write) -> ValidatingAdmissionPolicy {
         let Write { resource, operation, subresource, by_anyone, mut conditions } = write;
-        let user = &self.session.environment.implementation().settings.controller_user;
+        let user = &self.session.environment.implementation().on(self.name()).settings.controller_user;
         conditions.push(if by_anyone {
             "true".to_owned()
         } else {

@@ -78,7 +78,8 @@ impl Cluster {
         let created = cluster.rest.create(Resource::Namespace, &namespace, Persist::Yes).await;
         created.map_err(|stop| Stop::Inconclusive(stop.to_string()))?;
         existing.insert(key);
-        cluster.nodes.prepare_namespace(&cluster.rest, &self.namespace).await
+        self.session.watch_namespace(&self.scope, self.name, &self.namespace).await?;
+cluster.nodes.prepare_namespace(&cluster.rest, &self.namespace).await
     }
 
     pub(crate) async fn has_namespace(&self) -> bool {

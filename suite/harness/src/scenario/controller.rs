@@ -1,6 +1,6 @@
 //! Faults of the manager's queueing controller.
 
-use clusters::{ClusterName, Environment, Profile};
+use clusters::{ClusterName, Environment, Feature, Profile};
 
 use super::cluster::Cluster;
 use super::context::Scenario;
@@ -13,7 +13,17 @@ pub struct Controller {
 }
 
 impl Scenario {
-    /// The manager's queueing controller. The scenario must declare `alone = [Controller]`.
+    /// Returns when every cluster has the new controllers and CRDs. The scenario must declare `needs = [Upgrade]`.
+    pub async fn upgrade(&self) -> Step {
+        let Cluster { session, scope, .. } = &self.manager;
+        if !scope.case.needs.contains(&Feature::UPGRADE) {
+            return Err(Stop::misuse("it must declare `needs = [Upgrade]`"));
+        }
+        session.upgrade.stop_waiting_for(&scope.case);
+        session.upgrade.outcome().await
+    }
+
+/// The manager's queueing controller. The scenario must declare `alone = [Controller]`.
     pub fn controller(&self) -> Controller {
         Controller { manager: self.manager.clone() }
     }

@@ -1,6 +1,7 @@
 //! Sends new objects to a cluster.
 
 use clusters::{ClusterName, Feature, OWNED_LABEL};
+use k8s_openapi::api::core::v1::Pod;
 use objects::kueue::names::QUEUE_NAME_LABEL;
 use serde_json::Value;
 
@@ -8,6 +9,7 @@ use super::cluster::Cluster;
 use super::handle::Handle;
 use crate::api::{Creatable, KUEUE, Part, Persist, Resource, Target, typed, untyped};
 use crate::error::{Step, Stop};
+use crate::existing::{leave_the_user_to_the_cluster, require_unchanged};
 use crate::expect::Expect;
 use crate::history::{Query, Select};
 use crate::kinds::Kind;
@@ -48,9 +50,23 @@ impl Cluster {
         .await
     }
 
-    fn manifest<C: Creatable>(&self, object: C) -> Step<Manifest> {
+    /// Fails unless a Pod that no queue is concerned with comes back as it was sent.
+    #[doc(hidden)]
+    pub async fn check_pods_are_left_alone(&self) -> Step {
+        self.create_namespace().await?;
+        let (_, sent) = self.as_ours(&self.manifest(Kind::Pod.build("probe"))?.object)?;
+        let stored = self.rest()?.create(Resource::Pod, &sent, Persist::DryRun).await?;
+        let spec = |pod| typed::<Pod>(pod).map(|pod| pod.spec.unwrap_or_default());
+require_unchanged(&spec(&sent)?, &spec(&stored)?)
+    }
+
+fn manifest<C: Creatable>(&self, object: C) -> Step<Manifest> {
         let (object, companions) = object.into_objects(self.session.environment.workload_image());
-        Ok(Manifest { object: untyped(&object)?, companions })
+        let mut manifest = Manifest { object: untyped(&object)?, companions };
+if self.session.environment.assigns_user_ids() {
+    manifest.companions.iter_mut().chain([&mut manifest.object]).for_each(leave_the_user_to_the_cluster);
+}
+Ok(manifest)
     }
 
     async fn submit(&self, manifest: &Manifest, persist: Persist) -> Step<(Resource, Value)> {
@@ -101,8 +117,11 @@ impl Cluster {
     /// Skips the scenario if this object means nothing to the implementation.
     fn check_claims(&self, resource: Resource, object: &Value) -> Step {
         let is_queued = !object["metadata"]["labels"][QUEUE_NAME_LABEL].is_null();
-        match Kind::of(resource) {
-            Some(kind) if is_queued || kind.is_played() => self.queues(kind)?,
+        let is_free_job = Kind::of(resource).is_some() && !is_queued && object["metadata"]["ownerReferences"].is_null();
+if is_free_job && self.session.environment.implementation().settings.manages_unqueued_jobs {
+    return Err(Stop::Skipped("the cluster queues every job, and this one must not be".to_owned()));
+}
+match Kind::of(resource) { Some(kind) if is_queued || kind.is_played() => self.queues(kind)?,
             Some(Kind::JobSet) => self.needs(Feature::JOB_SET)?,
             _ => {}
         }

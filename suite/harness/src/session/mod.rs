@@ -3,22 +3,25 @@
 pub(crate) mod kubelet;
 mod operator;
 mod scope;
+mod upgrade;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use clusters::{ClusterName, Environment};
+use clusters::{ClusterName, Environment, Feature, OWNED_LABEL, Provider};
 use futures::future::try_join_all;
 use parking_lot::Mutex;
 pub use scope::Scope;
+pub use upgrade::Upgrade;
 use tokio::task::JoinSet;
 
 use crate::api::{Resource, Rest};
 use crate::case::Case;
 use crate::error::{Step, Stop};
-use crate::history::{Event, Version, record};
+use crate::history::{Event, Extent, Recorder, Version};
+use crate::kinds::Kind;
 use crate::names::{scope_name, scope_of};
 use crate::nodes::Nodes;
 use crate::resources::recorded;
@@ -26,6 +29,7 @@ use crate::resources::recorded;
 pub struct Session {
     pub environment: Arc<Environment>,
     pub options: Options,
+    pub upgrade: Upgrade,
     /// The manager's MultiKueue origin, once a copy on a worker has shown it.
     pub(crate) observed_origin: OnceLock<String>,
     clusters: BTreeMap<ClusterName, ClusterState>,
@@ -51,37 +55,59 @@ pub(crate) struct ClusterState {
 }
 
 /// Hands each version to the scenario that owns the object.
-#[derive(Default)]
 struct Router {
+environment: Arc<Environment>,
     scopes: Mutex<HashMap<String, Arc<Scope>>>,
     last_gap: Mutex<Option<(Instant, String)>>,
 }
 
 impl Session {
     pub async fn start(environment: Arc<Environment>, options: Options) -> Step<Self> {
-        let router = Arc::<Router>::default();
+        let (scopes, last_gap) = Default::default();
+let router = Arc::new(Router { environment: environment.clone(), scopes, last_gap });
         let mut watches = JoinSet::new();
         let mut clusters = BTreeMap::new();
         for cluster in ClusterName::ALL {
             let Some(client) = environment.client(cluster) else { continue };
             let rest = Rest { cluster, client };
-            let starts =
-                try_join_all(recorded().into_iter().map(|resource| present(&rest, resource))).await?;
-            let mut recorded = BTreeSet::new();
-            for (resource, revision) in starts.into_iter().flatten() {
-                let (router, api) = (router.clone(), rest.clone());
-                watches
-                    .spawn(record(rest.clone(), resource, revision, move |seen| router.deliver(&api, seen)));
-                recorded.insert(resource);
-            }
-            let nodes = Nodes::prepare(&rest, environment.has_real_nodes(cluster), &options.run_id).await?;
+            // An operator's cluster may be large and busy, so there only the suite's own objects are watched.
+let is_shared = environment.provider() == Provider::Existing;
+let labels = if is_shared { format!("{OWNED_LABEL}%3D{}", options.run_id) } else { String::new() };
+let extent = Extent { namespace: None, labels };
+let starts = recorded().into_iter().map(|resource| Recorder::new(&rest, resource, extent.clone()));
+let mut recorded = BTreeSet::new();
+for mut recorder in try_join_all(starts).await?.into_iter().flatten() {
+    recorded.insert(recorder.resource());
+    if environment.implementation().features.contains(&Feature::UPGRADE) {
+        recorder.expect_new_crds();
+    }
+    if !(is_shared && recorder.resource().is_namespaced) {
+        watches.spawn(router.clone().feed_from(recorder, rest.clone()));
+    }
+}
+let nodes = Nodes::prepare(&rest, environment.has_real_nodes(cluster), &options.run_id).await?;
             clusters.insert(cluster, ClusterState { rest, nodes, recorded });
         }
-        let (observed_origin, scopes_opened) = Default::default();
-        Ok(Self { environment, options, observed_origin, clusters, router, scopes_opened, _watches: watches })
+        let (observed_origin, scopes_opened, upgrade) = Default::default();
+        Ok(Self { environment, options, upgrade, observed_origin, clusters, router, scopes_opened, _watches: watches })
     }
 
-    pub(crate) fn cluster(&self, name: ClusterName) -> Step<&ClusterState> {
+    /// Records a scenario's new namespace, where no watch covers all namespaces.
+    pub(crate) async fn watch_namespace(&self, scope: &Scope, cluster: ClusterName, namespace: &str) -> Step {
+        if self.environment.provider() != Provider::Existing {
+            return Ok(());
+        }
+        let ClusterState { rest, recorded, .. } = self.cluster(cluster)?;
+        let extent = Extent { namespace: Some(namespace.to_owned()), ..Extent::default() };
+        let kinds = recorded.iter().filter(|resource| resource.is_namespaced);
+        let recorders = try_join_all(kinds.map(|resource| Recorder::new(rest, *resource, extent.clone()))).await?;
+        for recorder in recorders.into_iter().flatten() {
+            scope.state.lock().watches.spawn(self.router.clone().feed_from(recorder, rest.clone()));
+        }
+        Ok(())
+    }
+
+pub(crate) fn cluster(&self, name: ClusterName) -> Step<&ClusterState> {
         self.clusters.get(&name).ok_or_else(|| Stop::Skipped(format!("there is no {name}")))
     }
 
@@ -110,17 +136,12 @@ impl Session {
     }
 }
 
-/// Where a watch of this kind starts, unless the cluster does not serve it.
-async fn present(rest: &Rest, resource: Resource) -> Step<Option<(Resource, u64)>> {
-    match rest.list(resource, None, "limit=1").await {
-        Ok(listing) => Ok(Some((resource, listing.revision))),
-        Err(stop) if stop.has_code(404) => Ok(None),
-        Err(stop) => Err(stop),
-    }
-}
-
 impl Router {
-    fn deliver(&self, rest: &Rest, event: Event) {
+    async fn feed_from(self: Arc<Self>, recorder: Recorder, rest: Rest) {
+        recorder.run(|seen| self.deliver(&rest, seen)).await;
+    }
+
+fn deliver(&self, rest: &Rest, event: Event) {
         let version = match event {
             Event::Version(version) => Arc::from(version),
             Event::Gap(gap) => return *self.last_gap.lock() = Some((Instant::now(), gap)),
@@ -131,7 +152,8 @@ impl Router {
             return;
         };
         kubelet::reconcile(rest, &scope, &version);
-        operator::reconcile(rest, &scope, &version);
+        let has_operator = |kind: Kind| self.environment.has_operator(rest.cluster, kind.name());
+if !Kind::of(version.resource).is_some_and(has_operator) { operator::reconcile(rest, &scope, &version); }
         scope.journal.push(version);
     }
 }

@@ -39,6 +39,8 @@ pub struct State {
     pub(crate) absences: Vec<Query>,
     /// The requirements on which a step of the set-up has relied with success.
     pub(crate) relied_on: HashSet<&'static str>,
+    /// Those of its own namespaces, on an existing cluster.
+    pub(crate) watches: tokio::task::JoinSet<()>,
 }
 
 impl Scope {

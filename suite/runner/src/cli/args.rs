@@ -68,7 +68,12 @@ pub(super) enum Command {
         /// The report.json from after
         new: PathBuf,
     },
-    /// Check that this machine has what a run needs
+    /// Print the verdict of a run as Markdown, for a job summary or a comment
+    Summary {
+        /// The report.json of the run
+        report: PathBuf,
+    },
+/// Check that this machine has what a run needs
     Doctor {
         /// The folder of clusters from `up`, or of kubeconfigs for `--provider existing`
         #[arg(long, env = "CONFORMANCE_DIR")]
@@ -102,10 +107,22 @@ pub(super) struct ClusterArgs {
     /// Where the clusters come from [default: that of --dir, else local]
     #[arg(long, env = "CONFORMANCE_PROVIDER")]
     pub(super) provider: Option<Provider>,
-    /// The file that describes the controllers to judge [default: batch-controllers]
+    /// The controllers to judge: a file that describes them, or kueue@VERSION [default: batch-controllers]
     #[arg(long, env = "CONFORMANCE_IMPLEMENTATION", value_name = "FILE")]
     pub(super) implementation: Option<PathBuf>,
-    /// 1.32, 1.33 or 1.34 [default: 1.34]
+    /// What the workers run: a file, or kueue@VERSION [default: what the manager runs]
+    #[arg(long, env = "CONFORMANCE_WORKER_IMPLEMENTATION", value_name = "FILE")]
+    pub(super) worker_implementation: Option<PathBuf>,
+    /// With `--provider existing`: the kubeconfig of your clusters
+    #[arg(long, env = "CONFORMANCE_KUBECONFIG", value_name = "FILE")]
+    pub(super) kubeconfig: Option<PathBuf>,
+    /// The manager's context in --kubeconfig [default: its current one]
+    #[arg(long, env = "CONFORMANCE_CONTEXT", value_name = "NAME", requires = "kubeconfig")]
+    pub(super) context: Option<String>,
+    /// A worker's context in --kubeconfig; may be given twice
+    #[arg(long, env = "CONFORMANCE_WORKER_CONTEXT", value_name = "NAME", value_delimiter = ',', requires = "kubeconfig")]
+    pub(super) worker_context: Vec<String>,
+    /// 1.32, 1.33, 1.34, 1.35 or 1.36 [default: 1.34]
     #[arg(long, env = "CONFORMANCE_KUBERNETES_VERSION", value_name = "V")]
     pub(super) kubernetes_version: Option<String>,
     /// The image of the scenarios' Pods on real nodes; it needs `sh` and `sleep`
@@ -157,7 +174,7 @@ pub(super) struct RunArgs {
     pub(super) skip: Vec<String>,
     #[command(flatten)]
     pub(super) session: SessionArgs,
-    /// How many scenarios run at once [default: 8 per core, or 6 on kind; at most 48]
+    /// How many scenarios run at once [default: 8 per core, 6 on kind, at most 48; 8 on existing]
     #[arg(long, env = "CONFORMANCE_JOBS", value_name = "N")]
     pub(super) jobs: Option<NonZeroUsize>,
     /// Run this many rounds, each in shuffled order, and report results that vary
@@ -166,6 +183,12 @@ pub(super) struct RunArgs {
     /// Exit 1 for a failed strict requirement too
     #[arg(long, env = "CONFORMANCE_STRICT", value_parser = FalseyValueParser::new())]
     pub(super) strict: bool,
+    /// Start with this file or kueue@VERSION, and upgrade under running jobs [default filter: upgrade]
+    #[arg(long, env = "CONFORMANCE_UPGRADE_FROM", value_name = "FILE")]
+    pub(super) upgrade_from: Option<PathBuf>,
+    /// With `--provider existing`: print what was found and what a run would do, and create nothing
+    #[arg(long, env = "CONFORMANCE_DRY_RUN", value_parser = FalseyValueParser::new())]
+    pub(super) dry_run: bool,
 }
 
 #[derive(Args)]

@@ -8,7 +8,7 @@ use harness::driver::Case;
 
 use super::args::{BenchArgs, BenchFormat};
 use super::commands::{catalogue, print};
-use super::session::with_session;
+use super::session::{Intent, with_session};
 use super::{Outcome, Problem, Suite, unless_halted};
 use crate::bench::{Figures, measure};
 use crate::halt::Halt;
@@ -22,7 +22,7 @@ pub(super) async fn bench(suite: &Suite, args: &BenchArgs, halt: &Halt) -> Outco
     let baseline = args.against.as_deref().map(read).transpose()?;
     let report_dir = args.session.report_dir.as_deref();
     report_dir.map(report::ReportDir::prepare).transpose()?;
-    let figures = with_session(suite, &args.session, 0, halt, async |session| {
+    let figures = with_session(suite, &args.session, &Intent::default(), halt, async |session| {
         let scope = session.open_scope(Arc::new(Case::of_the_suite("bench", || Box::pin(async { Ok(()) }))));
         let figures =
             unless_halted(halt, async { Ok(measure(&session, &scope, args.size.into()).await?) }).await;

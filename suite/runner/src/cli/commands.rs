@@ -74,6 +74,10 @@ pub(super) fn compare(old: &Path, new: &Path) -> Outcome {
     Ok(comparison.exit_code())
 }
 
+pub(super) fn summary(report: &Path) -> Outcome {
+print(&report::markdown_summary(&Report::read(report)?))
+}
+
 pub(super) async fn doctor(
     suite: &Suite,
     dir: Option<PathBuf>,

@@ -4,6 +4,7 @@ mod args;
 mod bench;
 mod checkout;
 mod commands;
+mod preview;
 mod problem;
 mod run;
 mod session;
@@ -11,9 +12,9 @@ mod session;
 use std::path::Path;
 use std::process::ExitCode;
 
-use args::{Cli, ClusterArgs, Command, TestArgs};
+use args::{Cli, ClusterArgs, Command, SessionArgs, TestArgs};
 use clap::Parser;
-use clusters::{Provider, Setup};
+use clusters::{Contexts, Provider, Setup};
 use problem::{NO_VERDICT, Problem};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -43,7 +44,8 @@ pub fn main(suite: &Suite) -> ExitCode {
         Command::Down { dir } => commands::down(&dir).await,
         Command::List { filters, format, kinds } => commands::list(&filters, format, &kinds),
         Command::Compare { old, new } => commands::compare(&old, &new),
-        Command::Doctor { dir, clusters } => commands::doctor(suite, dir, clusters, halt).await,
+        Command::Summary { report } => commands::summary(&report),
+Command::Doctor { dir, clusters } => commands::doctor(suite, dir, clusters, halt).await,
         Command::Clean { dir, clusters } => commands::clean(dir, clusters, halt).await,
         Command::Completions { shell } => commands::completions(shell),
     })
@@ -112,23 +114,34 @@ async fn unless_halted<T>(halt: &Halt, work: impl Future<Output = Result<T, Prob
 
 impl ClusterArgs {
     fn into_setup(self, dir: Option<std::path::PathBuf>) -> Setup {
-        let Self { provider, implementation, kubernetes_version, workload_image, kinds } = self;
-        Setup {
-            kind_files: kinds.kind_file,
-            provider,
-            implementation,
-            dir,
-            kubernetes_version,
-            workload_image,
-            ..Setup::default()
-        }
+        let (manager, workers) = (self.context, self.worker_context);
+Setup {
+    kind_files: self.kinds.kind_file,
+    provider: self.provider,
+    implementation: self.implementation,
+    worker_implementation: self.worker_implementation,
+    contexts: self.kubeconfig.map(|kubeconfig| Contexts { kubeconfig, manager, workers }),
+    dir,
+    kubernetes_version: self.kubernetes_version,
+    workload_image: self.workload_image,
+    ..Setup::default()
+}
+}
+}
+
+impl SessionArgs {
+    fn setup(&self) -> Setup {
+        let namespace_labels = self.namespace_label.iter().cloned().collect();
+        Setup { keep: self.keep, namespace_labels, ..self.clusters.clone().into_setup(self.dir.clone()) }
     }
 }
 
 impl Suite {
     /// Points a setup that is to start our own controllers at a fresh build of them.
     async fn with_fresh_controllers(&self, mut setup: Setup) -> Result<Setup, Problem> {
-        let starts_ours = setup.implementation.is_none() && setup.provider != Some(Provider::Existing);
+        let is_ours = |file: &std::path::PathBuf| file.ends_with("manifests/implementations/batch-controllers.yaml");
+let others = setup.worker_implementation.iter().chain(&setup.upgrade_from);
+let starts_ours = (setup.implementation.is_none() || others.into_iter().any(is_ours)) && setup.provider != Some(Provider::Existing);
         if starts_ours && checkout::is_under_cargo(self.manifest_dir) {
             setup.controllers_binary = Some(checkout::build_controllers(Path::new(self.manifest_dir)).await?);
         }

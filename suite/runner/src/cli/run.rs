@@ -1,40 +1,61 @@
 //! A run from start to end: clusters, scenarios, reports, and tidying up.
 
 use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use clusters::Provider;
+use clusters::{Environment, Feature, Provider};
 use harness::driver::{Case, drawn_cases, generated_case};
 use report::{Event, Report, ReportDir, RunInfo, Terminal};
 
 use super::args::{RunArgs, SessionArgs};
-use super::commands::{catalogue, choose, describe};
+use super::commands::{catalogue, choose, describe, print};
+use super::preview::preview;
 use super::problem::Problem;
-use super::session::{sweep_run, with_session};
-use super::{Outcome, Suite};
+use super::session::{Intent, sweep_run, timeout, with_session};
+use super::{Outcome, Suite, unless_halted};
 use crate::halt::Halt;
-use crate::run::{Crashes, Rerun, Runner, Selection, guard_workers};
+use crate::run::{Crashes, Rerun, Runner, Selection, check_pods_are_left_alone, guard_workers};
 
-/// Scenarios mostly wait, so more than the cores can run at once. Once the cores are busy, more only slow each write. Real Pods cost far more CPU, and a longer
-/// line at the kubelets would only bring each wait nearer to its time-out.
+/// Scenarios mostly wait, so more than the cores can run at once, and further ones only slow each write. Real Pods
+/// cost far more CPU. This machine's cores say nothing about an existing cluster, which has other work too.
 fn usual_jobs(provider: Provider) -> usize {
-    const MOST: usize = 48;
-    let per_core = if provider == Provider::Kind { 6 } else { 8 };
+const MOST: usize = 48;
+    if provider == Provider::Existing { return 8; }
+let per_core = if provider == Provider::Kind { 6 } else { 8 };
     (std::thread::available_parallelism().map_or(1, NonZeroUsize::get) * per_core).min(MOST)
 }
 
 pub(super) async fn run(suite: &Suite, args: &RunArgs, exact: bool, halt: &Halt) -> Outcome {
-    let mut catalogue = catalogue(&args.session.clusters.kinds)?;
+    let mut args = args.clone();
+if args.upgrade_from.is_some() && args.filters.is_empty() {
+    args.filters.push(Feature::UPGRADE.area().to_string());
+}
+if args.upgrade_from.is_some() && args.repeat.get() > 1 {
+    return Err(Problem::new("clusters can be upgraded only once").help("leave out --repeat"));
+}
+let mut catalogue = catalogue(&args.session.clusters.kinds)?;
     for case in args.filters.iter().filter_map(|id| generated_case(id)) {
         if catalogue.iter().all(|known| known.info.id != case.info.id) {
             catalogue.push(case);
         }
     }
     let chosen = choose(&catalogue, &Selection { filters: &args.filters, skips: &args.skip, exact })?;
-    let (seed, options) = (seed_of(&args.session), rerun_options(&args.session));
+    if args.dry_run {
+    return dry_run(&args.session, &chosen, halt).await;
+}
+let (seed, options) = (seed_of(&args.session), rerun_options(&args.session, args.upgrade_from.as_deref()));
     let rerun = Box::new(move |id: &str| format!("batch-conformance run {id}{options}"));
-    conduct(suite, args, Plan { catalogue, chosen, seed, rerun, shrinks: false }, halt).await
+    conduct(suite, &args, Plan { catalogue, chosen, seed, rerun, shrinks: false }, halt).await
+}
+
+async fn dry_run(args: &SessionArgs, chosen: &[Arc<Case>], halt: &Halt) -> Outcome {
+    if args.clusters.provider != Some(Provider::Existing) {
+        return Err(Problem::new("--dry-run needs --provider existing").help("`doctor` checks any other run"));
+    }
+    let environment = unless_halted(halt, async { Ok(Environment::open(&args.setup()).await?) }).await?;
+    print(&preview(&environment, chosen, timeout(args, &environment)))
 }
 
 pub(super) async fn explore(
@@ -45,7 +66,7 @@ pub(super) async fn explore(
     halt: &Halt,
 ) -> Outcome {
     let catalogue = catalogue(&session.clusters.kinds)?;
-    let (seed, options) = (seed_of(&session), rerun_options(&session));
+    let (seed, options) = (seed_of(&session), rerun_options(&session, None));
     let mut chosen = drawn_cases(seed, inputs.into());
     chosen.push(Arc::new(crate::explore::case(walk)));
     let duration = shell_word(&humantime::format_duration(walk).to_string());
@@ -54,7 +75,7 @@ pub(super) async fn explore(
         None => format!("batch-conformance explore --seed {seed} --duration {duration} --inputs 0{options}"),
     });
     let (filters, skip) = (vec!["explore".to_owned()], Vec::new());
-    let args = RunArgs { filters, skip, session, jobs: None, repeat: NonZeroU32::MIN, strict: true };
+    let args = RunArgs { filters, skip, session, jobs: None, repeat: NonZeroU32::MIN, strict: true, upgrade_from: None, dry_run: false };
     conduct(suite, &args, Plan { catalogue, chosen, seed, rerun, shrinks: true }, halt).await
 }
 
@@ -73,27 +94,14 @@ fn seed_of(args: &SessionArgs) -> u64 {
 }
 
 async fn conduct(suite: &Suite, args: &RunArgs, plan: Plan, halt: &Halt) -> Outcome {
-    let Plan { catalogue, mut chosen, seed, rerun, shrinks } = plan;
+    let Plan { catalogue, chosen, seed, rerun, shrinks } = plan;
     let report_dir = args.session.report_dir.as_deref().map(ReportDir::prepare).transpose()?;
     let (began, started_at) = (Instant::now(), SystemTime::now());
-    let report = with_session(suite, &args.session, seed, halt, async |session| {
-        let environment = &session.environment;
-        let run = RunInfo {
-            suite_version: env!("CARGO_PKG_VERSION").to_owned(),
-            implementation: environment.implementation().name.clone(),
-            implementation_version: environment.implementation().version.clone(),
-            features: environment.implementation().features.iter().map(ToString::to_string).collect(),
-            kinds: environment.implementation().kinds.iter().map(|kind| kind.name.clone()).collect(),
-            provider: environment.provider().to_string(),
-            kubernetes_version: environment.kubernetes_version().to_owned(),
-            filters: args.filters.clone(),
-            skips: args.skip.clone(),
-            strict: args.strict,
-            repeat: args.repeat.get(),
-            seed,
-            started_at: humantime::format_rfc3339_seconds(started_at).to_string(),
-        };
-        let jobs = args.jobs.map_or(usual_jobs(session.environment.provider()), NonZeroUsize::get);
+    let intent = Intent { seed, cases: &chosen, upgrade_from: args.upgrade_from.as_deref() };
+let report = with_session(suite, &args.session, &intent, halt, async |session| {
+let mut chosen = chosen.clone();
+        let run = run_info(&session.environment, args, seed, started_at);
+let jobs = args.jobs.map_or(usual_jobs(session.environment.provider()), NonZeroUsize::get);
         let runner = Runner {
             session,
             jobs,
@@ -103,11 +111,13 @@ async fn conduct(suite: &Suite, args: &RunArgs, plan: Plan, halt: &Halt) -> Outc
             began,
             crashes: Crashes::default(),
         };
-        let help = "use workers that no other manager of this origin dispatches to, \
-                    or remove the internal kubeconfigs to leave MultiKueue out";
-        guard_workers(&runner, &chosen).await.map_err(|stop| Problem::from(stop).help(help))?;
+        let help = "exempt the namespaces with the label batch-conformance/run, or judge the release on `local`";
+check_pods_are_left_alone(&runner).await.map_err(|stop| Problem::from(stop).help(help))?;
+let help = "use workers that the manager can reach and that no other manager of its origin dispatches to, \
+            or leave the workers out";
+guard_workers(&runner, &chosen).await.map_err(|stop| Problem::from(stop).help(help))?;
 
-        let mut terminal = Terminal::stdout();
+let mut terminal = Terminal::stdout();
         terminal.handle(&Event::RunStarted { run: &run, scenarios: chosen.len() * run.repeat as usize });
         let (mut results, mut shuffler) = (Vec::new(), fastrand::Rng::with_seed(seed));
         for round in (1..=run.repeat).take_while(|_| halt.reason().is_none()) {
@@ -129,6 +139,28 @@ async fn conduct(suite: &Suite, args: &RunArgs, plan: Plan, halt: &Halt) -> Outc
     Ok(report.exit_code())
 }
 
+fn run_info(environment: &Environment, args: &RunArgs, seed: u64, started_at: SystemTime) -> RunInfo {
+    let implementation = environment.implementation();
+    RunInfo {
+        suite_version: env!("CARGO_PKG_VERSION").to_owned(),
+        implementation: implementation.name.clone(),
+        implementation_version: implementation.version.clone(),
+        worker_implementation: implementation.workers.as_ref().map(|workers| workers.title()),
+        upgraded_from: implementation.upgraded_from.clone(),
+        digests: implementation.artifacts.iter().map(|it| (it.source.clone(), it.digest.clone())).collect(),
+        features: implementation.features.iter().map(ToString::to_string).collect(),
+        kinds: implementation.kinds.iter().map(|kind| kind.name.clone()).collect(),
+        provider: environment.provider().to_string(),
+        kubernetes_version: environment.kubernetes_version().to_owned(),
+        filters: args.filters.clone(),
+        skips: args.skip.clone(),
+        strict: args.strict,
+        repeat: args.repeat.get(),
+        seed,
+        started_at: humantime::format_rfc3339_seconds(started_at).to_string(),
+    }
+}
+
 /// The clean-up is the last thing that could crash a controller, so where a crash can be seen it comes first.
 async fn crashes_at_the_end(runner: &Runner) -> Vec<String> {
     let (environment, run_id) = (&runner.session.environment, &runner.session.options.run_id);
@@ -146,12 +178,16 @@ async fn crashes_at_the_end(runner: &Runner) -> Vec<String> {
 }
 
 /// The options that decide what is judged, as a shell takes them.
-fn rerun_options(args: &SessionArgs) -> String {
+fn rerun_options(args: &SessionArgs, upgrade_from: Option<&Path>) -> String {
     let path = |path: &Option<std::path::PathBuf>| path.as_ref().map(|path| path.display().to_string());
     let options = [
         ("provider", args.clusters.provider.map(|provider| provider.to_string())),
         ("implementation", path(&args.clusters.implementation)),
         ("dir", path(&args.dir)),
+("worker-implementation", path(&args.clusters.worker_implementation)),
+("upgrade-from", upgrade_from.map(|old| old.display().to_string())),
+("kubeconfig", path(&args.clusters.kubeconfig)),
+("context", args.clusters.context.clone()),
         ("kubernetes-version", args.clusters.kubernetes_version.clone()),
         ("workload-image", args.clusters.workload_image.clone()),
     ];
@@ -159,10 +195,10 @@ fn rerun_options(args: &SessionArgs) -> String {
         args.namespace_label.iter().map(|(key, value)| ("namespace-label", Some(format!("{key}={value}"))));
     let kinds =
         args.clusters.kinds.kind_file.iter().map(|file| ("kind-file", Some(file.display().to_string())));
-    let given =
-        options.into_iter().chain(kinds).chain(labels).filter_map(|(name, value)| Some((name, value?)));
+    let workers = args.clusters.worker_context.iter().map(|name| ("worker-context", Some(name.clone())));
+let given = options.into_iter().chain(workers).chain(kinds).chain(labels).filter_map(|(name, value)| Some((name, value?)));
     let mut words: Vec<_> = given.map(|(name, value)| format!(" --{name} {}", shell_word(&value))).collect();
-    words.extend(args.dir.is_none().then(|| " --keep".to_owned()));
+    words.extend((args.dir.is_none() && args.clusters.kubeconfig.is_none()).then(|| " --keep".to_owned()));
     words.concat()
 }
 

@@ -1,40 +1,55 @@
 //! The clusters of a command that runs scenarios, from their start to the last of its objects.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use clusters::{ClusterName, Crash, Environment, Provider, Setup};
 use futures::future::join_all;
-use harness::driver::{Options, Rest, Session};
+use harness::driver::{Case, Options, Rest, Session};
 
 use super::args::SessionArgs;
+use super::preview::preview;
 use super::problem::Problem;
 use super::{Suite, unless_halted};
 use crate::halt::Halt;
 use crate::run::{Leftovers, sweep};
 
+/// What a command means to do with the clusters.
+#[derive(Default)]
+pub(super) struct Intent<'a> {
+    pub seed: u64,
+    pub cases: &'a [Arc<Case>],
+    pub upgrade_from: Option<&'a Path>,
+}
+
+pub(super) fn timeout(args: &SessionArgs, environment: &Environment) -> Duration {
+    args.timeout.unwrap_or(Duration::from_secs(if environment.provider() == Provider::Local { 30 } else { 60 }))
+}
+
 /// Opens the clusters for `work`, and leaves nothing behind, however that ends.
 pub(super) async fn with_session<T>(
     suite: &Suite,
     args: &SessionArgs,
-    seed: u64,
+intent: &Intent<'_>,
     halt: &Halt,
     work: impl AsyncFnOnce(Arc<Session>) -> Result<T, Problem>,
 ) -> Result<T, Problem> {
-    let setup = Setup { keep: args.keep, ..args.clusters.clone().into_setup(args.dir.clone()) };
+    let setup = Setup { upgrade_from: intent.upgrade_from.map(Path::to_owned), ..args.setup() };
     let open = async {
         let setup = if setup.dir.is_some() { setup } else { suite.with_fresh_controllers(setup).await? };
         Ok(Arc::new(Environment::open(&setup).await?))
     };
     let environment = unless_halted(halt, open).await?;
-    let usual_timeout = Duration::from_secs(if environment.provider() == Provider::Local { 30 } else { 60 });
-    let run_id: String = std::iter::repeat_with(|| fastrand::digit(36)).take(5).collect();
+    let timeout = timeout(args, &environment);
+if environment.provider() == Provider::Existing {
+    anstream::eprintln!("{}", preview(&environment, intent.cases, timeout));
+}
+let run_id: String = std::iter::repeat_with(|| fastrand::digit(36)).take(5).collect();
     let options = Options {
         run_id: run_id.clone(),
-        timeout: args.timeout.unwrap_or(usual_timeout),
-        namespace_labels: args.namespace_label.iter().cloned().collect(),
-        seed,
-    };
+        timeout,
+        namespace_labels: args.namespace_label.iter().cloned().collect(), seed: intent.seed, };
 
     let watchdog = tokio::spawn(halt_without_control_plane(environment.clone(), halt.clone()));
     let outcome = async { work(Arc::new(Session::start(environment.clone(), options).await?)).await }.await;

@@ -1,5 +1,6 @@
 //! Removes what scenarios have created, and nothing else.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use clusters::{OWNED_LABEL, Provider};
@@ -74,7 +75,8 @@ pub(crate) async fn sweep(rest: &Rest, which: Leftovers<'_>, wait: bool) -> Step
         Leftovers::OfAnyRun => format!("labelSelector={OWNED_LABEL}"),
     };
     let mut deadline = Instant::now() + SWEEP_LIMIT;
-    let found = delete_labelled(rest, &selector).await?;
+    let others = resources().into_iter().filter(|it| !it.is_namespaced && !DISTURBING.contains(it));
+let found = delete_labelled(rest, &selector, DISTURBING.into_iter().chain(others)).await?;
     let mut left = found.clone();
     while wait && !left.is_empty() {
         if Instant::now() > deadline {
@@ -91,7 +93,8 @@ pub(crate) async fn sweep(rest: &Rest, which: Leftovers<'_>, wait: bool) -> Step
             rest.remove_finalizers(target).await?;
         }
         tokio::time::sleep(SWEEP_PAUSE).await;
-        let before = std::mem::replace(&mut left, delete_labelled(rest, &selector).await?);
+        let kinds: BTreeSet<_> = left.iter().map(|target| target.resource).collect();
+let before = std::mem::replace(&mut left, delete_labelled(rest, &selector, kinds).await?);
         if left.len() < before.len() {
             deadline = Instant::now() + SWEEP_LIMIT;
         }
@@ -99,12 +102,10 @@ pub(crate) async fn sweep(rest: &Rest, which: Leftovers<'_>, wait: bool) -> Step
     Ok(found)
 }
 
-async fn delete_labelled(rest: &Rest, selector: &str) -> Step<Vec<Target>> {
-    let others =
-        resources().into_iter().filter(|resource| !resource.is_namespaced && !DISTURBING.contains(resource));
-    let mut found = Vec::new();
-    for resource in DISTURBING.into_iter().chain(others) {
-        for object in rest.list_if_served(resource, None, selector).await? {
+async fn delete_labelled(rest: &Rest, selector: &str, kinds: impl IntoIterator<Item = Resource>) -> Step<Vec<Target>> {
+let mut found = Vec::new();
+for resource in kinds {
+for object in rest.list_if_served(resource, None, selector).await? {
             let target = Target::of(resource, &object);
             if !is_terminating(&object) {
                 rest.delete(&target, &DeleteParams::background()).await?;

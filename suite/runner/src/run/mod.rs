@@ -6,10 +6,12 @@ mod crashes;
 mod diagnosis;
 mod execute;
 mod log;
-mod origin;
+mod obstacle;
+mod preflight;
 mod schedule;
 mod select;
 mod shrink;
+mod upgrade;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -21,9 +23,10 @@ pub(crate) use crashes::Crashes;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use harness::driver::{Case, Session};
-use harness::{Alone, Step, Stop};
-pub(crate) use origin::guard_workers;
-use report::{Claim, Event, ScenarioResult, Terminal};
+use harness::{Alone, Step};
+pub(crate) use obstacle::obstacle;
+pub(crate) use preflight::{check_pods_are_left_alone, guard_workers};
+use report::{Event, ScenarioResult, Terminal};
 use schedule::Schedule;
 pub(crate) use select::Selection;
 
@@ -53,12 +56,12 @@ impl Runner {
     ) -> Vec<ScenarioResult> {
         let mut results = Vec::new();
         let mut schedule = Schedule::new(self.jobs);
-        for case in chosen {
-            match self.obstacle(case) {
+        let mut upgrading = Vec::new();
+for case in chosen { match obstacle(&self.session.environment, case) {
                 Some(stop) => results.push(announce(terminal, self.unrun(case, round, stop))),
-                None => schedule.add(case.clone()),
-            }
-        }
+                None if case.needs.contains(&Feature::UPGRADE) => upgrading.push(case.clone()),
+None => schedule.add(case.clone()), } }
+results.extend(self.upgrade(round, &upgrading, terminal).await);
         let mut running = FuturesUnordered::new();
         let mut in_force = Some(Profile::DEFAULT);
         while self.halt.reason().is_none() || !running.is_empty() {
@@ -91,34 +94,6 @@ impl Runner {
             }
         }
         results
-    }
-
-    /// Why the scenario cannot run here, as far as its declaration tells.
-    pub(crate) fn obstacle(&self, case: &Case) -> Option<Stop> {
-        let environment = &self.session.environment;
-        let implementation = environment.implementation();
-        let connects = !case.workers().is_empty();
-        let mut needs = case.needs.iter().copied().chain(connects.then_some(Feature::MULTIKUEUE));
-        let feature = needs.find(|feature| !implementation.features.contains(feature));
-        // Kubernetes and the JobSet controller have rules of their own for a kind that is not queued.
-        let kind =
-            case.kind.filter(|kind| kind.is_played()).and_then(|kind| kind.missing_claim(implementation));
-        if let Some(claim) = kind.or(feature.map(|feature| Claim::Feature(feature.to_string()))) {
-            return Some(Stop::Unclaimed(claim));
-        }
-        let changes_the_profile = case.profile != Profile::DEFAULT;
-        let reason = if connects && !environment.can_reach_workers() {
-            "the manager has no way to the workers: see the internal kubeconfigs".to_owned()
-        } else if !environment.can_inject_faults() && !case.alone.is_empty() {
-            "it needs a controller or a worker to itself, which existing clusters cannot give".to_owned()
-        } else if !environment.can_inject_faults() && changes_the_profile {
-            "it changes the configuration, which the suite never does on existing clusters".to_owned()
-        } else if changes_the_profile && !implementation.profiles.contains(&case.profile) {
-            format!("the implementation has no profile {}", case.profile)
-        } else {
-            return None;
-        };
-        Some(Stop::Skipped(reason))
     }
 
     /// Has every controller running, and the manager's in this profile. `None` is an unknown state.

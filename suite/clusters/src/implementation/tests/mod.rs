@@ -5,7 +5,8 @@ use kind_file::KindFile;
 use rstest::rstest;
 use serde_json::{Value, json};
 
-use super::resolve::load_with;
+use super::resolve::{Choice, Resolver};
+use super::variables::Lookup;
 use super::*;
 use crate::Provider;
 use crate::error::Result;
@@ -39,6 +40,10 @@ items:
   - {apiVersion: v1, kind: Service, metadata: {name: hooks}}
   - {apiVersion: v1, kind: Service, metadata: {name: metrics}}
 ";
+
+fn load_with(choice: Choice, given: &[KindFile], provider: Provider, lookup: Lookup) -> Result<Implementation> {
+    Resolver::open(choice, given, provider, lookup)?.resolve()
+}
 
 fn load_text(text: &str, provider: Provider) -> Result<Implementation> {
     load_with_kinds(text, &[], provider)

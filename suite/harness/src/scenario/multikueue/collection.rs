@@ -42,7 +42,7 @@ impl Scenario {
         let (interval, longest) = (self.settings().gc_interval, self.manager.session.options.timeout / 3);
         if interval.is_zero() || interval > longest {
             return Err(Stop::Skipped(format!(
-                "collection is off, or gcInterval is longer than {longest:.1?}"
+                "collection is off, or gcInterval is longer than {longest:.1?}, a third of --timeout"
             )));
         }
         Ok(interval)

@@ -3,7 +3,7 @@
 set -euo pipefail
 
 missing=()
-for tool in make patch shellcheck debootstrap; do
+for tool in make patch perl shellcheck debootstrap docker-registry; do
   PATH="$PATH:/usr/sbin" command -v "$tool" >/dev/null || missing+=("$tool")
 done
 [ "${#missing[@]}" -gt 0 ] || exit 0

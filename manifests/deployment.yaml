@@ -109,9 +109,7 @@ spec:
           name: config
           readOnly: true
       securityContext:
-        runAsGroup: 65532
         runAsNonRoot: true
-        runAsUser: 65532
         seccompProfile:
           type: RuntimeDefault
       serviceAccountName: batch-controllers

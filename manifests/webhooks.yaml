@@ -540,7 +540,7 @@ webhooks:
       path: /validate-pod
   failurePolicy: Fail
   matchConditions:
-  - expression: '["kueue.x-k8s.io/queue-name", "kueue.x-k8s.io/managed", "kueue.x-k8s.io/pod-group-name", "kueue.x-k8s.io/priority-class", "kueue.x-k8s.io/prebuilt-workload-name"].exists(key, oldObject == null ? object.metadata.?labels[?key].hasValue() : object.metadata.?labels[?key] != oldObject.metadata.?labels[?key]) || ["kueue.x-k8s.io/pod-group-name", "kueue.x-k8s.io/pod-group-total-count", "kueue.x-k8s.io/retriable-in-group", "kueue.x-k8s.io/role-hash", "kueue.x-k8s.io/prebuilt-workload-name"].exists(key, oldObject == null ? object.metadata.?annotations[?key].hasValue() : object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])'
+  - expression: '["kueue.x-k8s.io/queue-name", "kueue.x-k8s.io/managed", "kueue.x-k8s.io/pod-group-name", "kueue.x-k8s.io/priority-class", "kueue.x-k8s.io/prebuilt-workload-name"].exists(key, oldObject == null ? object.metadata.?labels[?key].hasValue() : object.metadata.?labels[?key] != oldObject.metadata.?labels[?key]) || ["kueue.x-k8s.io/admission-gated-by", "kueue.x-k8s.io/pod-group-name", "kueue.x-k8s.io/pod-group-total-count", "kueue.x-k8s.io/retriable-in-group", "kueue.x-k8s.io/role-hash", "kueue.x-k8s.io/prebuilt-workload-name"].exists(key, oldObject == null ? object.metadata.?annotations[?key].hasValue() : object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])'
     name: marks-change
   name: pod.batch-controllers.kueue.x-k8s.io
   namespaceSelector:

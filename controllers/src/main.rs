@@ -44,6 +44,9 @@ struct Cli {
     /// A config.kueue.x-k8s.io/v1beta2 Configuration. Without it, every key has its default.
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// Accepted so that Kueue's own Deployment can run this program. It has no effect.
+    #[arg(long, value_name = "LEVEL")]
+    zap_log_level: Option<String>,
     #[command(subcommand)]
     command: Option<Command>,
 }

@@ -7,7 +7,7 @@ name: batch-controllers
 
 features:
   [Queueing, MpiJob, JobSet, Pods, MultiKueue, MultiKueuePods, JobSetFailureRules, JobSetDependsOn, JobSetInOrder,
-   JobSetCoordinator, Deployments, StatefulSets]
+   JobSetCoordinator, Deployments, StatefulSets, AdmissionGates]
 kinds: [job, job_set, mpi_job, pytorch_job, tf_job, ray_job, ray_cluster, app_wrapper, train_job]
 
 settings:

@@ -9,7 +9,7 @@ version: Kueue v0.19.2, JobSet v0.12.0
 
 features:
   [Queueing, MpiJob, JobSet, Pods, MultiKueue, MultiKueuePods, JobSetFailureRules, JobSetDependsOn, JobSetInOrder,
-   JobSetCoordinator, Deployments, StatefulSets]
+   JobSetCoordinator, Deployments, StatefulSets, AdmissionGates]
 kinds: [job, job_set, mpi_job, pytorch_job, tf_job, ray_job, ray_cluster, app_wrapper, train_job]
 # With TrainJob on, Kueue indexes this kind at start.
 minimalCrds:
@@ -190,3 +190,9 @@ knownFailures:
     reason: A deactivated job keeps its quota on the manager when its ClusterQueue has a second admission check.
   - matches: STR-44
     reason: On a busy cluster, a Workload whose priority is raised can go on waiting. It is a race.
+  - matches: STR-45
+    reason: A copy that is deactivated and not yet evicted is deleted, and beside a second check the quota stays held.
+  - matches: STR-46
+    reason: A worker that was not connected is no longer nominated, so its admission is refused and the job runs unseen.
+  - matches: STR-47
+    reason: A job that a check sends back with a delay runs on, with its quota, until the delay has passed.

@@ -7,7 +7,7 @@ use kube::core::Selector;
 use serde_json::{Value, json};
 use yaml::{Document, File, Invalid, KeyPath, MIB};
 
-use super::values::FrameworkName;
+use super::values::{FrameworkName, MISSING_FRAMEWORKS};
 use super::{Config, Integrations, LeaderElection, MultiKueue, kinds};
 
 const POD_NAMESPACE_FILE: &str = "/var/run/secrets/kubernetes.io/serviceaccount/namespace";
@@ -77,7 +77,8 @@ impl Config {
             self.integrations.frameworks.iter().enumerate().filter_map(|(position, name)| match name {
                 FrameworkName::Pods(_) => None,
                 FrameworkName::Kind(name) if known.contains(&name.as_str()) => Some(Ok(name.as_str())),
-                FrameworkName::Kind(name) => Some(Err(Invalid::new(
+                FrameworkName::Kind(name) if MISSING_FRAMEWORKS.iter().any(|it| it.name == name) => None,
+FrameworkName::Kind(name) => Some(Err(Invalid::new(
                     KeyPath::named("integrations").key("frameworks").index(position),
                     format!("no kind has the framework `{name}`"),
                     format!(
@@ -99,7 +100,13 @@ impl Config {
             Selector::try_from(selector)
                 .map_err(|error| invalid("managedJobsNamespaceSelector", &error.to_string()))?;
         }
-        require(is_label_value(&self.namespace), "namespace", "must be the name of a namespace")?;
+        for (gate, is_on) in &self.feature_gates {
+    let path = format!("featureGates.{gate}");
+    if gate != "VisibilityOnDemand" || *is_on {
+        return Err(invalid(&path, "is not implemented; only `VisibilityOnDemand: false` is accepted"));
+    }
+}
+require(is_label_value(&self.namespace), "namespace", "must be the name of a namespace")?;
         require(
             is_label_value(&self.multi_kueue.origin),
             "multiKueue.origin",

@@ -4,6 +4,7 @@ mod kinds;
 mod load;
 mod values;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,12 +12,13 @@ use std::time::Duration;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, OwnerReference};
 use kube::core::{Expression, Selector};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 pub use kinds::JobKind;
 pub use load::LoadError;
 use values::FrameworkName;
-pub use values::{BindAddress, Framework};
+pub use values::{BindAddress, Framework, MissingFramework};
 
 pub const HEALTH_PORT: u16 = 8081;
 pub const METRICS_PORT: u16 = 8443;
@@ -37,6 +39,10 @@ pub struct Config {
     pub metrics: Metrics,
     pub leader_election: LeaderElection,
     pub internal_cert_management: InternalCertManagement,
+    /// How many reconciles and requests Kueue makes at once. These controllers have no such limits to set.
+    controller: Option<IgnoredAny>,
+    client_connection: Option<IgnoredAny>,
+    feature_gates: BTreeMap<String, bool>,
     /// What `integrations` switches on.
     #[serde(skip)]
     pub job_kinds: Vec<Arc<JobKind>>,
@@ -112,7 +118,21 @@ impl Config {
         self.integrations.frameworks.contains(&FrameworkName::Pods(framework))
     }
 
-    /// The kind that an owner reference names, if that is switched on.
+    /// The keys that are accepted so that Kueue's own file can be used, and that change nothing.
+    pub fn idle_keys(&self) -> impl Iterator<Item = &'static str> {
+        let keys = [("controller", self.controller), ("clientConnection", self.client_connection)];
+        keys.into_iter().filter_map(|(key, given)| given.map(|_| key))
+    }
+
+    /// The frameworks of Kueue that are switched on, though no kind file describes them.
+    pub fn missing_frameworks(&self) -> impl Iterator<Item = &'static MissingFramework> {
+        values::MISSING_FRAMEWORKS.iter().filter(|missing| {
+            self.integrations.frameworks.contains(&FrameworkName::Kind(missing.name.to_owned()))
+                && self.job_kinds.iter().all(|kind| kind.file.framework.as_deref() != Some(missing.name))
+        })
+    }
+
+/// The kind that an owner reference names, if that is switched on.
     pub fn kind_of(&self, owner: &OwnerReference) -> Option<&Arc<JobKind>> {
         self.job_kinds.iter().find(|kind| kind.is_of(owner))
     }
@@ -144,6 +164,7 @@ impl Default for Config {
             metrics: Metrics::default(),
             leader_election: LeaderElection::default(),
             internal_cert_management: InternalCertManagement::default(),
+controller: None, client_connection: None, feature_gates: BTreeMap::new(),
             job_kinds: Vec::new(),
             document: Value::Null,
         }

@@ -39,6 +39,23 @@ pub enum Framework {
     StatefulSet,
 }
 
+/// A framework that Kueue's release switches on, and that is not built in here.
+#[derive(Debug)]
+pub struct MissingFramework {
+    pub name: &'static str,
+    pub api_version: &'static str,
+    pub plural: &'static str,
+}
+
+pub(super) static MISSING_FRAMEWORKS: [MissingFramework; 2] = [
+    MissingFramework { name: "ray.io/rayservice", api_version: "ray.io/v1", plural: "rayservices" },
+    MissingFramework {
+        name: "leaderworkerset.x-k8s.io/leaderworkerset",
+        api_version: "leaderworkerset.x-k8s.io/v1",
+        plural: "leaderworkersets",
+    },
+];
+
 /// `HOST:PORT`, `:PORT` for every address, or `0` for none.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]

@@ -9,6 +9,8 @@ pub(crate) mod metadata;
 mod plan;
 pub(crate) mod priority;
 mod reconcile;
+pub(crate) mod gates;
+pub(crate) mod unsupported;
 mod watches;
 mod webhooks;
 pub(crate) mod workload;

@@ -10,6 +10,7 @@ use kube::runtime::events::EventType;
 use kube::{Resource, ResourceExt};
 
 use super::directives::Flavors;
+use super::gates::copy_gates;
 use super::kinds::Job;
 use super::management::Management;
 use super::metadata::{prebuilt_workload_name, queue_name};
@@ -151,7 +152,8 @@ impl Reconciler {
                 let Priority { class, value } = self.priority(job).await?;
                 (edited.spec.priority_class_ref, edited.spec.priority) = (class, Some(value));
             }
-            (Action::RemoveFinalizer, _) => {
+            (Action::UpdateGates, Some(job)) => copy_gates(job.meta(), &mut edited),
+(Action::RemoveFinalizer, _) => {
                 edited.finalizers_mut().retain(|name| name != names::RESOURCE_IN_USE_FINALIZER);
             }
             _ => {

@@ -6,7 +6,9 @@ use batch_api::kueue::{AdmissionCheck, ClusterQueue, LocalQueue, names};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::core::{DynamicObject, Expression, Selector};
 
-use super::kinds::{Job, PodSetError, integration};
+use super::gates::validate_gates;
+use super::kinds::{Job, JobPodSet, PodSetError, integration};
+use super::unsupported::unsupported_requests;
 use super::management::{Management, apply_default_queue, has_default_queue};
 use super::metadata::{Update, queue_name, validate_metadata, validate_metadata_update};
 use crate::config::Config;
@@ -87,7 +89,10 @@ fn check_pod_sets(job: &Job) -> Result<(), Refusal> {
         Some(PodSetError::Malformed { field, problem }) => Err(Refusal::invalid(field, problem)),
         Some(missing @ PodSetError::MissingCompanion { .. }) => Err(Refusal::invalid("spec", missing)),
         // Whether a job needs Pods is for its own API to say.
-        Some(PodSetError::NoTemplate(_)) | None => Ok(()),
+        Some(PodSetError::NoTemplate(_)) => Ok(()),
+None => Refusal::all(job.pod_sets().iter().flat_map(|JobPodSet { name, template, .. }| {
+    unsupported_requests(&format!("podSets[{name}].template."), template.metadata.as_ref(), template.spec.as_ref())
+}).collect::<Vec<_>>()),
     }
 }
 
@@ -115,6 +120,7 @@ async fn validate(context: Context, review: Review<DynamicObject>) -> Result<(),
     if queue_name(job.meta()).is_some() {
         refusals.extend(job.integration().validate(&job));
     }
+refusals.extend(validate_gates(job.meta(), review.old.as_ref().map(|old| &old.metadata)));
     if let Some(old) = review.old {
         let has_default_queue = has_default_queue(&context, job.meta()).await;
         let update = Update { is_waiting: job.is_suspended(), has_default_queue };

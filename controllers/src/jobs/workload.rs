@@ -10,6 +10,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference}
 use sha1::{Digest, Sha1};
 
 use super::directives::Directives;
+use super::gates::copy_gates;
 use super::kinds::{Job, JobPodSet};
 use super::metadata::queue_name;
 use super::priority::Priority;
@@ -43,6 +44,7 @@ pub(crate) fn new_workload(
     };
     let mut workload = Workload::new(name, spec);
     workload.metadata.namespace.clone_from(&owner.namespace);
+copy_gates(owner, &mut workload);
     workload.metadata.finalizers = Some(vec![names::RESOURCE_IN_USE_FINALIZER.to_owned()]);
     workload
 }

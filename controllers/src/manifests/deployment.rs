@@ -64,9 +64,8 @@ fn pod(config: &Config) -> Value {
         "serviceAccountName": NAME,
         "terminationGracePeriodSeconds": 10,
         "securityContext": {
-            "runAsNonRoot": true,
-            "runAsUser": 65532,
-            "runAsGroup": 65532,
+            // The image names its user. OpenShift would refuse a Pod that does.
+"runAsNonRoot": true,
             "seccompProfile": { "type": "RuntimeDefault" },
         },
         "containers": [container(config)],

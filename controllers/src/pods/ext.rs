@@ -23,7 +23,11 @@ pub(crate) trait PodExt {
     fn has_suspending_parent(&self) -> bool;
     /// Whether its Workload is made by someone else, as on a MultiKueue worker.
     fn is_prebuilt(&self) -> bool;
-    /// The name that its Workload has, or will have.
+    /// As the Pods of a StatefulSet do.
+    fn shares_its_parents_workload(&self) -> bool {
+ self.has_suspending_parent() && self.is_prebuilt()
+ }
+/// The name that its Workload has, or will have.
     fn workload_name(&self) -> String;
 
     fn is_gated(&self) -> bool;

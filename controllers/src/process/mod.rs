@@ -22,7 +22,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use crate::AREAS;
-use crate::config::{BindAddress, Config};
+use crate::config::{BindAddress, Config, MissingFramework};
 use crate::runtime::webhook::review;
 use crate::runtime::{self, Context, Rule, client, with_causes};
 use certificates::Serving;
@@ -43,7 +43,12 @@ pub enum Error {
         "the cluster has no kueue.x-k8s.io/v1beta2 Workloads; apply crds.yaml from `batch-controllers manifests`"
     )]
     NoCrds,
-    #[error("cannot listen on {address}, which `{key}` sets")]
+    #[error(
+        "`integrations.frameworks` has {0}, which is not built in, and the cluster serves its kind; \
+         remove it, or describe it under `integrations.kindFiles`"
+    )]
+    MissingFramework(&'static str),
+#[error("cannot listen on {address}, which `{key}` sets")]
     Listen { key: &'static str, address: String, source: io::Error },
     #[error("cannot handle signals")]
     Signals(#[source] io::Error),
@@ -129,11 +134,21 @@ async fn connect(config: Config) -> Result<Context, Error> {
     };
     let client = cluster.and_then(|cluster| client::connect(cluster).map_err(|error| with_causes(&error)));
     let client = client.map_err(Error::NoCluster)?;
-    if client::serves::<Workload>(&client).await? {
-        Ok(Context::new(client, config))
-    } else {
-        Err(Error::NoCrds)
+    if !client::serves::<Workload>(&client).await? {
+    return Err(Error::NoCrds);
+}
+for key in config.idle_keys() {
+    tracing::info!(key, "this key of the configuration has no effect");
+}
+// Its jobs would run unqueued. Where the kind is not installed there can be none.
+for MissingFramework { name, api_version, plural } in config.missing_frameworks() {
+    let served = client.list_api_group_resources(api_version).await;
+    if served.is_ok_and(|list| list.resources.iter().any(|resource| resource.name == *plural)) {
+        return Err(Error::MissingFramework(name));
     }
+    tracing::warn!(framework = name, "this framework is not built in, so its jobs will not be queued");
+}
+Ok(Context::new(client, config))
 }
 
 fn webhooks(context: &Context) -> Router {

@@ -13,6 +13,8 @@ use super::{
     transitions,
 };
 
+use crate::jobs::gates::gated_by;
+
 /// A Workload's LocalQueue, and the ClusterQueue where it holds or awaits quota.
 #[derive(Clone, Copy)]
 pub(super) struct Queues<'a> {
@@ -40,12 +42,18 @@ pub(super) enum Change {
     Preempt(String),
     Release,
     Requeue(Reason),
-    FinishOrphan,
+ /// A Workload that is reactivated does not sit out the rest of an earlier delay.
+ ForgetDelay,
+ FinishOrphan,
 }
 
 /// It would take quota, were its queues willing.
 pub(super) fn wants_quota(workload: &Workload) -> bool {
-    workload.spec.active
+ is_in_line(workload) && gated_by(&workload.metadata).is_none()
+}
+
+fn is_in_line(workload: &Workload) -> bool {
+workload.spec.active
         && workload.metadata.deletion_timestamp.is_none()
         && !workload.has_quota()
         && !workload.is_finished()
@@ -71,7 +79,8 @@ pub(super) fn plan(workload: &Workload, queues: Queues, now: Timestamp) -> Optio
     if workload.is_finished() {
         None
     } else if !workload.spec.active {
-        (!workload.is_evicted()).then(|| Action::Status(deactivation(workload)))
+        let forget = || workload.status().requeue_state.as_ref().map(|_| Change::ForgetDelay);
+(!workload.is_evicted()).then(|| deactivation(workload)).or_else(forget).map(Action::Status)
     } else if workload.has_quota() {
         while_reserving(workload, queues)
     } else {
@@ -137,9 +146,10 @@ fn while_waiting(workload: &Workload, queues: Queues, now: Timestamp) -> Option<
         };
         return Some(Action::Status(Change::Requeue(reason)));
     }
-    if !wants_quota(workload) {
-        return None;
-    }
+    if !is_in_line(workload) { return None; }
+if let Some(gates) = gated_by(&workload.metadata) {
+    return wait(workload, Reason::AdmissionGated, &format!("Admission is gated by: {gates}")).map(Action::Status);
+}
     let cause = queues.closure(workload).or_else(|| {
         let activity = Activity::of_local_queue(queues.local?, queues.cluster_queue);
         (!activity.is_active()).then_some(activity.message)
@@ -212,7 +222,8 @@ impl Change {
                 workload.status_mut().requeue_state = None;
                 workload.set_condition(Requeued, true, reason, "The Workload is queued again", now);
             }
-            Self::FinishOrphan => {
+            Self::ForgetDelay => workload.status_mut().requeue_state = None,
+Self::FinishOrphan => {
                 transitions::finish(workload, Reason::OwnerNotFound, "The job no longer exists", now);
             }
         }

@@ -20,6 +20,12 @@ introduction:
       meaning: "`kueue.x-k8s.io/resource-in-use`"
   not_covered: "`waitForPodsReady`, partial admission, a maximum execution time and elastic jobs."
 
+features:
+  - name: AdmissionGates
+    meaning: The annotation `kueue.x-k8s.io/admission-gated-by` keeps a job from being given quota.
+    requires: [Queueing]
+    api: { version: kueue.x-k8s.io/v1beta2, kind: Workload, plural: workloads }
+
 requirements:
   - id: ADM-01
     title: Each queued job gets exactly one Workload.
@@ -206,6 +212,7 @@ requirements:
       When the remaining completions of a Job fall below its parallelism, or a replicated job of a JobSet
       completes, `status.reclaimablePods` gives the pod set's `name` and the `count` of spare Pods. That quota
       admits other jobs.
+      An index that has failed for good counts as done.
     level: core
     applies_to: [Job, JobSet]
     documented:
@@ -233,19 +240,20 @@ requirements:
     title: What quota was reserved for cannot be changed.
     text: >-
       While a Workload has reserved quota, an update is refused if it changes `spec.queueName`, the requests
-      of a pod set or the assigned flavors, or if it raises a count.
+      of a pod set or the assigned flavors, or if it raises a count. So is one that adds a pod set, a status
+      that reserves quota without an admission, and one that names a pod set or more spare Pods than there are.
     level: core
     applies_to: [Workload]
     documented:
       - https://kueue.sigs.k8s.io/docs/reference/kueue.v1beta2/#kueue-x-k8s-io-v1beta2-WorkloadSpec
 
   - id: ADM-21
-    title: A ClusterQueue or flavor in use outlives its deletion.
+    title: A ClusterQueue, flavor or check in use outlives its deletion.
     text: >-
       A ClusterQueue or a flavor that is deleted while in use is held by the finalizer
       `kueue.x-k8s.io/resource-in-use`. The ClusterQueue has `Active` False with reason `Terminating`. Running
       jobs go on, and no other is admitted. Both objects vanish after the last job, and a Workload that is
-      finished or inactive keeps no queue.
+      finished or inactive keeps no queue. An AdmissionCheck is held for as long as a ClusterQueue names it.
     level: core
     applies_to: [ClusterQueue, ResourceFlavor]
     documented:
@@ -274,7 +282,8 @@ requirements:
     title: An admission check can delay the next attempt.
     text: >-
       When a check turns `Retry` with `requeueAfterSeconds`, the Workload gives up its quota, and reserves
-      it anew no sooner than that long after the check's `lastTransitionTime`.
+      it anew no sooner than that long after the check's `lastTransitionTime`. Deactivating the Workload
+      ends the delay.
     level: core
     applies_to: [Job]
 
@@ -323,7 +332,8 @@ requirements:
     title: Holding a queue cancels reservations that are not yet admissions.
     text: >-
       When a ClusterQueue or LocalQueue gets `stopPolicy: Hold`, a Workload that still awaits its checks gets
-      `QuotaReserved` False with reason `Inadmissible`. It reserves anew once the policy is `None`.
+      `QuotaReserved` False with reason `Inadmissible`. It reserves anew once the policy is `None`. Deleting either queue
+      cancels the reservation too.
     level: core
     applies_to: [Job]
     documented:
@@ -335,6 +345,7 @@ requirements:
       A job with the label `kueue.x-k8s.io/prebuilt-workload-name` gets no Workload of its own. It becomes the
       owner of the one that it names, runs on its admission, and finishes it. If the job requests more than that
       Workload, it never starts, and the Workload gets `Finished` True with reason `OutOfSync`.
+      The name may be an annotation. A second job that names the same Workload never starts.
     level: core
     applies_to: [Job, Pod]
     documented:
@@ -352,7 +363,7 @@ requirements:
     title: A job that can never have a Pod holds no quota.
     text: >-
       A job waits if its requests lie outside the minimum or maximum that a LimitRange sets for a container or a Pod,
-      or above the default limit. The quota goes to other jobs.
+      or above the default limit. So does one whose requests are above its own limits. The quota goes to other jobs.
     level: core
     applies_to: [Job]
     documented:
@@ -393,6 +404,16 @@ requirements:
       runs, the Workload is not finished until that Pod has stopped. It then finishes with the Job's outcome.
     level: core
     applies_to: [Job]
+
+  - id: ADM-37
+    title: A gated job gets no quota until every gate is removed.
+    text: >-
+      While a job has the annotation `kueue.x-k8s.io/admission-gated-by`, its Workload has it too, has
+      `QuotaReserved` False with reason `AdmissionGated`, and holds up no other job. The value is a list of
+      distinct names, each a domain and a path. An update may remove names, and is refused if it adds one.
+    level: extended
+    applies_to: [Job, JobSet, MPIJob, Pod]
+    needs: admission gates
 
   - id: STR-14
     title: An admission under way does not undo the end of a Workload.
@@ -439,3 +460,11 @@ requirements:
       A JobSet with a replicated job of `replicas: 0` is admitted on the quota of its other replicated jobs, and runs.
     level: strict
     applies_to: [JobSet]
+
+  - id: STR-47
+    title: A job that must retry later stops now.
+    text: >-
+      When a check turns `Retry` with `requeueAfterSeconds`, the job is stopped and its quota is released at once,
+      and not when the delay has passed.
+    level: strict
+    applies_to: [Job]

@@ -61,7 +61,8 @@ requirements:
     text: >-
       A MultiKueueCluster has `Active` False with reason `InsecureKubeConfig` when its kubeconfig has `exec`,
       `auth-provider`, `tokenFile`, a password, a `certificate-authority` path or `insecure-skip-tls-verify`.
-      With a kubeconfig that is empty or cannot be parsed, `Active` is False too.
+      With a kubeconfig that is empty or cannot be parsed, or whose server is missing or no legal address,
+      `Active` is False too.
     level: core
     applies_to: [MultiKueueCluster]
     documented:
@@ -279,6 +280,16 @@ requirements:
     needs: the dispatch of Pods
     applies_to: [Pod]
 
+  - id: MK-23
+    title: A suspended Job says so before its template changes.
+    text: >-
+      The manager's Job has the condition `Suspended` True by the time that it is given its flavor's directives.
+      Kubernetes 1.36.0 and 1.36.1 refuse that update otherwise, and the Job would never start.
+    level: core
+    applies_to: [Job]
+    documented:
+      - https://github.com/kubernetes/kubernetes/issues/139281
+
   - id: STR-04
     title: A lost worker that returns does not take its job back.
     text: >-
@@ -388,5 +399,21 @@ requirements:
     text: >-
       When a dispatched Job is deleted on the manager with the propagation policy `Orphan`, its copies disappear from
       the worker.
+    level: strict
+    applies_to: [Job]
+
+  - id: STR-45
+    title: An eviction frees its quota however slow the worker is.
+    text: >-
+      A running, dispatched Job that is evicted on the manager gives up its quota, even if its worker takes a
+      while to record the eviction of the copy, and its ClusterQueue has a second admission check.
+    level: strict
+    applies_to: [Job]
+
+  - id: STR-46
+    title: An offer that is admitted out of the manager's sight is honoured.
+    text: >-
+      A worker may admit an offer while the manager is not connected to it, as during an outage or just after a
+      restart. Once they are connected, the Workload is admitted on the manager too, and its job starts.
     level: strict
     applies_to: [Job]

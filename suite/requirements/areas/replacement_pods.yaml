@@ -69,7 +69,8 @@ requirements:
     title: A Pod with invalid group settings is refused.
     text: >-
       A Pod is refused if it has a group name without a total count, a total count without a group name, a
-      count that is not a positive integer, or a name that is not a DNS subdomain. An update is refused if it
+      count that is not a positive integer, or a name that is not a DNS subdomain. It is also refused if its
+      prebuilt Workload has another name than its group, or if the label `kueue.x-k8s.io/managed` is not `true`. An update is refused if it
       changes the group name, or if it changes or removes the annotation `retriable-in-group: "false"`.
     level: core
     applies_to: [pod group]
@@ -101,7 +102,7 @@ requirements:
     text: >-
       The Workload has one pod set for each role, which is named by the role's `role-hash` and counts its
       Pods. Labels, images, arguments and environment variables do not change the hash. Requests, the
-      `nodeSelector` and tolerations do.
+      `nodeSelector` and tolerations do. A group with more than 18 roles gets no Workload, and never runs.
     level: core
     applies_to: [pod group]
 

@@ -103,7 +103,8 @@ requirements:
   - id: DIR-08
     title: A suspended Job's directives can change freely before it starts.
     text: >-
-      While a Job is suspended and has no `status.startTime`, every directive may be added, changed or
+      While a Job is suspended, has the condition `Suspended` True and has no `status.startTime`,
+      every directive may be added, changed or
       removed, also in the update that unsuspends it. Changing its pod affinity or its image is refused.
     level: core
     applies_to: [Job]

@@ -1,7 +1,7 @@
 //! Admission checks. The scenario plays their controller.
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
-use objects::kueue::{AdmissionCheck, CheckState, ClusterQueue};
+use objects::kueue::{AdmissionCheck, AdmissionCheckState, CheckState, ClusterQueue};
 
 use super::{admitted_on, evicted, reserved, without_quota};
 use crate::prelude::*;
@@ -174,6 +174,58 @@ async fn retry_can_ask_for_a_delay(cx: Scenario) -> Result {
     let due = now + SignedDuration::from_secs(DELAY.into());
     again.should(changed_no_sooner_than(ConditionType::QuotaReserved, due))?;
     Ok(())
+}
+
+/// In seconds.
+const A_DAY: i32 = 86_400;
+
+#[rstest]
+#[test_attr(scenario(proves = ["STR-47"]))]
+async fn quota_is_free_during_the_delay_of_a_retry(cx: Scenario) -> Result {
+    let checked = Checked::new(&cx).await?;
+    let job = checked.start(&cx, "a").await?;
+
+    let delay = |entry: &mut AdmissionCheckState| entry.requeue_after_seconds = Some(A_DAY);
+    job.workload().answer(&checked.checks[0], CheckState::Retry, delay).await?;
+
+    job.workload().eventually(without_quota()).await?;
+    job.eventually(suspended()).await?;
+    Ok(())
+}
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-24"]))]
+async fn deactivation_ends_the_delay_of_a_retry(cx: Scenario) -> Result {
+    let checked = Checked::new(&cx).await?;
+    let workload = checked.start(&cx, "a").await?.workload();
+    let is_delayed = |it: &Workload| it.status().requeue_state.is_some();
+    workload.answer(&checked.checks[0], CheckState::Retry, |entry| entry.requeue_after_seconds = Some(A_DAY)).await?;
+    workload.eventually(has("requeueState", is_delayed, true)).await?;
+
+    workload.set_active(false).await?;
+    workload.eventually(without_quota().and(has("requeueState", is_delayed, false))).await?;
+    workload.set_active(true).await?;
+
+    workload.eventually(reserved().and(checked.all_pending())).await?;
+    Ok(())
+}
+
+/// Both are counted, and the Workload is evicted once.
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-15"]))]
+async fn two_checks_can_ask_for_a_retry_at_once(cx: Scenario) -> Result {
+    let checked = Checked::new(&cx).await?;
+    let job = checked.start(&cx, "a").await?;
+    let workload = job.workload().from_here().await?;
+
+    workload
+        .edit_status(|it| it.status_mut().admission_checks.iter_mut().for_each(|it| it.state = Some(CheckState::Retry)))
+        .await?;
+
+    let retries = |it: &Workload| it.status().admission_checks.iter().map(|it| it.retry_count).collect();
+    workload.first(evicted()).await?.should(checked.all_pending().and(has("retryCount", retries, vec![Some(1); 2])))?;
+    workload.first(without_quota()).await?;
+    workload.eventually(reserved().and(is_false(ConditionType::Evicted))).await?;
+    checked.pass(&job).await
 }
 
 /// A preemption, too, leaves no answer of a check for the next admission.

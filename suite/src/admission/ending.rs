@@ -165,3 +165,26 @@ async fn job_whose_workload_is_deleted_is_queued_anew(cx: Scenario, kind: Kind) 
     job.eventually(started()).await?;
     Ok(())
 }
+
+/// The Job controller writes the three as a single index and a range.
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-17"]))]
+async fn indexes_that_failed_for_good_are_reclaimed(cx: Scenario) -> Result {
+    let queue = cx.manager.queue().millicpu(5).create().await?;
+    let job = Kind::Job.build("a").pods(5).queue(&queue).job_spec(|spec| {
+        spec.completion_mode = Some("Indexed".to_owned());
+        (spec.backoff_limit, spec.backoff_limit_per_index) = (None, Some(0));
+    });
+    let job = cx.manager.start(job).await?;
+    let index = async |index| job.pods().one(has_label("batch.kubernetes.io/job-completion-index", index)).await;
+
+    index("1").await?.succeed().await?;
+    for failing in ["0", "2", "3"] {
+        index(failing).await?.fail().await?;
+    }
+
+    let spare = |it: &Workload| it.status().reclaimable_pods.first().and_then(|pods| pods.count);
+    job.workload().eventually(has("reclaimable Pods", spare, Some(4))).await?;
+    cx.manager.start(Kind::Job.build("next").pods(4).queue(&queue)).await.under_test()?;
+    Ok(())
+}

@@ -67,11 +67,9 @@ async fn quota_is_held_while_the_evicted_job_is_active(cx: Scenario, kind: Kind)
 #[test_attr(scenario(proves = ["ADM-09"], kinds = |kind| kind.file().is_some_and(|it| it.priority_class.is_some())))]
 async fn priority_comes_from_the_jobs_own_field(cx: Scenario, kind: Kind) -> Result {
     let field = kind.file().and_then(|file| file.priority_class.as_ref()).expect("the kind has the field");
-    let mut class = PriorityClass { value: 7.into(), ..PriorityClass::default() };
-    class.metadata.name = Some(cx.manager.unique("high"));
-    let class = cx.manager.create(class).await?;
+    let class = pod_priority_class(&cx, "high", 7).await?;
 
-    let job = kind.build("a").queue("nowhere").edit(|job| job.set_field(field, class.name()));
+let job = kind.build("a").queue("nowhere").edit(|job| job.set_field(field, class.name()));
     let workload = cx.manager.create(job).await?.workload().first(exists()).await?;
 
     let source = |workload: &Workload| workload.spec.priority_class_ref.clone();
@@ -79,4 +77,33 @@ async fn priority_comes_from_the_jobs_own_field(cx: Scenario, kind: Kind) -> Res
     workload.should(has(&format!("the class at {field}"), source, Some(named)))?;
     workload.should(has("priority", Workload::priority, 7))?;
     Ok(())
+}
+
+/// The first template that names a PriorityClass decides, whichever that is.
+#[rstest]
+#[case::first_template([Some("low"), Some("high")], 3)]
+#[case::last_template([None, Some("high")], 7)]
+#[test_attr(scenario(proves = ["ADM-09"], kinds = |kind| kind == Kind::MpiJob))]
+async fn priority_comes_from_a_template(
+    cx: Scenario,
+    kind: Kind,
+    #[case] classes: [Option<&str>; 2],
+    #[case] priority: i32,
+) -> Result {
+    pod_priority_class(&cx, "low", 3).await?;
+    pod_priority_class(&cx, "high", 7).await?;
+    let mut classes = classes.into_iter();
+    let job = kind.build("a").queue("nowhere").templates(|template| {
+        let class = classes.next().flatten().map(|name| cx.manager.unique(name));
+        template.spec.get_or_insert_default().priority_class_name = class;
+    });
+
+    cx.manager.create(job).await?.workload().first(exists()).await?.should(has("priority", Workload::priority, priority))?;
+    Ok(())
+}
+
+async fn pod_priority_class(cx: &Scenario, name: &str, value: i32) -> Step<Handle<PriorityClass>> {
+    let mut class = PriorityClass { value: value.into(), ..PriorityClass::default() };
+    class.metadata.name = Some(cx.manager.unique(name));
+    cx.manager.create(class).await
 }

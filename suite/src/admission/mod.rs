@@ -1,8 +1,10 @@
 //! Workloads and admission.
 
 mod checks;
+mod deletion;
 mod ending;
 mod eviction;
+mod gates;
 mod holding;
 mod kinds;
 mod order;

@@ -52,3 +52,23 @@ async fn job_that_outgrows_its_prebuilt_workload_never_starts(cx: Scenario, #[ca
     job.always(suspended()).await?;
     Ok(())
 }
+
+/// One admission must not serve two jobs.
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-30"]))]
+async fn prebuilt_workload_serves_only_one_job(cx: Scenario) -> Result {
+    let queue = cx.manager.queue().create().await?;
+    let workload = prebuild(&cx, Kind::Job.build("a"), &queue).await?;
+    let job = |name| Kind::Job.build(name).annotation(PREBUILT_WORKLOAD_NAME, "prebuilt").queue(&queue);
+    let first = cx.manager.create(job("first")).await?;
+    first.eventually(started()).await?;
+
+    let second = cx.manager.create(job("second")).await?;
+    cx.manager.await_job_controller(Kind::Job).await?;
+    first.succeed().await?;
+
+    workload.eventually(true_because(ConditionType::Finished, Reason::Succeeded)).await?;
+    workload.never(owned_by("second")).await?;
+    second.always(suspended()).await?;
+    Ok(())
+}

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::{LimitRange, LimitRangeItem, LimitRangeSpec};
+use k8s_openapi::api::core::v1::{LimitRange, LimitRangeItem, LimitRangeSpec, ResourceRequirements};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use objects::Conditioned;
@@ -88,6 +88,26 @@ async fn job_outside_a_limit_range_holds_no_quota(
 
     outside.eventually(waiting()).await?;
     cx.manager.start(Kind::Job.build("inside").queue(&queue).millicpu(allowed)).await.under_test()?;
+    outside.never(reserved()).await?;
+    Ok(())
+}
+
+/// The API server refuses such a Job, but it does not check the templates in a custom kind.
+#[rstest]
+#[case::container(false)]
+#[case::pod(true)]
+#[test_attr(scenario(proves = ["ADM-32"], kinds = |kind| kind == Kind::MpiJob))]
+async fn job_that_requests_more_than_its_limit_holds_no_quota(cx: Scenario, kind: Kind, #[case] of_pod: bool) -> Result {
+    let queue = cx.manager.queue().create().await?;
+    let job = kind.build("outside").queue(&queue).pod_spec(|pod| {
+        let resources = if of_pod { &mut pod.resources } else { &mut pod.containers[0].resources };
+        *resources = Some(ResourceRequirements { requests: cpu(3), limits: cpu(2), claims: None });
+    });
+
+    let outside = cx.manager.create(job).await?.workload();
+    outside.eventually(waiting()).await?;
+    cx.manager.start(Kind::Job.build("inside").queue(&queue)).await.under_test()?;
+
     outside.never(reserved()).await?;
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! Queues, flavors and Workloads that make no sense are refused, at creation and in an update.
 
 use objects::kueue::{
-    ClusterQueue, ClusterQueueSpec, PodSet, ResourceFlavorSpec, ResourceQuota, WorkloadSpec,
+    ClusterQueue, ClusterQueueSpec, PodSet, ReclaimablePod, ResourceFlavorSpec, ResourceQuota, WorkloadSpec,
 };
 use objects::kueue::{ResourceFlavor, ResourceGroup};
 use objects::quantity::Amount;
@@ -54,6 +54,7 @@ async fn invalid_cluster_queue_is_refused(
 #[rstest]
 #[case::illegal_label(|spec: &mut ResourceFlavorSpec| drop(spec.node_labels.insert("pool".to_owned(), "not a value".to_owned())), "nodeLabels")]
 #[case::illegal_taint(|spec: &mut ResourceFlavorSpec| "not a key".clone_into(&mut spec.node_taints[0].key), "nodeTaints")]
+#[case::illegal_taint_value(|spec: &mut ResourceFlavorSpec| spec.node_taints[0].value = Some("not a value".to_owned()), "nodeTaints")]
 #[case::repeated_taint(|spec: &mut ResourceFlavorSpec| spec.node_taints.push(spec.node_taints[0].clone()), "nodeTaints")]
 #[case::illegal_toleration(|spec: &mut ResourceFlavorSpec| spec.tolerations.push(toleration("not a key")), "tolerations")]
 #[test_attr(scenario(proves = ["ADM-35"]))]
@@ -90,3 +91,26 @@ async fn invalid_workload_is_refused(
     cx.manager.dry_run(Workload::new("invalid", spec)).await.refused_for(field)?;
     Ok(())
 }
+
+fn spare(workload: &mut Workload, pod_set: &str, count: i32) {
+    let pods = ReclaimablePod { name: pod_set.to_owned(), count: Some(count), ..ReclaimablePod::default() };
+    workload.status_mut().reclaimable_pods = vec![pods];
+}
+
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-20"]))]
+async fn status_that_contradicts_the_pod_sets_is_refused(cx: Scenario) -> Result {
+    let queue = cx.manager.queue().create().await?;
+    let workload = cx.manager.start(Kind::Job.build("a").pods(2).queue(&queue)).await?.workload();
+    let rename = |it: &mut Workload| {
+        "other".clone_into(&mut it.status_mut().admission.get_or_insert_default().pod_set_assignments[0].name)
+    };
+    let add_pod_set = |it: &mut Workload| {
+        it.spec.pod_sets.push(PodSet { name: "other".to_owned(), ..it.spec.pod_sets[0].clone() })
+    };
+
+    workload.dry_edit_status(|it| it.status_mut().admission = None).await.refused_for("status.admission")?;
+    workload.dry_edit_status(rename).await.refused_for("status.admission.podSetAssignments")?;
+    workload.dry_edit_status(|it| spare(it, "other", 1)).await.refused_for("status.reclaimablePods")?;
+    workload.dry_edit_status(|it| spare(it, names::MAIN_POD_SET, 3)).await.refused_for("status.reclaimablePods")?;
+    workload.dry_edit(add_pod_set).await.refused_for("podSets")?; Ok(()) }

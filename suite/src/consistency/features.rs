@@ -38,9 +38,12 @@ enum Cause {
 /// A case with every feature has each pair of them. The other areas try each by itself.
 fn inputs(kind: Kind, fixed: &[Uses]) -> Inputs {
     let causes = if kind == Kind::Job { Cause::VARIANTS } else { &[Cause::Preempted, Cause::Retried] };
-    let inputs = Inputs::default().any_of::<Uses>().one_of::<Cause>();
-    let inputs = inputs.only(|input| input.has(Uses::Check) || !input.has(Cause::Retried));
-    inputs.with(causes.iter().map(|cause| Input::of(fixed).and(*cause)))
+    dimensions().with(causes.iter().map(|cause| Input::of(fixed).and(*cause)))
+}
+
+fn dimensions() -> Inputs {
+    let all = Inputs::default().any_of::<Uses>().one_of::<Cause>();
+    all.only(|input| input.has(Uses::Check) || !input.has(Cause::Retried))
 }
 
 const ALL: [Uses; 7] =
@@ -67,14 +70,10 @@ async fn stopped_job_returns_as_it_was(cx: Scenario, kind: Kind, input: Input) -
 }
 
 fn inputs_of_dispatched(kind: Kind) -> Inputs {
-    let all = if kind == Kind::Job {
-        inputs(kind, &ALL[..6])
-    } else {
-        Inputs::default().any_of::<Uses>().one_of::<Cause>()
-    };
-    // The defaults are each cluster's own, and the copy of a deleted Workload's job has nowhere to report to.
-    all.only(|input| !input.has(Uses::Defaults) && !input.has(Cause::WorkloadDeleted))
-        .only(|input| input.has(Uses::Check) || !input.has(Cause::Retried))
+    let fixed: Vec<_> = ALL.into_iter().filter(|it| *it != Uses::Defaults).collect();
+let all = if kind == Kind::Job { inputs(kind, &fixed) } else { dimensions() };
+// The defaults are each cluster's own, and the copy of a deleted Workload's job has nowhere to report to.
+all.only(|input| !input.has(Uses::Defaults) && !input.has(Cause::WorkloadDeleted))
 }
 
 fn is_deactivated_beside_a_check(input: &Input) -> bool {
@@ -111,6 +110,7 @@ async fn dispatch_twice(cx: &Scenario, kind: Kind, input: &Input) -> Result {
     let first = queue.started_on(0, &job).await.set_up("MK-08")?;
     let copy = first.remote_job.get().await?;
     first.run().await.set_up("MK-11")?;
+first.await_rest().await?;
 
     stop_and_resume(cx, input.one(), &job, &queue.queue, check.as_ref()).await?;
 

@@ -103,7 +103,9 @@ async fn start_time_of_a_suspended_job_may_change(cx: Scenario) -> Result {
         job.dry_edit(select_a_pool).await.refused_for("spec.template")?;
     }
 
-    job.edit_status(|job| job.status.get_or_insert_default().start_time = None).await?;
-    job.dry_edit(select_a_pool).await?;
+    // Kubernetes 1.36.0 and 1.36.1 ask for the condition too.
+let suspended = JobCondition { type_: "Suspended".to_owned(), status: "True".to_owned(), ..JobCondition::default() };
+job.edit_status(|job| job.status = Some(JobStatus { conditions: Some(vec![suspended.clone()]), ..JobStatus::default() })).await?;
+job.dry_edit(select_a_pool).await?;
     Ok(())
 }

@@ -32,6 +32,23 @@ async fn check_is_active_while_any_worker_is(cx: Scenario) -> Result {
     Ok(())
 }
 
+/// A check follows its configuration out of existence and back.
+#[rstest]
+#[test_attr(scenario(proves = ["MK-04"], needs = [MultiKueue]))]
+async fn check_is_inactive_once_its_configuration_is_deleted(cx: Scenario) -> Result {
+    let worker = cx.connect(&cx.worker1).await?;
+    let config = cx.multikueue_config("config", &[worker.name()]).await?;
+    let check = cx.multikueue_check("check", "config").await?;
+    check.eventually(is_true(Active)).await?;
+
+    config.delete().await?;
+    check.eventually(false_because(Active, Reason::BadConfig)).await?;
+
+    cx.multikueue_config("config", &[worker.name()]).await?;
+    check.eventually(is_true(Active)).await?;
+    Ok(())
+}
+
 /// Missing and inactive workers do not keep jobs from the one that is usable.
 #[rstest]
 #[test_attr(scenario(proves = ["MK-04"], needs = [MultiKueue]))]

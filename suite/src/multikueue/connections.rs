@@ -73,6 +73,19 @@ async fn insecure_kubeconfig_is_refused(cx: Scenario, #[case] flaw: Flaw) -> Res
     Ok(())
 }
 
+#[rstest]
+#[case::missing(Flaw::NoServer)]
+#[case::illegal(Flaw::IllegalServer)]
+#[test_attr(scenario(proves = ["MK-02"], needs = [MultiKueue]))]
+async fn kubeconfig_without_an_address_is_refused(cx: Scenario, #[case] flaw: Flaw) -> Result {
+    let link = cx.link(&cx.worker1).await?;
+    let worker = cx.worker_with("east", &flaw.put_into(link.kubeconfig())?).await?;
+
+    worker.eventually(is_false(Active)).await?;
+    worker.never(is_true(Active)).await?;
+    Ok(())
+}
+
 /// A Secret that holds no kubeconfig makes its worker inactive.
 #[rstest]
 #[case::empty("")]

@@ -164,3 +164,16 @@ async fn deletion_reaches_a_copy_without_its_workload(cx: Scenario) -> Result {
     train.remote_job.gone().await?;
     Ok(())
 }
+
+/// An admission policy stands in for the rule of Kubernetes 1.36.0, so that any version shows this.
+#[rstest]
+#[test_attr(scenario(proves = ["MK-23"], needs = [MultiKueue]))]
+async fn job_starts_where_its_template_needs_the_suspended_condition(cx: Scenario) -> Result {
+    let queue = cx.one_worker().await?;
+    let is_frozen = "!oldObject.?status.?conditions.orValue([]).exists(c, c.type == 'Suspended' && c.status == 'True')";
+    let change = Write::update(Resource::Job).when("object.spec.template != oldObject.spec.template");
+    cx.manager.block(change.when(is_frozen)).await?;
+
+    queue.dispatch(Kind::Job.build("train")).await.under_test()?.complete().await?;
+    Ok(())
+}

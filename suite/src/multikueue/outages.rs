@@ -135,3 +135,22 @@ async fn job_of_the_only_lost_worker_releases_its_quota(cx: Scenario) -> Result 
     train.job.eventually(suspended().and(shows_idle())).await?;
     Ok(())
 }
+
+#[rstest]
+#[test_attr(scenario(proves = ["STR-46"], needs = [MultiKueue]))]
+async fn offer_that_is_admitted_in_an_outage_is_honoured(cx: Scenario) -> Result {
+    let queue = cx.federation().worker(cx.worker1.queue().millicpu(0)).create().await?;
+    let job = queue.submit(Kind::Job.build("train")).await?;
+    let offer = job.workload().on(&cx.worker1).await?;
+    offer.eventually(waiting()).await.set_up("MK-07")?;
+
+    queue.connections[0].interrupt().await?;
+    job.workload().set_label("example.com/looked-at", "again").await?;
+    job.workload().eventually(nominates(&[])).await?;
+    queue.make_room(0).await?;
+    offer.eventually(admitted()).await?;
+    queue.connections[0].reconnect().await?;
+
+    queue.started_on(0, &job).await?;
+    Ok(())
+}

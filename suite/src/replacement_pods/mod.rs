@@ -3,6 +3,7 @@
 mod ending;
 mod eviction;
 mod forming;
+mod limits;
 mod replacing;
 mod single_pods;
 mod surroundings;

@@ -36,8 +36,12 @@ let job = queue.submit(Kind::Job.build("a")).await?;
 
     cx.upgrade().await?;
 
-    queue.make_room(1).await?;
-    let dispatched = queue.started_on(1, &job).await?;
+// The manager must have seen its workers again, or this would be STR-46.
+let later = queue.submit(Kind::Job.build("later").millicpu(2000)).await?.workload();
+for workload in [later, job.workload()] {
+    workload.eventually(nominates(&queue.connections)).await?;
+}
+queue.make_room(1).await?; let dispatched = queue.started_on(1, &job).await?;
     losing_offer.gone().await?;
     dispatched.complete().await?;
     dispatched.copies_go().await?;

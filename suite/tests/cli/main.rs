@@ -4,11 +4,14 @@
 mod arriving_kinds;
 mod bad_input;
 mod broken_implementations;
+mod downloads;
 mod existing;
 mod failover;
+mod fleets;
 mod interruptions;
 mod interruptions_on_kind;
 mod kind_files;
+mod live_clusters;
 mod machines;
 mod operations;
 mod released;

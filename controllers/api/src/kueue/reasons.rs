@@ -25,6 +25,7 @@ pub enum Reason {
     QuotaReserved,
     Pending,
     Inadmissible,
+    AdmissionGated,
     OnHold,
 
     // Admitted.

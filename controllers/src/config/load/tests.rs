@@ -23,6 +23,7 @@ fn the_namespace_is_found(#[case] text: &str, #[case] pod: Option<&str>, #[case]
 
 #[rstest]
 #[case::unimplemented_key("fairSharing: {}", "fairSharing: unknown field")]
+#[case::feature_gate("featureGates: {PartialAdmission: true}", "featureGates.PartialAdmission")]
 #[case::misspelt_key("multiKueue: {gcIntervall: 1s}", "multiKueue.gcIntervall: unknown field")]
 #[case::unknown_framework("integrations: {frameworks: [example.com/other]}", "integrations.frameworks[0]")]
 #[case::older_version("apiVersion: config.kueue.x-k8s.io/v1beta1", "apiVersion")]
@@ -82,4 +83,16 @@ fn a_kind_that_is_described_twice_is_refused_at_its_line() {
     let text = format!("integrations:\n  kindFiles:\n  - {0}\n  - {0}", invented());
     let error = Config::parse(&text, None).unwrap_err().to_string();
     assert!(error.contains("config.yaml:4:") && error.contains("kindFiles[1]"), "{error}");
+}
+
+#[test]
+fn the_keys_and_frameworks_of_kueues_release_are_accepted() {
+    let text = "controller: {groupKindConcurrency: {Pod: 5}}
+clientConnection: {qps: 300, burst: 500}
+integrations: {frameworks: [batch/job, ray.io/rayservice]}";
+
+    let config = Config::parse(text, None).unwrap();
+
+    assert_eq!(config.idle_keys().collect::<Vec<_>>(), ["controller", "clientConnection"]);
+    assert_eq!(config.missing_frameworks().map(|it| it.name).collect::<Vec<_>>(), ["ray.io/rayservice"]);
 }

@@ -1,8 +1,8 @@
 //! `batch/v1` Job: `completions`, its start time, and the rules that the API server has for its status.
 
-use batch_api::kueue::ReclaimablePod;
+use batch_api::kueue::{ReclaimablePod, api_time};
 use batch_api::kueue::names::MAIN_POD_SET;
-use k8s_openapi::api::batch::v1::JobStatus;
+use k8s_openapi::api::batch::v1::{JobCondition, JobStatus};
 use k8s_openapi::jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -10,6 +10,8 @@ use serde_json::{Value, json};
 use super::pod_sets::{concurrent_pods, described, number};
 use super::{Integration, Job, JobPodSet, Mutability, PodSetError, remove};
 use crate::config::JobKind;
+
+const SUSPENDED: &str = "Suspended";
 
 pub(super) struct BatchJob;
 
@@ -72,9 +74,24 @@ impl Integration for BatchJob {
         if let Some(fields) = idle.as_object_mut() {
             fields.retain(|key, count| {
                 *count == 0 || !matches!(key.as_str(), "active" | "ready" | "terminating")
-            });
+            }); } idle }
+
+    /// Kubernetes 1.36.0 and 1.36.1 let a template change only under this condition, which no Job controller writes here.
+    fn suspended_status(&self, own: Value, now: Timestamp) -> Value {
+        let mut status = JobStatus::deserialize(&own).unwrap_or_default();
+        let conditions = status.conditions.get_or_insert_default();
+        if conditions.iter().any(|it| it.type_ == SUSPENDED && it.status == "True") {
+            return own;
         }
-        idle
+        conditions.retain(|it| it.type_ != SUSPENDED);
+        conditions.push(JobCondition {
+            type_: SUSPENDED.to_owned(),
+            status: "True".to_owned(),
+            reason: Some("JobSuspended".to_owned()),
+            last_transition_time: Some(api_time(now)),
+            ..JobCondition::default()
+        });
+        json!(status)
     }
 }
 

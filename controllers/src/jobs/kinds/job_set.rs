@@ -41,7 +41,7 @@ impl Integration for JobSet {
 }
 
 /// A restart runs the Jobs that have succeeded again, so their quota is not spare.
-fn may_restart(policy: &Value) -> bool {
+pub(super) fn may_restart(policy: &Value) -> bool {
     let is_unlimited = |rule: &Value| rule["action"] == "RestartJobSetAndIgnoreMaxRestarts";
     number(&policy["maxRestarts"]) > Some(0) || entries(&policy["rules"]).iter().any(is_unlimited)
 }

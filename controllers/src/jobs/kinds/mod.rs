@@ -93,6 +93,11 @@ pub trait Integration: Sync {
     fn idle_status(&self, kind: &JobKind, name: &str, own: &Value, now: Timestamp) -> Value {
         status::idle(kind, name, own, now)
     }
+
+    /// Adds to the status of a suspended, dispatched job what lets its directives change.
+    fn suspended_status(&self, status: Value, _now: Timestamp) -> Value {
+        status
+    }
 }
 
 /// When the API server, or the kind's operator, lets a job's directives change.

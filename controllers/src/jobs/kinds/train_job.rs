@@ -80,9 +80,12 @@ impl Integration for TrainJob {
     }
 
     fn reclaimable_pods(&self, job: &Job) -> Vec<ReclaimablePod> {
-        let all =
-            job.companion(runtime_kind(job)).map(|runtime| replicated_jobs(job, runtime)).unwrap_or_default();
-        job_set::reclaimable(&job.status()["jobsStatus"], |name| all.iter().find(|it| it["name"] == name))
+        let Ok(runtime) = job.companion(runtime_kind(job)) else { return Vec::new() };
+if job_set::may_restart(get(runtime, "/spec/template/spec/failurePolicy")) {
+    return Vec::new();
+}
+let all = replicated_jobs(job, runtime);
+job_set::reclaimable(&job.status()["jobsStatus"], |name| all.iter().find(|it| it["name"] == name))
     }
 
     fn apply_defaults(&self, data: &mut Value) {

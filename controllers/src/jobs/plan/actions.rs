@@ -17,6 +17,7 @@ pub(in crate::jobs) enum Action {
     /// Make the waiting Workload ask for what the job now asks for.
     UpdateWorkload,
     UpdatePriority,
+    UpdateGates,
     /// A job that is still queued then gets a new one.
     DeleteWorkload,
     Reclaim(Vec<ReclaimablePod>),

@@ -5,6 +5,7 @@ use kube::ResourceExt;
 
 use super::actions::{Action, Cause};
 use crate::jobs::directives::{DirectiveError, Directives, Flavors};
+use crate::jobs::gates::gated_by;
 use crate::jobs::kinds::{Job, JobPodSet, Mutability, Outcome};
 use crate::jobs::metadata::{prebuilt_workload_name, queue_name};
 use crate::jobs::priority;
@@ -117,7 +118,10 @@ fn follow_job(job: &Job, workload: &Workload) -> Option<Action> {
         let out_of_sync = Action::Finish(Outcome { reason: Reason::OutOfSync, message });
         return if drift == Drift::Size { stop_then(out_of_sync) } else { None };
     }
-    let has_moved = queue_name(job.meta()).unwrap_or_default() != workload.spec.queue_name;
+    if gated_by(job.meta()) != gated_by(&workload.metadata) {
+return Some(Action::UpdateGates);
+}
+let has_moved = queue_name(job.meta()).unwrap_or_default() != workload.spec.queue_name;
     if !workload.has_quota() && (has_moved || drift > Drift::None) {
         return stop_then(Action::UpdateWorkload);
     }

@@ -96,7 +96,7 @@ pub(super) fn status_or_empty(status: Option<&Value>) -> Value {
 
 #[cfg(test)]
 impl LocalJob {
-    /// A suspended Job with the uid `job` and no status.
+    /// A suspended Job with the uid `job`, whose status says just that.
     pub fn example() -> Self {
         Self {
             kind: Kind::Job(crate::jobs::fixtures::kind("job")),
@@ -106,8 +106,7 @@ impl LocalJob {
             terminating: false,
             suspended: true,
             runs_here: None,
-            status: status_or_empty(None),
-            has_ended: false,
+            status: serde_json::json!({"conditions": [{"type": "Suspended", "status": "True"}]}), has_ended: false,
         }
     }
 }

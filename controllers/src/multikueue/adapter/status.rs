@@ -29,10 +29,19 @@ impl LocalJob {
         }
     }
 
-    /// What its status should become when it runs nowhere. Quota is released only after that.
+    /// What its status should become while its copy runs and it is still suspended itself.
+    pub fn status_until_resumed(&self, now: Timestamp) -> Value {
+        match &self.kind {
+            Kind::Job(kind) => integration(kind).suspended_status(self.status.clone(), now),
+            Kind::Pod => self.status.clone(),
+        }
+    }
+
+/// What its status should become when it runs nowhere. Quota is released only after that.
     pub fn idle_status(&self, now: Timestamp) -> Value {
         if let Kind::Job(kind) = &self.kind {
-            return integration(kind).idle_status(kind, &self.key.name, &self.status, now);
+            let idle = integration(kind).idle_status(kind, &self.key.name, &self.status, now);
+return if self.suspended { integration(kind).suspended_status(idle, now) } else { idle };
         }
         let own = pod_status(&self.status);
         if own.phase.as_deref() == Some("Running") || is_scheduled(&own) {

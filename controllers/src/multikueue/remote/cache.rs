@@ -1,5 +1,6 @@
 //! The objects of one kind and of our origin on one worker.
 
+use batch_api::kueue::names::RESOURCE_IN_USE_FINALIZER;
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use kube::core::{ApiResource, NotUsed, Object};
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::copies::{Identity, JobCopy, KUEUE_FINALIZERS, annotation};
+use super::copies::{Identity, JobCopy, annotation};
 use crate::multikueue::adapter::{Kind, status_or_empty};
 use crate::runtime::{AnyObject, Cache, Index, Key, Propagation, Result, Scope, controller_of};
 
@@ -49,10 +50,11 @@ impl<K: AnyObject> RemoteCache<K> {
             }
             outcome?;
         }
-        if let Some(object) = current().filter(|object| object.meta().deletion_timestamp.is_some()) {
+        // A manager may patch only Workloads. The worker releases a group's Pods once their Workload has gone.
+if let Some(object) = current().filter(|object| id.kind.is_none() && object.meta().deletion_timestamp.is_some()) {
             let mut released = K::clone(&object);
             if let Some(finalizers) = &mut released.meta_mut().finalizers {
-                finalizers.retain(|name| !KUEUE_FINALIZERS.contains(&name.as_str()));
+                finalizers.retain(|name| name != RESOURCE_IN_USE_FINALIZER);
             }
             match self.cache.patch(&object, &released).await {
                 Err(error) if !error.is_not_found() => return Err(error),

@@ -1,7 +1,7 @@
 //! What a worker holds for one of the manager's Workloads.
 
 use batch_api::kueue::names::{
-    JOB_UID_LABEL, MANAGED_FINALIZER, MULTIKUEUE_ORIGIN_LABEL, MULTIKUEUE_ORIGIN_UID_ANNOTATION,
+    JOB_UID_LABEL, MULTIKUEUE_ORIGIN_LABEL, MULTIKUEUE_ORIGIN_UID_ANNOTATION,
     RESOURCE_IN_USE_FINALIZER,
 };
 use batch_api::kueue::{ConditionType, Reason, Workload};
@@ -18,9 +18,6 @@ use crate::runtime::Key;
 const WORKER_ANNOTATION: &str = "batch-controllers/worker";
 /// The generation of the Workload that was copied.
 const GENERATION_ANNOTATION: &str = "batch-controllers/origin-generation";
-/// Those that the worker's queueing controllers add. Any other finalizer is left alone.
-pub(super) const KUEUE_FINALIZERS: [&str; 2] = [RESOURCE_IN_USE_FINALIZER, MANAGED_FINALIZER];
-
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(in crate::multikueue) struct Copies {
     pub workload: Option<WorkloadCopy>,
@@ -38,7 +35,7 @@ pub(in crate::multikueue) struct Identity {
     /// The uid of the manager's object, where the copy records it.
     pub origin_uid: Option<String>,
     pub terminating: bool,
-    /// Whether it has one of the [`KUEUE_FINALIZERS`].
+    /// Whether it is a Workload that Kueue's finalizer holds. Any other finalizer is left alone.
     pub has_finalizer: bool,
 }
 
@@ -99,7 +96,7 @@ impl Identity {
                 .finalizers
                 .iter()
                 .flatten()
-                .any(|name| KUEUE_FINALIZERS.contains(&name.as_str())),
+                .any(|name| name == RESOURCE_IN_USE_FINALIZER),
         }
     }
 

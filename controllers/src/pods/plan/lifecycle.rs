@@ -10,6 +10,7 @@ use kube::ResourceExt;
 use super::actions::Cause;
 use super::{Obstacle, Plan, PodAction, Snapshot, WorkloadAction};
 use crate::jobs::directives::{DirectiveError, Directives};
+use crate::jobs::gates::{copy_gates, gated_by};
 use crate::jobs::metadata::queue_name;
 use crate::jobs::priority::is_relabelled;
 use crate::pods::ext::{PodExt, all_overdue_at};
@@ -51,7 +52,7 @@ fn has_outgrown(pod: &Pod, workload: &Workload, pod_set: &str) -> bool {
         let charged = assignment.resource_usage.get(&resource);
         charged.zip(assignment.count).is_some_and(|(charged, count)| amount * count > *charged)
     };
-    !(pod.has_suspending_parent() && pod.is_prebuilt())
+    !pod.shares_its_parents_workload()
         && requests_of_stored_pod(spec).into_iter().any(exceeds)
 }
 
@@ -117,7 +118,7 @@ fn ungated(
     Ok(pod)
 }
 
-/// Moves the Workload to the queue, and the priority class, that all of its Pods now name.
+/// Gives the Workload the queue, the admission gates and the priority class that all of its Pods now name.
 pub(super) fn track_labels<'a>(
     plan: &mut Plan<'a>,
     pods: &[&'a Pod],
@@ -129,7 +130,10 @@ pub(super) fn track_labels<'a>(
     if !stored.has_quota() && all_agree_on(names::QUEUE_NAME_LABEL) {
         queue_name(&first.metadata).unwrap_or_default().clone_into(&mut wanted.spec.queue_name);
     }
-    if is_relabelled(&first.metadata, stored) && all_agree_on(names::PRIORITY_CLASS_LABEL) {
+    if pods.iter().all(|pod| gated_by(&pod.metadata) == gated_by(&first.metadata)) {
+copy_gates(&first.metadata, wanted);
+}
+if is_relabelled(&first.metadata, stored) && all_agree_on(names::PRIORITY_CLASS_LABEL) {
         plan.workload = Some(WorkloadAction::Prioritize(first));
     }
 }
@@ -152,7 +156,7 @@ pub(super) fn stop_and_finalize<'a>(plan: &mut Plan<'a>, pods: &[&'a Pod], workl
 
 /// Whether it is gated, and its parent provides the Workload. Deleting it would only bring another like it.
 pub(super) fn awaits_its_parent(pod: &Pod) -> bool {
-    pod.is_gated() && pod.has_suspending_parent() && pod.is_prebuilt()
+    pod.is_gated() && pod.shares_its_parents_workload()
 }
 
 /// For Pods that no Workload accounts for: none may run, and none is kept once it is over.

@@ -35,7 +35,7 @@ mod tests {
                 stream.write_all(reply.as_bytes()).await.unwrap();
             }
         });
-        let client = clusters::connect(kube::Config { root_cert: Some(Vec::new()), ..config }).unwrap();
+        let client = clusters::connect(config).unwrap();
 
         let answer = exchange(&client, Request::get("/version").body(Vec::new()).unwrap()).await;
 

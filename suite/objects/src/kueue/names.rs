@@ -9,6 +9,7 @@ pub const MAIN_POD_SET: &str = "main";
 pub const QUEUE_NAME_LABEL: &str = "kueue.x-k8s.io/queue-name";
 pub const JOB_UID_LABEL: &str = "kueue.x-k8s.io/job-uid";
 pub const PRIORITY_CLASS_LABEL: &str = "kueue.x-k8s.io/priority-class";
+pub const ADMISSION_GATED_BY_ANNOTATION: &str = "kueue.x-k8s.io/admission-gated-by";
 /// On Workloads, ClusterQueues, ResourceFlavors and AdmissionChecks.
 pub const RESOURCE_IN_USE_FINALIZER: &str = "kueue.x-k8s.io/resource-in-use";
 

@@ -35,6 +35,7 @@ views! {
     WorkloadStatus {
         conditions: Vec<Condition>,
         admission: Option<Admission>,
+        requeue_state: Option<RequeueState>,
         reclaimable_pods: Vec<ReclaimablePod>,
         admission_checks: Vec<AdmissionCheckState>,
         nominated_cluster_names: Vec<String>,
@@ -47,6 +48,7 @@ views! {
         resource_usage: BTreeMap<String, Amount>,
         count: Option<i32>,
     }
+    RequeueState { requeue_at: Option<Time> }
     ReclaimablePod { name: String, count: Option<i32> }
     AdmissionCheckState {
         name: String,

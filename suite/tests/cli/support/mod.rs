@@ -1,16 +1,22 @@
 //! What the tests share.
 
 mod api;
+mod image;
+mod mirror;
 mod process;
+mod registry;
 mod replica;
 mod sandbox;
 
 use std::time::{Duration, Instant};
 
 pub use api::{create, inventory};
+pub use image::{Layer, file_layer};
+pub use mirror::{Fault, Mirror};
 pub use process::{Finished, Running};
+pub use registry::Registry;
 pub use replica::{Replica, Stage};
-pub use sandbox::Sandbox;
+pub use sandbox::{MANIFESTS, Sandbox};
 
 /// A scenario that needs only the manager's webhooks.
 pub const QUICK: &str = "suspend::unqueued_job_is_left_alone::job_set";

@@ -13,7 +13,7 @@ use tempfile::TempDir;
 use super::{Finished, QUICK, Running, until};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_batch-conformance");
-const MANIFESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../manifests");
+pub const MANIFESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../manifests");
 /// The user's settings that say where downloads come from. All others would change what is tested.
 const INHERITED: [&str; 4] =
     ["CONFORMANCE_CACHE_DIR", "CONFORMANCE_MIRROR", "CONFORMANCE_BINARIES_DIR", "CONFORMANCE_NODE_IMAGE"];

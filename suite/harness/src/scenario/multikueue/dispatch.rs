@@ -88,7 +88,14 @@ impl Dispatched {
         self.job.eventually(shows_running()).await.map(drop)
     }
 
-    /// Lets the copy succeed, and waits until the manager's Workload has finished.
+    /// The barrier before an eviction on the manager: its job controller has no write left for the Workload.
+    ///
+    /// Upstream loses the quota if such a write arrives while the worker records the eviction: see STR-45.
+    pub async fn await_rest(&self) -> Step {
+        self.job.cluster().await_job_controller(self.job.reply().kind()).await
+    }
+
+/// Lets the copy succeed, and waits until the manager's Workload has finished.
     pub async fn complete(&self) -> Step {
         self.remote_job.succeed().await?;
         self.workload.eventually(true_because(ConditionType::Finished, Reason::Succeeded)).await.map(drop)

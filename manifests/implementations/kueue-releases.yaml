@@ -6,12 +6,15 @@
   jobSet: 0.12.0
 - since: 0.18.0
   jobSet: 0.12.0
+  # Its feature gate is off by default before v0.19.
+  without: [AdmissionGates]
 - since: 0.17.0
   jobSet: 0.11.1
+  without: [AdmissionGates]
 - since: 0.16.0
   jobSet: 0.10.1
   # It queues the TrainJob of Kubeflow Trainer v2.1, which has other fields than the kind file.
-  without: [train_job]
+  without: [AdmissionGates, train_job]
 - since: 0.15.0
   jobSet: 0.10.1
-  without: [train_job]
+  without: [AdmissionGates, train_job]

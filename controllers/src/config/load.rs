@@ -78,7 +78,7 @@ impl Config {
                 FrameworkName::Pods(_) => None,
                 FrameworkName::Kind(name) if known.contains(&name.as_str()) => Some(Ok(name.as_str())),
                 FrameworkName::Kind(name) if MISSING_FRAMEWORKS.iter().any(|it| it.name == name) => None,
-FrameworkName::Kind(name) => Some(Err(Invalid::new(
+                FrameworkName::Kind(name) => Some(Err(Invalid::new(
                     KeyPath::named("integrations").key("frameworks").index(position),
                     format!("no kind has the framework `{name}`"),
                     format!(
@@ -101,12 +101,15 @@ FrameworkName::Kind(name) => Some(Err(Invalid::new(
                 .map_err(|error| invalid("managedJobsNamespaceSelector", &error.to_string()))?;
         }
         for (gate, is_on) in &self.feature_gates {
-    let path = format!("featureGates.{gate}");
-    if gate != "VisibilityOnDemand" || *is_on {
-        return Err(invalid(&path, "is not implemented; only `VisibilityOnDemand: false` is accepted"));
-    }
-}
-require(is_label_value(&self.namespace), "namespace", "must be the name of a namespace")?;
+            let path = format!("featureGates.{gate}");
+            if gate != "VisibilityOnDemand" || *is_on {
+                return Err(invalid(
+                    &path,
+                    "is not implemented; only `VisibilityOnDemand: false` is accepted",
+                ));
+            }
+        }
+        require(is_label_value(&self.namespace), "namespace", "must be the name of a namespace")?;
         require(
             is_label_value(&self.multi_kueue.origin),
             "multiKueue.origin",

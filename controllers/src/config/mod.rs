@@ -132,7 +132,7 @@ impl Config {
         })
     }
 
-/// The kind that an owner reference names, if that is switched on.
+    /// The kind that an owner reference names, if that is switched on.
     pub fn kind_of(&self, owner: &OwnerReference) -> Option<&Arc<JobKind>> {
         self.job_kinds.iter().find(|kind| kind.is_of(owner))
     }
@@ -164,7 +164,9 @@ impl Default for Config {
             metrics: Metrics::default(),
             leader_election: LeaderElection::default(),
             internal_cert_management: InternalCertManagement::default(),
-controller: None, client_connection: None, feature_gates: BTreeMap::new(),
+            controller: None,
+            client_connection: None,
+            feature_gates: BTreeMap::new(),
             job_kinds: Vec::new(),
             document: Value::Null,
         }

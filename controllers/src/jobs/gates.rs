@@ -19,8 +19,14 @@ pub(crate) fn gated_by(meta: &ObjectMeta) -> Option<&str> {
 
 pub(crate) fn copy_gates(owner: &ObjectMeta, workload: &mut Workload) {
     match gated_by(owner) {
-        Some(gates) => drop(workload.annotations_mut().insert(ADMISSION_GATED_BY_ANNOTATION.into(), gates.into())),
-        None => workload.metadata.annotations.iter_mut().for_each(|all| drop(all.remove(ADMISSION_GATED_BY_ANNOTATION))),
+        Some(gates) => {
+            drop(workload.annotations_mut().insert(ADMISSION_GATED_BY_ANNOTATION.into(), gates.into()))
+        }
+        None => workload
+            .metadata
+            .annotations
+            .iter_mut()
+            .for_each(|all| drop(all.remove(ADMISSION_GATED_BY_ANNOTATION))),
     }
 }
 

@@ -7,7 +7,8 @@ use crate::runtime::Refusal;
 
 /// These would change when or how a job runs, so they are refused rather than ignored.
 const UNIMPLEMENTED_LABELS: [&str; 1] = ["kueue.x-k8s.io/max-exec-time-seconds"];
-const UNIMPLEMENTED_ANNOTATIONS: [&str; 2] = [ "kueue.x-k8s.io/elastic-job", "kueue.x-k8s.io/job-min-parallelism"];
+const UNIMPLEMENTED_ANNOTATIONS: [&str; 2] =
+    ["kueue.x-k8s.io/elastic-job", "kueue.x-k8s.io/job-min-parallelism"];
 
 pub(crate) const NAME_RULE: &str = "must be a DNS subdomain: at most 253 lower-case letters, digits, '-' and '.', \
     with a letter or digit at both ends of each part";

@@ -3,13 +3,13 @@
 //! The public modules hold what queued Pods have in common with these kinds.
 
 pub(crate) mod directives;
+pub(crate) mod gates;
 pub(crate) mod kinds;
 pub(crate) mod management;
 pub(crate) mod metadata;
 mod plan;
 pub(crate) mod priority;
 mod reconcile;
-pub(crate) mod gates;
 pub(crate) mod unsupported;
 mod watches;
 mod webhooks;

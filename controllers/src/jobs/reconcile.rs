@@ -153,7 +153,7 @@ impl Reconciler {
                 (edited.spec.priority_class_ref, edited.spec.priority) = (class, Some(value));
             }
             (Action::UpdateGates, Some(job)) => copy_gates(job.meta(), &mut edited),
-(Action::RemoveFinalizer, _) => {
+            (Action::RemoveFinalizer, _) => {
                 edited.finalizers_mut().retain(|name| name != names::RESOURCE_IN_USE_FINALIZER);
             }
             _ => {

@@ -9,12 +9,19 @@ use crate::runtime::Refusal;
 const TOPOLOGY_PREFIX: &str = "kueue.x-k8s.io/podset-";
 
 /// `place` is the path of the Pod's template, ending in a dot, or nothing for a Pod.
-pub(crate) fn unsupported_requests(place: &str, meta: Option<&ObjectMeta>, pod: Option<&PodSpec>) -> Vec<Refusal> {
+pub(crate) fn unsupported_requests(
+    place: &str,
+    meta: Option<&ObjectMeta>,
+    pod: Option<&PodSpec>,
+) -> Vec<Refusal> {
     let annotations = meta.into_iter().flat_map(|meta| meta.annotations.iter().flatten());
     let topology = annotations.filter(|(key, value)| key.starts_with(TOPOLOGY_PREFIX) && *value != "false");
     let topology = topology.map(|(key, _)| format!("{place}metadata.annotations[{key}]"));
     let has_claims = pod.is_some_and(|pod| pod.resource_claims.iter().flatten().next().is_some());
-    topology.chain(has_claims.then(|| format!("{place}spec.resourceClaims"))).map(Refusal::unimplemented).collect()
+    topology
+        .chain(has_claims.then(|| format!("{place}spec.resourceClaims")))
+        .map(Refusal::unimplemented)
+        .collect()
 }
 
 #[cfg(test)]

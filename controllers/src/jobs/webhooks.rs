@@ -8,9 +8,9 @@ use kube::core::{DynamicObject, Expression, Selector};
 
 use super::gates::validate_gates;
 use super::kinds::{Job, JobPodSet, PodSetError, integration};
-use super::unsupported::unsupported_requests;
 use super::management::{Management, apply_default_queue, has_default_queue};
 use super::metadata::{Update, queue_name, validate_metadata, validate_metadata_update};
+use super::unsupported::unsupported_requests;
 use crate::config::Config;
 use crate::runtime::Operation::{self, Create};
 use crate::runtime::{Context, Hook, Key, Refusal, Result, Review};
@@ -90,9 +90,18 @@ fn check_pod_sets(job: &Job) -> Result<(), Refusal> {
         Some(missing @ PodSetError::MissingCompanion { .. }) => Err(Refusal::invalid("spec", missing)),
         // Whether a job needs Pods is for its own API to say.
         Some(PodSetError::NoTemplate(_)) => Ok(()),
-None => Refusal::all(job.pod_sets().iter().flat_map(|JobPodSet { name, template, .. }| {
-    unsupported_requests(&format!("podSets[{name}].template."), template.metadata.as_ref(), template.spec.as_ref())
-}).collect::<Vec<_>>()),
+        None => Refusal::all(
+            job.pod_sets()
+                .iter()
+                .flat_map(|JobPodSet { name, template, .. }| {
+                    unsupported_requests(
+                        &format!("podSets[{name}].template."),
+                        template.metadata.as_ref(),
+                        template.spec.as_ref(),
+                    )
+                })
+                .collect::<Vec<_>>(),
+        ),
     }
 }
 
@@ -120,7 +129,7 @@ async fn validate(context: Context, review: Review<DynamicObject>) -> Result<(),
     if queue_name(job.meta()).is_some() {
         refusals.extend(job.integration().validate(&job));
     }
-refusals.extend(validate_gates(job.meta(), review.old.as_ref().map(|old| &old.metadata)));
+    refusals.extend(validate_gates(job.meta(), review.old.as_ref().map(|old| &old.metadata)));
     if let Some(old) = review.old {
         let has_default_queue = has_default_queue(&context, job.meta()).await;
         let update = Update { is_waiting: job.is_suspended(), has_default_queue };

@@ -44,7 +44,7 @@ pub(crate) fn new_workload(
     };
     let mut workload = Workload::new(name, spec);
     workload.metadata.namespace.clone_from(&owner.namespace);
-copy_gates(owner, &mut workload);
+    copy_gates(owner, &mut workload);
     workload.metadata.finalizers = Some(vec![names::RESOURCE_IN_USE_FINALIZER.to_owned()]);
     workload
 }

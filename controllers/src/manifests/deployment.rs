@@ -65,7 +65,7 @@ fn pod(config: &Config) -> Value {
         "terminationGracePeriodSeconds": 10,
         "securityContext": {
             // The image names its user. OpenShift would refuse a Pod that does.
-"runAsNonRoot": true,
+    "runAsNonRoot": true,
             "seccompProfile": { "type": "RuntimeDefault" },
         },
         "containers": [container(config)],

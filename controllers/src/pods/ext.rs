@@ -25,9 +25,9 @@ pub(crate) trait PodExt {
     fn is_prebuilt(&self) -> bool;
     /// As the Pods of a StatefulSet do.
     fn shares_its_parents_workload(&self) -> bool {
- self.has_suspending_parent() && self.is_prebuilt()
- }
-/// The name that its Workload has, or will have.
+        self.has_suspending_parent() && self.is_prebuilt()
+    }
+    /// The name that its Workload has, or will have.
     fn workload_name(&self) -> String;
 
     fn is_gated(&self) -> bool;

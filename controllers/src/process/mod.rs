@@ -48,7 +48,7 @@ pub enum Error {
          remove it, or describe it under `integrations.kindFiles`"
     )]
     MissingFramework(&'static str),
-#[error("cannot listen on {address}, which `{key}` sets")]
+    #[error("cannot listen on {address}, which `{key}` sets")]
     Listen { key: &'static str, address: String, source: io::Error },
     #[error("cannot handle signals")]
     Signals(#[source] io::Error),
@@ -135,20 +135,20 @@ async fn connect(config: Config) -> Result<Context, Error> {
     let client = cluster.and_then(|cluster| client::connect(cluster).map_err(|error| with_causes(&error)));
     let client = client.map_err(Error::NoCluster)?;
     if !client::serves::<Workload>(&client).await? {
-    return Err(Error::NoCrds);
-}
-for key in config.idle_keys() {
-    tracing::info!(key, "this key of the configuration has no effect");
-}
-// Its jobs would run unqueued. Where the kind is not installed there can be none.
-for MissingFramework { name, api_version, plural } in config.missing_frameworks() {
-    let served = client.list_api_group_resources(api_version).await;
-    if served.is_ok_and(|list| list.resources.iter().any(|resource| resource.name == *plural)) {
-        return Err(Error::MissingFramework(name));
+        return Err(Error::NoCrds);
     }
-    tracing::warn!(framework = name, "this framework is not built in, so its jobs will not be queued");
-}
-Ok(Context::new(client, config))
+    for key in config.idle_keys() {
+        tracing::info!(key, "this key of the configuration has no effect");
+    }
+    // Its jobs would run unqueued. Where the kind is not installed there can be none.
+    for MissingFramework { name, api_version, plural } in config.missing_frameworks() {
+        let served = client.list_api_group_resources(api_version).await;
+        if served.is_ok_and(|list| list.resources.iter().any(|resource| resource.name == *plural)) {
+            return Err(Error::MissingFramework(name));
+        }
+        tracing::warn!(framework = name, "this framework is not built in, so its jobs will not be queued");
+    }
+    Ok(Context::new(client, config))
 }
 
 fn webhooks(context: &Context) -> Router {

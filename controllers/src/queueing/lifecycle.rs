@@ -2,7 +2,7 @@
 
 use batch_api::kueue::{
     Admission, AdmissionCheckState, CheckState, ClusterQueueSpec,
-    ConditionType::{Admitted, QuotaReserved, Requeued, WaitingForReplacementPods},
+    ConditionType::{Admitted, DeactivationTarget, QuotaReserved, Requeued, WaitingForReplacementPods},
     Conditioned, LocalQueue, Reason, RequeueState, StopPolicy, Workload, api_time, names,
 };
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
@@ -42,18 +42,18 @@ pub(super) enum Change {
     Preempt(String),
     Release,
     Requeue(Reason),
- /// A Workload that is reactivated does not sit out the rest of an earlier delay.
- ForgetDelay,
- FinishOrphan,
+    /// A Workload that is reactivated neither sits out an earlier delay nor is deactivated again.
+    Forget,
+    FinishOrphan,
 }
 
 /// It would take quota, were its queues willing.
 pub(super) fn wants_quota(workload: &Workload) -> bool {
- is_in_line(workload) && gated_by(&workload.metadata).is_none()
+    is_in_line(workload) && gated_by(&workload.metadata).is_none()
 }
 
 fn is_in_line(workload: &Workload) -> bool {
-workload.spec.active
+    workload.spec.active
         && workload.metadata.deletion_timestamp.is_none()
         && !workload.has_quota()
         && !workload.is_finished()
@@ -79,8 +79,11 @@ pub(super) fn plan(workload: &Workload, queues: Queues, now: Timestamp) -> Optio
     if workload.is_finished() {
         None
     } else if !workload.spec.active {
-        let forget = || workload.status().requeue_state.as_ref().map(|_| Change::ForgetDelay);
-(!workload.is_evicted()).then(|| deactivation(workload)).or_else(forget).map(Action::Status)
+        let remembers = workload.status().requeue_state.is_some() || workload.is_true(DeactivationTarget);
+        let forget = || remembers.then_some(Change::Forget);
+        (!workload.is_evicted()).then(|| deactivation(workload)).or_else(forget).map(Action::Status)
+    } else if workload.is_true(DeactivationTarget) {
+        Some(Action::Deactivate)
     } else if workload.has_quota() {
         while_reserving(workload, queues)
     } else {
@@ -146,10 +149,13 @@ fn while_waiting(workload: &Workload, queues: Queues, now: Timestamp) -> Option<
         };
         return Some(Action::Status(Change::Requeue(reason)));
     }
-    if !is_in_line(workload) { return None; }
-if let Some(gates) = gated_by(&workload.metadata) {
-    return wait(workload, Reason::AdmissionGated, &format!("Admission is gated by: {gates}")).map(Action::Status);
-}
+    if !is_in_line(workload) {
+        return None;
+    }
+    if let Some(gates) = gated_by(&workload.metadata) {
+        return wait(workload, Reason::AdmissionGated, &format!("Admission is gated by: {gates}"))
+            .map(Action::Status);
+    }
     let cause = queues.closure(workload).or_else(|| {
         let activity = Activity::of_local_queue(queues.local?, queues.cluster_queue);
         (!activity.is_active()).then_some(activity.message)
@@ -222,8 +228,11 @@ impl Change {
                 workload.status_mut().requeue_state = None;
                 workload.set_condition(Requeued, true, reason, "The Workload is queued again", now);
             }
-            Self::ForgetDelay => workload.status_mut().requeue_state = None,
-Self::FinishOrphan => {
+            Self::Forget => {
+                workload.status_mut().requeue_state = None;
+                workload.conditions_mut().retain(|it| it.type_ != DeactivationTarget.as_ref());
+            }
+            Self::FinishOrphan => {
                 transitions::finish(workload, Reason::OwnerNotFound, "The job no longer exists", now);
             }
         }

@@ -91,7 +91,7 @@ pub(crate) trait Backend: Sized + 'static {
         Err(Error::new("only the local provider can upgrade"))
     }
 
-/// Opens a healthy link, and returns the kubeconfig that leads through it.
+    /// Opens a healthy link, and returns the kubeconfig that leads through it.
     async fn open_link(&self, link: LinkId, worker: ClusterName) -> Result<String>;
 
     async fn set_link(&self, link: LinkId, state: LinkState) -> Result<()>;

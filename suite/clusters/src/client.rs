@@ -5,12 +5,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde_json::json;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use kube::client::ConfigExt;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
+use serde_json::json;
 
 use crate::error::{Context, Help, Result};
 
@@ -29,7 +29,7 @@ pub(crate) async fn load_context(path: &Path, context: Option<&str>) -> Result<C
     let options = KubeConfigOptions { context: context.map(str::to_owned), ..KubeConfigOptions::default() };
     let config = Config::from_custom_kubeconfig(file, &options).await.context(unusable);
     let mut config = config.help(|| format!("its contexts are: {}", known.join(", ")))?;
-if config.cluster_url.host().is_some_and(is_loopback) {
+    if config.cluster_url.host().is_some_and(is_loopback) {
         config.proxy_url = None;
     }
     config.default_retry = false;
@@ -69,7 +69,13 @@ fn build(config: Config) -> kube::Result<Client> {
 }
 
 /// A kubeconfig with everything inline, as MultiKueue demands. `authority` is PEM.
-pub(crate) fn kubeconfig(name: &str, server: &str, authority: &str, user: &str, token: &str) -> Result<String> {
+pub(crate) fn kubeconfig(
+    name: &str,
+    server: &str,
+    authority: &str,
+    user: &str,
+    token: &str,
+) -> Result<String> {
     let cluster = json!({"server": server, "certificate-authority-data": BASE64_STANDARD.encode(authority)});
     let user = format!("{name}-{user}");
     let kubeconfig = json!({

@@ -21,14 +21,14 @@ pub async fn doctor(setup: &Setup) -> Vec<Check> {
     let version = setup.kubernetes_version.as_deref().map(str::parse::<KubernetesVersion>).transpose();
     let version = version.map(Option::unwrap_or_default);
     let others = setup.worker_implementation.iter().chain(&setup.upgrade_from).map(|it| Some(it.as_path()));
-let choices = std::iter::once(setup.implementation.as_deref()).chain(others);
-let names = choices.map(|choice| Ok(implementation::describe(setup, choice, provider)?.title()));
-let described = names.collect::<Result<Vec<_>>>().map(|names| names.join("; "));
+    let choices = std::iter::once(setup.implementation.as_deref()).chain(others);
+    let names = choices.map(|choice| Ok(implementation::describe(setup, choice, provider)?.title()));
+    let described = names.collect::<Result<Vec<_>>>().map(|names| names.join("; "));
     let mut checks = vec![
         Check::of("implementation", described),
         Check::of("Kubernetes", version.clone().map(|version| version.to_string())),
         Check::of("platform", architecture().map(|name| format!("Linux on {name}"))),
-Check::of(
+        Check::of(
             "run folder",
             room_in(&setup.dir.clone().unwrap_or_else(std::env::temp_dir), "--dir or TMPDIR"),
         ),
@@ -38,7 +38,7 @@ Check::of(
         checks.extend(kind::doctor(version).await);
         return checks;
     }
-    
+
     for tool in [Tool::Etcd, Tool::ApiServer, Tool::ControllerManager] {
         checks.push(Check::of(tool.to_string(), binary(tool, version).await));
     }
@@ -50,7 +50,7 @@ async fn running_clusters(setup: &Setup) -> Result<String> {
     let found = environment.implementation();
     let features: Vec<_> = found.features.iter().map(ToString::to_string).collect();
     let workers = format!("with {} workers", environment.reachable_workers().len());
-let version = environment.kubernetes_version();
+    let version = environment.kubernetes_version();
     Ok(format!("Kubernetes {version} {workers}; {} with {}", found.title(), features.join(", ")))
 }
 

@@ -153,7 +153,8 @@ impl Description {
     fn claiming_no_more_than(mut self, other: &Self) -> Self {
         self.features.retain(|feature| other.features.contains(feature));
         self.kinds.retain(|kind| other.kinds.iter().any(|it| it.name == kind.name));
-        let further: Vec<_> = other.artifacts.iter().filter(|it| !self.artifacts.contains(it)).cloned().collect();
+        let further: Vec<_> =
+            other.artifacts.iter().filter(|it| !self.artifacts.contains(it)).cloned().collect();
         self.artifacts.extend(further);
         self
     }

@@ -41,7 +41,8 @@ impl WorkerAccess {
         kinds: &[KindFile],
         lifetime: Lifetime<'_>,
     ) -> Result<Self> {
-        let certificates = admin.root_cert.iter().flatten().map(|der| pem::Pem::new("CERTIFICATE", der.clone()));
+        let certificates =
+            admin.root_cert.iter().flatten().map(|der| pem::Pem::new("CERTIFICATE", der.clone()));
         let authority = pem::encode_many(&certificates.collect::<Vec<_>>());
         if authority.is_empty() {
             return Err(Error::new(format!("the kubeconfig of {worker} names no certificate authority"))
@@ -79,9 +80,7 @@ fn objects(name: &str, labels: &Value, kinds: &[KindFile]) -> [Object; 4] {
 }
 
 fn rules(kinds: &[KindFile]) -> Vec<Value> {
-    let rule = |group: &str, resources: &[&str], verbs: &[&str]| {
-        json!({"apiGroups": [group], "resources": resources, "verbs": verbs})
-    };
+    let rule = |group: &str, resources: &[&str], verbs: &[&str]| json!({"apiGroups": [group], "resources": resources, "verbs": verbs});
     let copies = |group: &str, plural: &str| {
         [rule(group, &[plural], COPY), rule(group, &[&format!("{plural}/status")], &["get"])]
     };

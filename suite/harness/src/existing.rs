@@ -40,7 +40,9 @@ pub(crate) fn require_unchanged(sent: &PodSpec, stored: &PodSpec) -> Step {
     if sent == stored {
         return Ok(());
     }
-    Err(Stop::Inconclusive(format!("the cluster changes Pods that are not queued, from\n{sent}\nto\n{stored}")))
+    Err(Stop::Inconclusive(format!(
+        "the cluster changes Pods that are not queued, from\n{sent}\nto\n{stored}"
+    )))
 }
 
 #[cfg(test)]

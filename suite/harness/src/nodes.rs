@@ -25,7 +25,7 @@ type Labels = BTreeMap<String, String>;
 pub(crate) struct Nodes {
     pub(crate) are_real: bool,
     labels_by_name: Vec<(String, Labels)>,
-bindings: AtomicUsize,
+    bindings: AtomicUsize,
 }
 
 impl Nodes {
@@ -43,11 +43,11 @@ impl Nodes {
         let selector = pod.spec.as_ref().and_then(|spec| spec.node_selector.clone()).unwrap_or_default();
         let fits = |labels: &Labels| selector.iter().all(|(key, value)| labels.get(key) == Some(value));
         let fitting: Vec<_> = self.labels_by_name.iter().filter(|(_, labels)| fits(labels)).collect();
-// In turn, so that no node gets more Pods than it has room for.
-if let Some(turn) = self.bindings.fetch_add(1, Ordering::Relaxed).checked_rem(fitting.len()) {
-    return Ok(&fitting[turn].0);
-}
-let is_ours = |labels: &Labels| labels.contains_key(POOL.0);
+        // In turn, so that no node gets more Pods than it has room for.
+        if let Some(turn) = self.bindings.fetch_add(1, Ordering::Relaxed).checked_rem(fitting.len()) {
+            return Ok(&fitting[turn].0);
+        }
+        let is_ours = |labels: &Labels| labels.contains_key(POOL.0);
         let problem = format!("no usable node matches the Pod's nodeSelector {selector:?}");
         // On the suite's own nodes, everything that a scenario asks for is there.
         let has_our_nodes = self.labels_by_name.iter().any(|(_, labels)| is_ours(labels));

@@ -25,7 +25,8 @@ pub fn markdown_summary(report: &Report) -> String {
     }
 
     let worst = report.rounds().map(crate::report::Rounds::worst);
-    let failures: Vec<_> = worst.filter(|it| matches!(it.outcome, Outcome::Failed | Outcome::Inconclusive)).collect();
+    let failures: Vec<_> =
+        worst.filter(|it| matches!(it.outcome, Outcome::Failed | Outcome::Inconclusive)).collect();
     if !failures.is_empty() {
         page.paragraph("| Scenario | Outcome | Why |\n|---|---|---|");
     }
@@ -34,7 +35,10 @@ pub fn markdown_summary(report: &Report) -> String {
         page.line(format_args!("| {id} | {} | {why} |", result.outcome.in_words()));
     }
     if failures.len() > MOST_FAILURES {
-        page.paragraph(format_args!("The report has {}.", count(failures.len() - MOST_FAILURES, "further failure")));
+        page.paragraph(format_args!(
+            "The report has {}.",
+            count(failures.len() - MOST_FAILURES, "further failure")
+        ));
     }
     for crash in &report.crashes {
         page.paragraph(text(crash));
@@ -44,7 +48,8 @@ pub fn markdown_summary(report: &Report) -> String {
 
 /// Outside text as one line, in which nothing is markup. CommonMark lets a backslash escape any punctuation.
 fn text(outside: &str) -> String {
-    let escape = |character: char| character.is_ascii_punctuation().then_some('\\').into_iter().chain([character]);
+    let escape =
+        |character: char| character.is_ascii_punctuation().then_some('\\').into_iter().chain([character]);
     truncate(outside, LONGEST_TEXT).chars().flat_map(escape).collect()
 }
 

@@ -50,8 +50,14 @@ impl RunInfo {
 
     pub(crate) fn description(&self) -> String {
         let workers = self.worker_implementation.iter().map(|it| format!(" with workers of {it}"));
-let others: String = workers.chain(self.upgraded_from.iter().map(|it| format!(" after {it}"))).collect();
-format!("{}{others} on {}, Kubernetes {}", self.name_and_version(), self.provider, self.kubernetes_version)
+        let others: String =
+            workers.chain(self.upgraded_from.iter().map(|it| format!(" after {it}"))).collect();
+        format!(
+            "{}{others} on {}, Kubernetes {}",
+            self.name_and_version(),
+            self.provider,
+            self.kubernetes_version
+        )
     }
 
     /// The filters as they were typed, or none if every scenario was selected.

@@ -13,7 +13,9 @@ pub const RELEASED: &str = include_str!("../../tests/released/report.json");
 
 pub fn run() -> RunInfo {
     RunInfo {
-worker_implementation: None, upgraded_from: None, digests: std::collections::BTreeMap::new(),
+        worker_implementation: None,
+        upgraded_from: None,
+        digests: std::collections::BTreeMap::new(),
         suite_version: "0.1.0".into(),
         implementation: "example".into(),
         implementation_version: Some("1.2.3".into()),

@@ -415,6 +415,15 @@ requirements:
     applies_to: [Job, JobSet, MPIJob, Pod]
     needs: admission gates
 
+  - id: ADM-38
+    title: A Workload that is marked as a deactivation target is deactivated.
+    text: >-
+      When a Workload gets `DeactivationTarget` True, `spec.active` is set to false, its job stops and its quota is
+      released. The condition is then removed, so the Workload runs again once it is reactivated. Kueue's MultiKueue
+      manager relies on this to stop a copy.
+    level: core
+    applies_to: [Job]
+
   - id: STR-14
     title: An admission under way does not undo the end of a Workload.
     text: >-

@@ -198,7 +198,9 @@ async fn deactivation_ends_the_delay_of_a_retry(cx: Scenario) -> Result {
     let checked = Checked::new(&cx).await?;
     let workload = checked.start(&cx, "a").await?.workload();
     let is_delayed = |it: &Workload| it.status().requeue_state.is_some();
-    workload.answer(&checked.checks[0], CheckState::Retry, |entry| entry.requeue_after_seconds = Some(A_DAY)).await?;
+    workload
+        .answer(&checked.checks[0], CheckState::Retry, |entry| entry.requeue_after_seconds = Some(A_DAY))
+        .await?;
     workload.eventually(has("requeueState", is_delayed, true)).await?;
 
     workload.set_active(false).await?;
@@ -218,11 +220,17 @@ async fn two_checks_can_ask_for_a_retry_at_once(cx: Scenario) -> Result {
     let workload = job.workload().from_here().await?;
 
     workload
-        .edit_status(|it| it.status_mut().admission_checks.iter_mut().for_each(|it| it.state = Some(CheckState::Retry)))
+        .edit_status(|it| {
+            it.status_mut().admission_checks.iter_mut().for_each(|it| it.state = Some(CheckState::Retry))
+        })
         .await?;
 
     let retries = |it: &Workload| it.status().admission_checks.iter().map(|it| it.retry_count).collect();
-    workload.first(evicted()).await?.should(checked.all_pending().and(has("retryCount", retries, vec![Some(1); 2])))?;
+    workload.first(evicted()).await?.should(checked.all_pending().and(has(
+        "retryCount",
+        retries,
+        vec![Some(1); 2],
+    )))?;
     workload.first(without_quota()).await?;
     workload.eventually(reserved().and(is_false(ConditionType::Evicted))).await?;
     checked.pass(&job).await

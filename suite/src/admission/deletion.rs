@@ -33,7 +33,11 @@ async fn deleting_a_queue_cancels_a_reservation(cx: Scenario, #[case] is_local: 
     let job = cx.manager.create(Kind::Job.build("a").queue(&queue)).await?;
     job.workload().eventually(reserved().and(check_is(check.name(), CheckState::Pending))).await?;
 
-    if is_local { queue.local_queue.delete().await? } else { queue.cluster_queue.delete().await? }
+    if is_local {
+        queue.local_queue.delete().await?
+    } else {
+        queue.cluster_queue.delete().await?
+    }
 
     job.workload().eventually(without_quota().and(inadmissible())).await?;
     if !is_local {

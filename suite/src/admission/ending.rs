@@ -176,7 +176,8 @@ async fn indexes_that_failed_for_good_are_reclaimed(cx: Scenario) -> Result {
         (spec.backoff_limit, spec.backoff_limit_per_index) = (None, Some(0));
     });
     let job = cx.manager.start(job).await?;
-    let index = async |index| job.pods().one(has_label("batch.kubernetes.io/job-completion-index", index)).await;
+    let index =
+        async |index| job.pods().one(has_label("batch.kubernetes.io/job-completion-index", index)).await;
 
     index("1").await?.succeed().await?;
     for failing in ["0", "2", "3"] {

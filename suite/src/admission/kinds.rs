@@ -69,7 +69,7 @@ async fn priority_comes_from_the_jobs_own_field(cx: Scenario, kind: Kind) -> Res
     let field = kind.file().and_then(|file| file.priority_class.as_ref()).expect("the kind has the field");
     let class = pod_priority_class(&cx, "high", 7).await?;
 
-let job = kind.build("a").queue("nowhere").edit(|job| job.set_field(field, class.name()));
+    let job = kind.build("a").queue("nowhere").edit(|job| job.set_field(field, class.name()));
     let workload = cx.manager.create(job).await?.workload().first(exists()).await?;
 
     let source = |workload: &Workload| workload.spec.priority_class_ref.clone();
@@ -98,7 +98,11 @@ async fn priority_comes_from_a_template(
         template.spec.get_or_insert_default().priority_class_name = class;
     });
 
-    cx.manager.create(job).await?.workload().first(exists()).await?.should(has("priority", Workload::priority, priority))?;
+    cx.manager.create(job).await?.workload().first(exists()).await?.should(has(
+        "priority",
+        Workload::priority,
+        priority,
+    ))?;
     Ok(())
 }
 

@@ -97,7 +97,11 @@ async fn job_outside_a_limit_range_holds_no_quota(
 #[case::container(false)]
 #[case::pod(true)]
 #[test_attr(scenario(proves = ["ADM-32"], kinds = |kind| kind == Kind::MpiJob))]
-async fn job_that_requests_more_than_its_limit_holds_no_quota(cx: Scenario, kind: Kind, #[case] of_pod: bool) -> Result {
+async fn job_that_requests_more_than_its_limit_holds_no_quota(
+    cx: Scenario,
+    kind: Kind,
+    #[case] of_pod: bool,
+) -> Result {
     let queue = cx.manager.queue().create().await?;
     let job = kind.build("outside").queue(&queue).pod_spec(|pod| {
         let resources = if of_pod { &mut pod.resources } else { &mut pod.containers[0].resources };

@@ -112,5 +112,10 @@ async fn status_that_contradicts_the_pod_sets_is_refused(cx: Scenario) -> Result
     workload.dry_edit_status(|it| it.status_mut().admission = None).await.refused_for("status.admission")?;
     workload.dry_edit_status(rename).await.refused_for("status.admission.podSetAssignments")?;
     workload.dry_edit_status(|it| spare(it, "other", 1)).await.refused_for("status.reclaimablePods")?;
-    workload.dry_edit_status(|it| spare(it, names::MAIN_POD_SET, 3)).await.refused_for("status.reclaimablePods")?;
-    workload.dry_edit(add_pod_set).await.refused_for("podSets")?; Ok(()) }
+    workload
+        .dry_edit_status(|it| spare(it, names::MAIN_POD_SET, 3))
+        .await
+        .refused_for("status.reclaimablePods")?;
+    workload.dry_edit(add_pod_set).await.refused_for("podSets")?;
+    Ok(())
+}

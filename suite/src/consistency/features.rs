@@ -71,9 +71,9 @@ async fn stopped_job_returns_as_it_was(cx: Scenario, kind: Kind, input: Input) -
 
 fn inputs_of_dispatched(kind: Kind) -> Inputs {
     let fixed: Vec<_> = ALL.into_iter().filter(|it| *it != Uses::Defaults).collect();
-let all = if kind == Kind::Job { inputs(kind, &fixed) } else { dimensions() };
-// The defaults are each cluster's own, and the copy of a deleted Workload's job has nowhere to report to.
-all.only(|input| !input.has(Uses::Defaults) && !input.has(Cause::WorkloadDeleted))
+    let all = if kind == Kind::Job { inputs(kind, &fixed) } else { dimensions() };
+    // The defaults are each cluster's own, and the copy of a deleted Workload's job has nowhere to report to.
+    all.only(|input| !input.has(Uses::Defaults) && !input.has(Cause::WorkloadDeleted))
 }
 
 fn is_deactivated_beside_a_check(input: &Input) -> bool {
@@ -110,7 +110,7 @@ async fn dispatch_twice(cx: &Scenario, kind: Kind, input: &Input) -> Result {
     let first = queue.started_on(0, &job).await.set_up("MK-08")?;
     let copy = first.remote_job.get().await?;
     first.run().await.set_up("MK-11")?;
-first.await_rest().await?;
+    first.await_rest().await?;
 
     stop_and_resume(cx, input.one(), &job, &queue.queue, check.as_ref()).await?;
 

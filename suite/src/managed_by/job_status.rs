@@ -104,8 +104,12 @@ async fn start_time_of_a_suspended_job_may_change(cx: Scenario) -> Result {
     }
 
     // Kubernetes 1.36.0 and 1.36.1 ask for the condition too.
-let suspended = JobCondition { type_: "Suspended".to_owned(), status: "True".to_owned(), ..JobCondition::default() };
-job.edit_status(|job| job.status = Some(JobStatus { conditions: Some(vec![suspended.clone()]), ..JobStatus::default() })).await?;
-job.dry_edit(select_a_pool).await?;
+    let suspended =
+        JobCondition { type_: "Suspended".to_owned(), status: "True".to_owned(), ..JobCondition::default() };
+    job.edit_status(|job| {
+        job.status = Some(JobStatus { conditions: Some(vec![suspended.clone()]), ..JobStatus::default() })
+    })
+    .await?;
+    job.dry_edit(select_a_pool).await?;
     Ok(())
 }

@@ -170,7 +170,8 @@ async fn deletion_reaches_a_copy_without_its_workload(cx: Scenario) -> Result {
 #[test_attr(scenario(proves = ["MK-23"], needs = [MultiKueue]))]
 async fn job_starts_where_its_template_needs_the_suspended_condition(cx: Scenario) -> Result {
     let queue = cx.one_worker().await?;
-    let is_frozen = "!oldObject.?status.?conditions.orValue([]).exists(c, c.type == 'Suspended' && c.status == 'True')";
+    let is_frozen =
+        "!oldObject.?status.?conditions.orValue([]).exists(c, c.type == 'Suspended' && c.status == 'True')";
     let change = Write::update(Resource::Job).when("object.spec.template != oldObject.spec.template");
     cx.manager.block(change.when(is_frozen)).await?;
 

@@ -3,9 +3,9 @@
 use std::pin::pin;
 
 use futures::TryFutureExt;
-use objects::kueue::{CheckState, StopPolicy};
 use objects::kueue::ConditionType::{Evicted, QuotaReserved};
 use objects::kueue::names::PRIORITY_CLASS_LABEL;
+use objects::kueue::{CheckState, StopPolicy};
 
 use crate::prelude::*;
 
@@ -52,7 +52,7 @@ async fn preemption_reaches_the_worker(cx: Scenario, kind: Kind) -> Result {
     let high = cx.manager.priority_class("high", 100).await?;
     cx.worker1.priority_class("high", 100).await?;
     let train = queue.run(kind.build("train")).await?;
-queue.dispatch(Kind::Job.build("urgent").label(PRIORITY_CLASS_LABEL, &high)).await?;
+    queue.dispatch(Kind::Job.build("urgent").label(PRIORITY_CLASS_LABEL, &high)).await?;
 
     train.workload.first(true_because(Evicted, Reason::Preempted)).await?;
     is_taken_back(&train).await
@@ -63,18 +63,22 @@ queue.dispatch(Kind::Job.build("urgent").label(PRIORITY_CLASS_LABEL, &high)).awa
 #[test_attr(scenario(proves = ["STR-45"], needs = [MultiKueue]))]
 async fn eviction_outlasts_a_slow_worker(cx: Scenario) -> Result {
     let check = cx.manager.admission_check("approval").await?;
-let manager = cx.manager.queue().check(check.name());
-let queue = cx.federation().manager(manager).worker(cx.worker1.queue()).create().await?;
-let job = queue.submit(Kind::Job.build("train")).await?;
-job.workload().set_check(&check, CheckState::Ready).await?;
-let train = queue.started_on(0, &job).await.set_up("MK-08")?;
-train.run().await.set_up("MK-11")?;
-let eviction = Write::update_status(Resource::Workload).when("object.status.conditions.exists(c, c.type == 'Evicted')");
+    let manager = cx.manager.queue().check(check.name());
+    let queue = cx.federation().manager(manager).worker(cx.worker1.queue()).create().await?;
+    let job = queue.submit(Kind::Job.build("train")).await?;
+    job.workload().set_check(&check, CheckState::Ready).await?;
+    let train = queue.started_on(0, &job).await.set_up("MK-08")?;
+    train.run().await.set_up("MK-11")?;
+    let eviction = Write::update_status(Resource::Workload)
+        .when("object.status.conditions.exists(c, c.type == 'Evicted')");
     let slowness = cx.worker1.block(eviction).await?;
 
     queue.queue.local_queue.edit(|it| it.spec.stop_policy = Some(StopPolicy::HoldAndDrain)).await?;
     let told = train.remote_workload.first(has("active", |it: &Workload| it.spec.active, Some(false)));
-    futures::future::select(pin!(told.map_ok(drop)), pin!(train.remote_workload.gone())).await.factor_first().0?;
+    futures::future::select(pin!(told.map_ok(drop)), pin!(train.remote_workload.gone()))
+        .await
+        .factor_first()
+        .0?;
     train.workload.set_label("example.com/looked-at", "again").await?;
     train.await_rest().await?;
     slowness.release().await?;

@@ -9,7 +9,9 @@ async fn pod_with_contradicting_marks_is_refused(cx: Scenario) -> Result {
 
     let misnamed = group.draft(0).label(names::PREBUILT_WORKLOAD_NAME, "other");
     cx.manager.dry_run(misnamed).await.refused_for(names::PREBUILT_WORKLOAD_NAME)?;
-    let disown = |pod: &mut Pod| drop(pod.metadata.labels.get_or_insert_default().insert(names::MANAGED_LABEL.into(), "false".into()));
+    let disown = |pod: &mut Pod| {
+        drop(pod.metadata.labels.get_or_insert_default().insert(names::MANAGED_LABEL.into(), "false".into()))
+    };
     group.add(0).await?.dry_edit(disown).await.refused_for(names::MANAGED_LABEL)?;
     Ok(())
 }
@@ -21,7 +23,8 @@ async fn group_with_too_many_roles_never_runs(cx: Scenario) -> Result {
     let queue = cx.manager.queue().create().await?;
     let group = cx.manager.pod_group("train", ROLES, &queue);
 
-    let members = (0..ROLES).zip(1..).map(|(index, millicpu)| cx.manager.create(group.draft(index).millicpu(millicpu)));
+    let members =
+        (0..ROLES).zip(1..).map(|(index, millicpu)| cx.manager.create(group.draft(index).millicpu(millicpu)));
     cx.together(members).await?;
     cx.manager.pod_group("later", 2, &queue).start().await?;
 

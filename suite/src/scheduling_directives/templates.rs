@@ -47,10 +47,11 @@ const FROZEN_JOB_SET: Answer = Answer::RefusedFor("spec.replicatedJobs");
 #[test_attr(scenario(proves = ["DIR-08"]))]
 async fn job_that_never_started_may_change_any_directive(cx: Scenario) -> Result {
     let job = cx.manager.create(directed(Kind::Job).suspend(true)).await?;
-// Kubernetes 1.36.0 and 1.36.1 ask for this.
-job.eventually(is_true("Suspended")).await?;
+    // Kubernetes 1.36.0 and 1.36.1 ask for this.
+    job.eventually(is_true("Suspended")).await?;
 
-for suspend in [true, false] { try_each(&job, &CHANGES, suspend, Answer::Accepted).await?;
+    for suspend in [true, false] {
+        try_each(&job, &CHANGES, suspend, Answer::Accepted).await?;
         try_each(&job, &AFFINITY_CHANGES, suspend, Answer::Accepted).await?;
     }
 

@@ -25,7 +25,11 @@ async fn running_job_runs_on(cx: Scenario, kind: Kind) -> Result {
         job.pods().never(terminating()).await?;
     }
 
-    if kind.ends() { job.succeed().await? } else { job.delete().await? }
+    if kind.ends() {
+        job.succeed().await?
+    } else {
+        job.delete().await?
+    }
     next.workload().eventually(admitted()).await?;
     Ok(())
 }

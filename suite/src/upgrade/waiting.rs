@@ -13,7 +13,11 @@ async fn waiting_jobs_keep_their_places(cx: Scenario) -> Result {
     let first = cx.manager.start(Kind::Job.build("first").queue(&queue)).await?;
     // The names run against the order, which an implementation must not rebuild from them.
     let mut line = Vec::new();
-    for job in [Kind::Job.build("z"), Kind::Job.build("y"), Kind::Job.build("x").label(names::PRIORITY_CLASS_LABEL, &urgent)] {
+    for job in [
+        Kind::Job.build("z"),
+        Kind::Job.build("y"),
+        Kind::Job.build("x").label(names::PRIORITY_CLASS_LABEL, &urgent),
+    ] {
         cx.next_second().await;
         let job = cx.manager.create(job.queue(&queue)).await?;
         line.push((job.workload().pin().await?, job));

@@ -59,7 +59,10 @@ async fn finish(mut command: std::process::Command) -> Finished {
 
 fn cache_entries(sandbox: &Sandbox) -> Vec<String> {
     let entries = std::fs::read_dir(sandbox.path("cache/packages")).into_iter().flatten().flatten();
-    entries.filter(|entry| entry.path().is_dir()).map(|entry| entry.file_name().into_string().unwrap()).collect()
+    entries
+        .filter(|entry| entry.path().is_dir())
+        .map(|entry| entry.file_name().into_string().unwrap())
+        .collect()
 }
 
 /// The files of Kubernetes 1.35 hold 1.34 here, which shows that a report names the version that really ran.
@@ -100,7 +103,8 @@ async fn a_release_is_judged_by_its_name_on_kubernetes_from_its_own_downloads() 
     let run = finish(registry.command(&sandbox, &arguments)).await;
     run.exits(0).says("against kueue v0.19.2, JobSet v0.12.0 on local, Kubernetes 1.34").says("PASS");
     run.says("Downloading etcd-v3.6.8").never_says("Downloading copies/");
-    let report: Value = serde_json::from_slice(&std::fs::read(sandbox.path("report/report.json")).unwrap()).unwrap();
+    let report: Value =
+        serde_json::from_slice(&std::fs::read(sandbox.path("report/report.json")).unwrap()).unwrap();
     let digests = report["run"]["digests"].as_object().unwrap();
     assert_eq!((digests.len(), &digests["registry.k8s.io/kueue/kueue:v0.19.2"]), (4, &Value::from(digest)));
     sandbox.run("summary report/report.json").await.exits(0).says("| `suspend` | partial |");
@@ -113,7 +117,11 @@ async fn a_release_is_judged_by_its_name_on_kubernetes_from_its_own_downloads() 
 #[case::path_that_leaves_its_folder(None, "../../manager", "leaves its folder")]
 #[case::no_program(None, "other", "it has no file /manager")]
 #[tokio::test(flavor = "multi_thread")]
-async fn a_bad_layer_is_refused_and_not_kept(#[case] fault: Option<Fault>, #[case] path: &str, #[case] cause: &str) {
+async fn a_bad_layer_is_refused_and_not_kept(
+    #[case] fault: Option<Fault>,
+    #[case] path: &str,
+    #[case] cause: &str,
+) {
     let (sandbox, registry) = (Sandbox::new(), Registry::start().await);
     let layer = file_layer(&[(path, b"#!/bin/sh\n")]);
     let digest = hex::encode(Sha256::digest(&layer.0));

@@ -19,7 +19,10 @@ async fn jobs_in_every_state_live_through_an_upgrade() {
 
     let run = sandbox.run("run --upgrade-from mine.yaml").await;
 
-    run.exits(0).says("batch-controllers after earlier").says("Conformant in 1 of").says(" 0 failed, 0 skipped");
+    run.exits(0)
+        .says("batch-controllers after earlier")
+        .says("Conformant in 1 of")
+        .says(" 0 failed, 0 skipped");
     sandbox.is_clean();
 }
 
@@ -44,12 +47,17 @@ async fn workers_run_their_own_implementation_and_trust_the_manager_with_little(
     sandbox.run("up --dir clusters --worker-implementation mine.yaml").await.exits(0);
 
     let run = sandbox.run("run MK-12 --dir clusters").await;
-    run.exits(0).says("batch-controllers with workers of other").says("PASS").says("Not claimed  tf_job");
+    run.exits(0)
+        .says("batch-controllers with workers of other")
+        .says("PASS")
+        .says("Not claimed  the kind tf_job");
 
     let manager = sandbox.client("worker1.internal").await;
     let is_forbidden = |error: kube::Error| matches!(error, kube::Error::Api(status) if status.code == 403);
     let pods = Api::<Pod>::default_namespaced(manager.clone());
     pods.list(&ListParams::default()).await.unwrap();
-    assert!(is_forbidden(pods.patch("a", &PatchParams::default(), &Patch::Merge(json!({}))).await.unwrap_err()));
+    assert!(is_forbidden(
+        pods.patch("a", &PatchParams::default(), &Patch::Merge(json!({}))).await.unwrap_err()
+    ));
     assert!(is_forbidden(Api::<Secret>::all(manager).list(&ListParams::default()).await.unwrap_err()));
 }

@@ -67,9 +67,11 @@ async fn configure(client: &Client, mut config: Value) {
 
 /// A job of someone else's that holds quota and has a Pod.
 async fn bystander(client: &Client) -> Job {
-    let quota = "[{coveredResources: [cpu], flavors: [{name: theirs, resources: [{name: cpu, nominalQuota: 1}]}]}]";
+    let quota =
+        "[{coveredResources: [cpu], flavors: [{name: theirs, resources: [{name: cpu, nominalQuota: 1}]}]}]";
     create(&Api::<ResourceFlavor>::all(client.clone()), "{metadata: {name: theirs}, spec: {}}").await;
-    let queue = format!("{{metadata: {{name: theirs}}, spec: {{namespaceSelector: {{}}, resourceGroups: {quota}}}}}");
+    let queue =
+        format!("{{metadata: {{name: theirs}}, spec: {{namespaceSelector: {{}}, resourceGroups: {quota}}}}}");
     create(&Api::<ClusterQueue>::all(client.clone()), &queue).await;
     let queues = Api::<LocalQueue>::default_namespaced(client.clone());
     create(&queues, "{metadata: {name: theirs}, spec: {clusterQueue: theirs}}").await;
@@ -82,7 +84,8 @@ spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: non
 }
 
 async fn all_objects(sandbox: &Sandbox) -> Vec<BTreeSet<String>> {
-    futures::future::join_all(CLUSTERS.map(async |cluster| inventory(&sandbox.client(cluster).await).await)).await
+    futures::future::join_all(CLUSTERS.map(async |cluster| inventory(&sandbox.client(cluster).await).await))
+        .await
 }
 
 #[tokio::test]
@@ -101,10 +104,15 @@ subjects: [{kind: ServiceAccount, namespace: kueue-system, name: mpi}]";
     create(&Api::<ClusterRoleBinding>::all(manager.clone()), binding).await;
     deploy(&manager, "mpi", "mpi", 1).await;
     let (theirs, found) = (bystander(&manager).await, all_objects(&sandbox).await);
-    let run = format!("run MK-13 RPL-10 GC-01 finished_job_frees_its_quota {EXISTING} --worker-context worker2");
+    let run =
+        format!("run MK-13 RPL-10 GC-01 finished_job_frees_its_quota {EXISTING} --worker-context worker2");
 
     let plan = sandbox.run(&format!("{run} --dry-run")).await;
-    plan.exits(0).says("runs my-queue v7").says("Kinds: job, mpi_job\n").says("gcInterval 1m").never_says("Running");
+    plan.exits(0)
+        .says("runs my-queue v7")
+        .says("Kinds: job, mpi_job\n")
+        .says("gcInterval 1m")
+        .never_says("Running");
     plan.says("A ServiceAccount on worker1").says("Pods is not claimed").says("--timeout 3m runs them");
     assert_eq!(all_objects(&sandbox).await, found);
 
@@ -115,7 +123,12 @@ subjects: [{kind: ServiceAccount, namespace: kueue-system, name: mpi}]";
     assert_eq!(Api::<Job>::default_namespaced(manager.clone()).get("theirs").await.unwrap(), theirs);
 
     configure(&manager, json!({"waitForPodsReady": {"timeout": "5m", "blockAdmission": true}})).await;
-    sandbox.run(&format!("run {EXISTING}")).await.exits(2).says("would hold up all others").never_says("Running");
+    sandbox
+        .run(&format!("run {EXISTING}"))
+        .await
+        .exits(2)
+        .says("would hold up all others")
+        .never_says("Running");
     let wrong = sandbox.run(&format!("run {EXISTING} --context other")).await;
     wrong.exits(2).says("its contexts are: manager, worker1, worker2");
     sandbox.run(&format!("run {EXISTING} --worker-context manager")).await.exits(2).says("the same cluster");

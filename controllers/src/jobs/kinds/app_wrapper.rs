@@ -1,5 +1,6 @@
 //! AppWrapper: each component says where its templates are, and gets its directives in `podSetInfos`.
 
+use k8s_openapi::api::core::v1::{Container, PodTemplateSpec};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -31,16 +32,43 @@ impl Integration for AppWrapper {
             }
             for (index, Declared { path, replicas }) in declared.into_iter().enumerate() {
                 let pointer = format!("{at}/{}", path.replace(['.', '['], "/").replace(']', ""));
-                let template = parse(data, &pointer)?.ok_or_else(|| PodSetError::Malformed {
+                let mut template = parse(data, &pointer)?.ok_or_else(|| PodSetError::Malformed {
                     field: field_path(&format!("{at}/podSets/{index}/path")),
                     problem: format!("{path:?} leads to no pod template"),
                 })?;
+                reduce_containers(&mut template);
                 let name = format!("{}-{}", job.key().name, pod_sets.len());
                 let place = Place::PodSetInfo(format!("{at}/podSetInfos/{index}"));
                 pod_sets.push(JobPodSet::new(&name, replicas.unwrap_or(1), template, place, data));
             }
         }
         Ok(pod_sets)
+    }
+}
+
+/// Kueue compares the containers of a prebuilt Workload with this form, so its workers refuse any other.
+/// It leaves out `restartPolicy` too, which we keep: without it a sidecar is not charged.
+fn reduce_containers(template: &mut PodTemplateSpec) {
+    let Some(spec) = &mut template.spec else { return };
+    for container in spec.containers.iter_mut().chain(spec.init_containers.iter_mut().flatten()) {
+        let all = std::mem::take(container);
+        let name = all.image.as_deref().and_then(|image| image.rsplit('/').next()).unwrap_or_default();
+        let is_latest =
+            !name.contains(':') || name.split('@').next().is_some_and(|it| it.ends_with(":latest"));
+        let or = |value: Option<String>, default: &str| value.or_else(|| Some(default.to_owned()));
+        *container = Container {
+            name: all.name,
+            image: all.image,
+            command: all.command,
+            args: all.args,
+            resources: all.resources,
+            restart_policy: all.restart_policy,
+            security_context: all.security_context,
+            image_pull_policy: or(all.image_pull_policy, if is_latest { "Always" } else { "IfNotPresent" }),
+            termination_message_path: or(all.termination_message_path, "/dev/termination-log"),
+            termination_message_policy: or(all.termination_message_policy, "File"),
+            ..Container::default()
+        };
     }
 }
 

@@ -1,7 +1,7 @@
 //! `batch/v1` Job: `completions`, its start time, and the rules that the API server has for its status.
 
-use batch_api::kueue::{ReclaimablePod, api_time};
 use batch_api::kueue::names::MAIN_POD_SET;
+use batch_api::kueue::{ReclaimablePod, api_time};
 use k8s_openapi::api::batch::v1::{JobCondition, JobStatus};
 use k8s_openapi::jiff::Timestamp;
 use serde::Deserialize;
@@ -74,7 +74,10 @@ impl Integration for BatchJob {
         if let Some(fields) = idle.as_object_mut() {
             fields.retain(|key, count| {
                 *count == 0 || !matches!(key.as_str(), "active" | "ready" | "terminating")
-            }); } idle }
+            });
+        }
+        idle
+    }
 
     /// Kubernetes 1.36.0 and 1.36.1 let a template change only under this condition, which no Job controller writes here.
     fn suspended_status(&self, own: Value, now: Timestamp) -> Value {

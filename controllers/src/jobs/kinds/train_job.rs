@@ -81,11 +81,11 @@ impl Integration for TrainJob {
 
     fn reclaimable_pods(&self, job: &Job) -> Vec<ReclaimablePod> {
         let Ok(runtime) = job.companion(runtime_kind(job)) else { return Vec::new() };
-if job_set::may_restart(get(runtime, "/spec/template/spec/failurePolicy")) {
-    return Vec::new();
-}
-let all = replicated_jobs(job, runtime);
-job_set::reclaimable(&job.status()["jobsStatus"], |name| all.iter().find(|it| it["name"] == name))
+        if job_set::may_restart(get(runtime, "/spec/template/spec/failurePolicy")) {
+            return Vec::new();
+        }
+        let all = replicated_jobs(job, runtime);
+        job_set::reclaimable(&job.status()["jobsStatus"], |name| all.iter().find(|it| it["name"] == name))
     }
 
     fn apply_defaults(&self, data: &mut Value) {

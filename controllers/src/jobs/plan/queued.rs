@@ -119,9 +119,9 @@ fn follow_job(job: &Job, workload: &Workload) -> Option<Action> {
         return if drift == Drift::Size { stop_then(out_of_sync) } else { None };
     }
     if gated_by(job.meta()) != gated_by(&workload.metadata) {
-return Some(Action::UpdateGates);
-}
-let has_moved = queue_name(job.meta()).unwrap_or_default() != workload.spec.queue_name;
+        return Some(Action::UpdateGates);
+    }
+    let has_moved = queue_name(job.meta()).unwrap_or_default() != workload.spec.queue_name;
     if !workload.has_quota() && (has_moved || drift > Drift::None) {
         return stop_then(Action::UpdateWorkload);
     }

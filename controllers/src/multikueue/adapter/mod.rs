@@ -106,7 +106,8 @@ impl LocalJob {
             terminating: false,
             suspended: true,
             runs_here: None,
-            status: serde_json::json!({"conditions": [{"type": "Suspended", "status": "True"}]}), has_ended: false,
+            status: serde_json::json!({"conditions": [{"type": "Suspended", "status": "True"}]}),
+            has_ended: false,
         }
     }
 }

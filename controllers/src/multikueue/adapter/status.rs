@@ -37,11 +37,11 @@ impl LocalJob {
         }
     }
 
-/// What its status should become when it runs nowhere. Quota is released only after that.
+    /// What its status should become when it runs nowhere. Quota is released only after that.
     pub fn idle_status(&self, now: Timestamp) -> Value {
         if let Kind::Job(kind) = &self.kind {
             let idle = integration(kind).idle_status(kind, &self.key.name, &self.status, now);
-return if self.suspended { integration(kind).suspended_status(idle, now) } else { idle };
+            return if self.suspended { integration(kind).suspended_status(idle, now) } else { idle };
         }
         let own = pod_status(&self.status);
         if own.phase.as_deref() == Some("Running") || is_scheduled(&own) {

@@ -51,7 +51,9 @@ impl<K: AnyObject> RemoteCache<K> {
             outcome?;
         }
         // A manager may patch only Workloads. The worker releases a group's Pods once their Workload has gone.
-if let Some(object) = current().filter(|object| id.kind.is_none() && object.meta().deletion_timestamp.is_some()) {
+        if let Some(object) =
+            current().filter(|object| id.kind.is_none() && object.meta().deletion_timestamp.is_some())
+        {
             let mut released = K::clone(&object);
             if let Some(finalizers) = &mut released.meta_mut().finalizers {
                 finalizers.retain(|name| name != RESOURCE_IN_USE_FINALIZER);

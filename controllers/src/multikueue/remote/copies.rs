@@ -1,8 +1,7 @@
 //! What a worker holds for one of the manager's Workloads.
 
 use batch_api::kueue::names::{
-    JOB_UID_LABEL, MULTIKUEUE_ORIGIN_LABEL, MULTIKUEUE_ORIGIN_UID_ANNOTATION,
-    RESOURCE_IN_USE_FINALIZER,
+    JOB_UID_LABEL, MULTIKUEUE_ORIGIN_LABEL, MULTIKUEUE_ORIGIN_UID_ANNOTATION, RESOURCE_IN_USE_FINALIZER,
 };
 use batch_api::kueue::{ConditionType, Reason, Workload};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, ObjectMeta};
@@ -92,11 +91,7 @@ impl Identity {
             uid: meta.uid.clone().unwrap_or_default(),
             origin_uid: annotation(meta, MULTIKUEUE_ORIGIN_UID_ANNOTATION).cloned(),
             terminating: meta.deletion_timestamp.is_some(),
-            has_finalizer: meta
-                .finalizers
-                .iter()
-                .flatten()
-                .any(|name| name == RESOURCE_IN_USE_FINALIZER),
+            has_finalizer: meta.finalizers.iter().flatten().any(|name| name == RESOURCE_IN_USE_FINALIZER),
         }
     }
 

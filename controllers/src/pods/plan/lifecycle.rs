@@ -52,8 +52,7 @@ fn has_outgrown(pod: &Pod, workload: &Workload, pod_set: &str) -> bool {
         let charged = assignment.resource_usage.get(&resource);
         charged.zip(assignment.count).is_some_and(|(charged, count)| amount * count > *charged)
     };
-    !pod.shares_its_parents_workload()
-        && requests_of_stored_pod(spec).into_iter().any(exceeds)
+    !pod.shares_its_parents_workload() && requests_of_stored_pod(spec).into_iter().any(exceeds)
 }
 
 pub(super) fn not_admitted() -> Cause {
@@ -131,9 +130,9 @@ pub(super) fn track_labels<'a>(
         queue_name(&first.metadata).unwrap_or_default().clone_into(&mut wanted.spec.queue_name);
     }
     if pods.iter().all(|pod| gated_by(&pod.metadata) == gated_by(&first.metadata)) {
-copy_gates(&first.metadata, wanted);
-}
-if is_relabelled(&first.metadata, stored) && all_agree_on(names::PRIORITY_CLASS_LABEL) {
+        copy_gates(&first.metadata, wanted);
+    }
+    if is_relabelled(&first.metadata, stored) && all_agree_on(names::PRIORITY_CLASS_LABEL) {
         plan.workload = Some(WorkloadAction::Prioritize(first));
     }
 }

@@ -1,8 +1,9 @@
 //! Gates a queued Pod before it is stored, and guards the labels and annotations that place it in a group.
 
-use batch_api::kueue::names::{ ADMISSION_GATE, ADMISSION_GATED_BY_ANNOTATION, MANAGED_FINALIZER, MANAGED_LABEL, POD_GROUP_NAME_LABEL, POD_GROUP_TOTAL_COUNT_ANNOTATION,
-    PREBUILT_WORKLOAD_NAME, PRIORITY_CLASS_LABEL, QUEUE_NAME_LABEL, RETRIABLE_IN_GROUP_ANNOTATION,
-    ROLE_HASH_ANNOTATION,
+use batch_api::kueue::names::{
+    ADMISSION_GATE, ADMISSION_GATED_BY_ANNOTATION, MANAGED_FINALIZER, MANAGED_LABEL, POD_GROUP_NAME_LABEL,
+    POD_GROUP_TOTAL_COUNT_ANNOTATION, PREBUILT_WORKLOAD_NAME, PRIORITY_CLASS_LABEL, QUEUE_NAME_LABEL,
+    RETRIABLE_IN_GROUP_ANNOTATION, ROLE_HASH_ANNOTATION,
 };
 use k8s_openapi::api::core::v1::{Pod, PodSchedulingGate};
 use kube::ResourceExt;
@@ -23,7 +24,7 @@ use crate::runtime::{Context, Hook, Operation, Refusal, Review};
 const GUARDED_LABELS: [&str; 5] =
     [QUEUE_NAME_LABEL, MANAGED_LABEL, POD_GROUP_NAME_LABEL, PRIORITY_CLASS_LABEL, PREBUILT_WORKLOAD_NAME];
 const GUARDED_ANNOTATIONS: [&str; 6] = [
-ADMISSION_GATED_BY_ANNOTATION,
+    ADMISSION_GATED_BY_ANNOTATION,
     POD_GROUP_NAME_LABEL,
     POD_GROUP_TOTAL_COUNT_ANNOTATION,
     RETRIABLE_IN_GROUP_ANNOTATION,
@@ -62,7 +63,7 @@ async fn default(context: Context, review: Review<Pod>) -> Result<Pod, Refusal> 
     }
     if Management::of(&context, &pod.metadata).await?.should_suspend() {
         Refusal::all(unsupported_requests("", Some(&pod.metadata), pod.spec.as_ref()))?;
-pod.labels_mut().insert(MANAGED_LABEL.to_owned(), "true".to_owned());
+        pod.labels_mut().insert(MANAGED_LABEL.to_owned(), "true".to_owned());
         gate(&mut pod);
     } else if pod.has_suspending_parent() {
         // It must not run meanwhile, if its parent has gone or has yet to name the queue.
@@ -96,7 +97,7 @@ async fn validate(context: Context, review: Review<Pod>) -> Result<(), Refusal> 
     }
     let mut refusals = validate_metadata(&pod.metadata);
     refusals.extend(check_pod(&pod));
-refusals.extend(validate_gates(&pod.metadata, old.as_ref().map(|old| &old.metadata)));
+    refusals.extend(validate_gates(&pod.metadata, old.as_ref().map(|old| &old.metadata)));
     if let Some(old) = old {
         let has_default_queue = has_default_queue(&context, &pod.metadata).await;
         let update = Update { is_waiting: pod.is_gated() || pod.has_ended(), has_default_queue };

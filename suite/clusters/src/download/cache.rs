@@ -125,7 +125,8 @@ impl Staging {
 
     pub(super) fn add_program(&self, name: &str, content: impl Read) -> io::Result<()> {
         let mut options = OpenOptions::new();
-        let mut file = options.write(true).create(true).truncate(true).mode(0o755).open(self.bin().join(name))?;
+        let mut file =
+            options.write(true).create(true).truncate(true).mode(0o755).open(self.bin().join(name))?;
         if io::copy(&mut content.take(SIZE_LIMIT + 1), &mut file)? > SIZE_LIMIT {
             return Err(io::Error::other(format!("{name} is larger than {} GiB", SIZE_LIMIT >> 30)));
         }

@@ -16,8 +16,8 @@ pub(crate) enum KubernetesVersion {
     V1_33,
     #[default]
     V1_34,
- V1_35,
- V1_36,
+    V1_35,
+    V1_36,
 }
 
 impl KubernetesVersion {

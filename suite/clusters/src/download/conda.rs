@@ -47,9 +47,10 @@ impl Source {
     async fn download(&self, name: &str, to: &Path) -> Result<()> {
         let url = self.0.join(name).context(|| format!("cannot form the address of {name}"))?;
         let outcome = match url.to_file_path() {
-            Ok(path) if url.scheme() == "file" => {
-                tokio::fs::copy(&path, to).await.map(drop).context(|| format!("cannot copy {}", path.display()))
-            }
+            Ok(path) if url.scheme() == "file" => tokio::fs::copy(&path, to)
+                .await
+                .map(drop)
+                .context(|| format!("cannot copy {}", path.display())),
             _ => web::save(url, name, to).await,
         };
         outcome.help(|| {

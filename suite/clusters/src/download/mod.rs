@@ -34,7 +34,8 @@ enum Origin {
 
 impl Origin {
     fn of(tool: Tool, kubernetes: KubernetesVersion) -> Result<Self> {
-        let architecture = architecture().help(|| format!("set {BINARIES_VARIABLE} to a folder with `{tool}`"))?;
+        let architecture =
+            architecture().help(|| format!("set {BINARIES_VARIABLE} to a folder with `{tool}`"))?;
         Ok(match Package::holding(tool, kubernetes) {
             Some(package) => Self::CondaForge(package),
             None => Self::Release(Download::of(tool, kubernetes, architecture)),

@@ -89,7 +89,8 @@ impl Repository {
         let path = program_path(command, &config)?;
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         // Both parts come from outside, and must not name another folder.
-        let key = format!("image-{digest}{}", path.display()).replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let key =
+            format!("image-{digest}{}", path.display()).replace(|c: char| !c.is_ascii_alphanumeric(), "-");
         let entry = Entry { name: key, programs: vec![name.clone()] };
         let extract = async |staging| self.extract(&manifest, &path, &name, staging).await;
         let folder = Cache::at(cache_dir()?).fill(&entry, extract).await?;
@@ -97,7 +98,13 @@ impl Repository {
     }
 
     /// The last layer that mentions a file decides, so those below it are never downloaded.
-    async fn extract(&self, manifest: &OciImageManifest, path: &Path, name: &str, staging: Staging) -> Result<()> {
+    async fn extract(
+        &self,
+        manifest: &OciImageManifest,
+        path: &Path,
+        name: &str,
+        staging: Staging,
+    ) -> Result<()> {
         for descriptor in manifest.layers.iter().rev() {
             self.download(descriptor, &staging.archive()).await?;
             let (staging, media_type) = (staging.clone(), descriptor.media_type.clone());
@@ -143,12 +150,15 @@ fn in_mirror(image: &Reference, mirror: &str) -> Result<Reference> {
 }
 
 fn program_path(command: Option<&str>, image_file: &str) -> Result<PathBuf> {
-    let ImageFile { config } = serde_json::from_str(image_file).context(|| "its configuration is malformed")?;
+    let ImageFile { config } =
+        serde_json::from_str(image_file).context(|| "its configuration is malformed")?;
     let own = config.entrypoint.iter().chain(&config.cmd).flatten().next().map(String::as_str);
     match command.or(own) {
         Some(program) if program.contains('/') => {
             Ok(Path::new("/").join(config.working_dir.unwrap_or_default()).join(program))
         }
-        _ => Err(Error::new("neither its entry point nor the Deployment's `command` is the path of a program")),
+        _ => {
+            Err(Error::new("neither its entry point nor the Deployment's `command` is the path of a program"))
+        }
     }
 }

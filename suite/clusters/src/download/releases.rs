@@ -103,7 +103,10 @@ mod tests {
 
     #[rstest]
     #[case(Tool::ApiServer, "https://dl.k8s.io/release/v1.36.2/bin/linux/arm64/kube-apiserver")]
-    #[case(Tool::Etcd, "https://github.com/etcd-io/etcd/releases/download/v3.6.8/etcd-v3.6.8-linux-arm64.tar.gz")]
+    #[case(
+        Tool::Etcd,
+        "https://github.com/etcd-io/etcd/releases/download/v3.6.8/etcd-v3.6.8-linux-arm64.tar.gz"
+    )]
     #[case(Tool::Kind, "https://github.com/kubernetes-sigs/kind/releases/download/v0.31.0/kind-linux-arm64")]
     fn each_tool_has_an_address_for_arm64(#[case] tool: Tool, #[case] expected: &str) {
         let Download { folder, file, .. } = Download::of(tool, KubernetesVersion::V1_36, "arm64");

@@ -26,7 +26,8 @@ impl Machine {
     fn with_mirror(format: Format) -> Self {
         let archive = archive(format);
         let sha256 = hex::encode(Sha256::digest(&archive));
-        let package = Package { entry: Entry { name: STEM.into(), programs: vec!["tool".into()] }, format, sha256 };
+        let package =
+            Package { entry: Entry { name: STEM.into(), programs: vec!["tool".into()] }, format, sha256 };
         let machine = Self { folder: tempfile::tempdir().unwrap(), package };
         fs::create_dir_all(machine.mirrored().parent().unwrap()).unwrap();
         fs::write(machine.mirrored(), archive).unwrap();

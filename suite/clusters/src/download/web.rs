@@ -30,7 +30,9 @@ pub(super) fn mirrored(url: &str) -> Result<Url> {
 }
 
 pub(super) fn help() -> String {
-    format!("check the version, the network and any proxy; offline, set {DOWNLOAD_MIRROR_VARIABLE} to a mirror")
+    format!(
+        "check the version, the network and any proxy; offline, set {DOWNLOAD_MIRROR_VARIABLE} to a mirror"
+    )
 }
 
 pub(super) async fn save(url: Url, name: &str, to: &Path) -> Result<()> {
@@ -52,7 +54,8 @@ async fn get(url: Url, name: &str, limit: u64, to: &mut impl Write) -> Result<()
     let failed = |error: reqwest::Error| Error::new(&failure).caused_by(&error.without_url());
 
     crate::client::install_crypto_provider();
-    let client = reqwest::Client::builder().user_agent(USER_AGENT).connect_timeout(TIMEOUT).read_timeout(TIMEOUT);
+    let client =
+        reqwest::Client::builder().user_agent(USER_AGENT).connect_timeout(TIMEOUT).read_timeout(TIMEOUT);
     let response = client.build().map_err(failed)?.get(url).send().await;
     let response = response.and_then(reqwest::Response::error_for_status).map_err(failed)?;
     let length = response.content_length();

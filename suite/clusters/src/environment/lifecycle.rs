@@ -35,7 +35,7 @@ pub(super) async fn start(setup: &Setup) -> Result<Started> {
             .with_help("use them with `run --dir`, or remove them with `down --dir`"));
     }
     let specs = specs(setup, provider).await?;
-let plan = Plan { id, dir: dir.clone(), specs, workload_image: setup.workload_image.clone() };
+    let plan = Plan { id, dir: dir.clone(), specs, workload_image: setup.workload_image.clone() };
     let tools = match provider {
         Provider::Kind => AllTools::Kind(kind::prepare(&plan).await?),
         _ => AllTools::Local(plan.specs.try_map(|_, spec| local::prepare(spec.kubernetes)).await?),
@@ -67,7 +67,11 @@ async fn specs(setup: &Setup, provider: Provider) -> Result<PerCluster<ClusterSp
     let (of_workers, upgrade_from) = (load_if_given(others[0]).await?, load_if_given(others[1]).await?);
     Ok(PerCluster::from_fn(|cluster| ClusterSpec {
         kubernetes,
-        implementation: of_workers.as_ref().filter(|_| cluster != ClusterName::Manager).unwrap_or(&of_manager).clone(),
+        implementation: of_workers
+            .as_ref()
+            .filter(|_| cluster != ClusterName::Manager)
+            .unwrap_or(&of_manager)
+            .clone(),
         upgrade_from: upgrade_from.clone(),
     }))
 }

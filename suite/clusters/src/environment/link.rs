@@ -1,7 +1,5 @@
 //! The path from the manager's controller to one worker.
 
-
-
 use crate::backend::LinkId;
 use crate::error::{Error, Result};
 use crate::supervisor::{Remote, Request};
@@ -21,10 +19,10 @@ impl Link {
     }
 
     pub(super) fn direct(kubeconfig: String) -> Self {
-Self { kubeconfig, control: None }
-}
+        Self { kubeconfig, control: None }
+    }
 
-/// What goes into a MultiKueue Secret.
+    /// What goes into a MultiKueue Secret.
     pub fn kubeconfig(&self) -> &str {
         &self.kubeconfig
     }

@@ -84,7 +84,7 @@ impl Environment {
         &self.findings
     }
 
-/// Whether the clusters go at [`Self::close`].
+    /// Whether the clusters go at [`Self::close`].
     pub fn is_throwaway(&self) -> bool {
         self.is_throwaway
     }
@@ -140,40 +140,46 @@ impl Environment {
         self.clusters.get(&worker).is_some_and(|it| matches!(it.route, Some(Route::OwnAccount(_))))
     }
 
-/// Whether links can be cut, controllers stopped and profiles changed.
+    /// Whether links can be cut, controllers stopped and profiles changed.
     pub fn can_inject_faults(&self) -> bool {
         self.provider != Provider::Existing
     }
 
     fn supervisor(&self) -> Result<Remote> {
         let refusal = || Error::new("the suite does not stop, disturb or reconfigure what it did not start");
-self.supervisor.clone().ok_or_else(refusal)
-}
-
-/// A new path from the manager's controller to a worker, for the run with this id.
-pub async fn link(&self, worker: ClusterName, run_id: &str) -> Result<Link> {
-    if let Ok(supervisor) = self.supervisor() {
-        return Link::open(supervisor, worker).await;
+        self.supervisor.clone().ok_or_else(refusal)
     }
-    match self.clusters.get(&worker).and_then(|it| Some((&it.config, it.route.as_ref()?))) {
-        Some((_, Route::Kubeconfig(path))) => {
-            std::fs::read_to_string(path).context(|| format!("cannot read {}", path.display())).map(Link::direct)
+
+    /// A new path from the manager's controller to a worker, for the run with this id.
+    pub async fn link(&self, worker: ClusterName, run_id: &str) -> Result<Link> {
+        if let Ok(supervisor) = self.supervisor() {
+            return Link::open(supervisor, worker).await;
         }
-        Some((admin, Route::OwnAccount(access))) => {
-            let grant = || WorkerAccess::grant(worker, admin, &self.implementation.kinds, Lifetime::OfRun(run_id));
-            let server = admin.cluster_url.to_string();
-            access.get_or_try_init(grant).await?.kubeconfig(server.trim_end_matches('/')).map(Link::direct)
+        match self.clusters.get(&worker).and_then(|it| Some((&it.config, it.route.as_ref()?))) {
+            Some((_, Route::Kubeconfig(path))) => std::fs::read_to_string(path)
+                .context(|| format!("cannot read {}", path.display()))
+                .map(Link::direct),
+            Some((admin, Route::OwnAccount(access))) => {
+                let grant = || {
+                    WorkerAccess::grant(worker, admin, &self.implementation.kinds, Lifetime::OfRun(run_id))
+                };
+                let server = admin.cluster_url.to_string();
+                access
+                    .get_or_try_init(grant)
+                    .await?
+                    .kubeconfig(server.trim_end_matches('/'))
+                    .map(Link::direct)
+            }
+            None => Err(Error::new(format!("the manager has no way to {worker}"))),
         }
-        None => Err(Error::new(format!("the manager has no way to {worker}"))),
     }
-}
 
-/// Replaces the controllers and manifests of `--upgrade-from` on every cluster, and returns when the new webhooks answer.
-pub async fn upgrade(&self) -> Result<()> {
-    self.supervisor()?.ask(Request::Upgrade).await
-}
+    /// Replaces the controllers and manifests of `--upgrade-from` on every cluster, and returns when the new webhooks answer.
+    pub async fn upgrade(&self) -> Result<()> {
+        self.supervisor()?.ask(Request::Upgrade).await
+    }
 
-/// Ends a cluster's queueing controller with SIGTERM.
+    /// Ends a cluster's queueing controller with SIGTERM.
     pub async fn stop_controller(&self, cluster: ClusterName) -> Result<()> {
         self.supervisor()?.ask(Request::StopController(cluster, Stop::Gracefully)).await
     }

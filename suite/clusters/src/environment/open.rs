@@ -21,7 +21,7 @@ impl Environment {
     /// Returns when the implementation's webhooks answer. Dropping the future removes what it has started.
     pub async fn open(setup: &Setup) -> Result<Self> {
         check_options(setup)?;
-let dir = setup.dir.as_ref().map(RunDir::at);
+        let dir = setup.dir.as_ref().map(RunDir::at);
         let record = dir.as_ref().map(Record::read).transpose()?.flatten();
         match (dir, record) {
             (dir, record) if setup.provider == Some(Provider::Existing) => {
@@ -64,8 +64,8 @@ let dir = setup.dir.as_ref().map(RunDir::at);
         Remote(dir.clone()).ask::<()>(Request::Reset).await?;
         let environment = Self::supervised(setup, dir, record).await?;
         // Clusters that were kept after an upgrade cannot have another.
-implementation.features.remove(&Feature::UPGRADE);
-Ok(Self { implementation, lock: Mutex::new(Some(lock)), ..environment })
+        implementation.features.remove(&Feature::UPGRADE);
+        Ok(Self { implementation, lock: Mutex::new(Some(lock)), ..environment })
     }
 
     async fn supervised(setup: &Setup, dir: RunDir, record: &Record) -> Result<Self> {
@@ -75,14 +75,23 @@ Ok(Self { implementation, lock: Mutex::new(Some(lock)), ..environment })
             let has_real_nodes = record.provider() == Provider::Kind;
             clusters.insert(
                 cluster,
-                Connection { client: client::connect(config.clone())?, config, has_real_nodes, route: None, operated: BTreeSet::new(), assigns_user_ids: false },
+                Connection {
+                    client: client::connect(config.clone())?,
+                    config,
+                    has_real_nodes,
+                    route: None,
+                    operated: BTreeSet::new(),
+                    assigns_user_ids: false,
+                },
             );
         }
         let version = clusters[&ClusterName::Manager].client.apiserver_version().await;
         let version = version.map_err(|error| api_error("cannot ask the manager for its version", &error))?;
         let kubernetes_version = version.git_version.trim_start_matches('v').to_owned();
         Ok(Self {
-            provider: record.provider(), supervisor: Some(Remote(dir)), findings: Vec::new(),
+            provider: record.provider(),
+            supervisor: Some(Remote(dir)),
+            findings: Vec::new(),
             implementation: record.implementation.clone(),
             kubernetes_version,
             workload_image: workload_image(setup, Some(record)),
@@ -98,28 +107,33 @@ Ok(Self { implementation, lock: Mutex::new(Some(lock)), ..environment })
 
     async fn on_existing(setup: &Setup, dir: Option<RunDir>, record: Option<Record>) -> Result<Self> {
         let addresses = match (&setup.contexts, &dir) {
-    (Some(contexts), _) => existing::in_contexts(contexts).await?,
-    (None, Some(dir)) => existing::in_folder(dir).await?,
-    (None, None) => {
-        return Err(Error::new("--provider existing needs --kubeconfig or --dir").with_help(existing::HELP));
-    }
-};
-let stated = match (setup.implementation.as_deref(), &record) {
-    (Some(choice), _) => Some(implementation::describe(setup, Some(choice), Provider::Existing)?),
-    (None, Some(record)) => {
-        let kinds = job_kinds::merge(&record.implementation.kinds, &job_kinds::read(&setup.kind_files)?);
-        Some(Description { kinds, ..record.implementation.clone() })
-    }
-    (None, None) => None,
-};
-// A folder that is the user's own is never written to.
-let lock = dir.filter(|_| record.is_some()).map(|dir| dir.lock()).transpose()?;
-let found = existing::discover(setup, addresses, stated).await?;
-if let Some(wanted) = &setup.kubernetes_version {
+            (Some(contexts), _) => existing::in_contexts(contexts).await?,
+            (None, Some(dir)) => existing::in_folder(dir).await?,
+            (None, None) => {
+                return Err(
+                    Error::new("--provider existing needs --kubeconfig or --dir").with_help(existing::HELP)
+                );
+            }
+        };
+        let stated = match (setup.implementation.as_deref(), &record) {
+            (Some(choice), _) => Some(implementation::describe(setup, Some(choice), Provider::Existing)?),
+            (None, Some(record)) => {
+                let kinds =
+                    job_kinds::merge(&record.implementation.kinds, &job_kinds::read(&setup.kind_files)?);
+                Some(Description { kinds, ..record.implementation.clone() })
+            }
+            (None, None) => None,
+        };
+        // A folder that is the user's own is never written to.
+        let lock = dir.filter(|_| record.is_some()).map(|dir| dir.lock()).transpose()?;
+        let found = existing::discover(setup, addresses, stated).await?;
+        if let Some(wanted) = &setup.kubernetes_version {
             existing::check_version(wanted, &found.kubernetes_version)?;
         }
         Ok(Self {
-            provider: Provider::Existing, supervisor: None, findings: found.findings,
+            provider: Provider::Existing,
+            supervisor: None,
+            findings: found.findings,
             implementation: found.implementation,
             kubernetes_version: found.kubernetes_version,
             workload_image: workload_image(setup, record.as_ref()),
@@ -186,19 +200,21 @@ fn check_agreement(setup: &Setup, dir: &RunDir, record: &Record) -> Result<Descr
             .with_help("start afresh with `batch-conformance down`, and `up` with this --kind-file"));
     }
     let describe = |choice| implementation::describe(setup, Some(choice), Provider::Existing);
-if let Some(named) = setup.worker_implementation.as_deref().map(describe).transpose()?
-    && named.title() != running.on(ClusterName::Worker1).title()
-{
-    return differs("workers' implementation", &running.on(ClusterName::Worker1).title(), &named.title());
-}
-let Some(mut named) = setup.implementation.as_deref().map(describe).transpose()? else { return Ok(running) };
-if named.title() != running.title() {
-    return differs("implementation", &running.title(), &named.title());
-}
-if let Some(workers) = &running.workers {
-    named = named.with_workers(workers);
-}
-running.kinds.retain(|kind| {
+    if let Some(named) = setup.worker_implementation.as_deref().map(describe).transpose()?
+        && named.title() != running.on(ClusterName::Worker1).title()
+    {
+        return differs("workers' implementation", &running.on(ClusterName::Worker1).title(), &named.title());
+    }
+    let Some(mut named) = setup.implementation.as_deref().map(describe).transpose()? else {
+        return Ok(running);
+    };
+    if named.title() != running.title() {
+        return differs("implementation", &running.title(), &named.title());
+    }
+    if let Some(workers) = &running.workers {
+        named = named.with_workers(workers);
+    }
+    running.kinds.retain(|kind| {
         let is_the_users = !kind_file::shipped().contains(kind);
         is_the_users || named.kinds.iter().any(|it| it.name == kind.name)
     });

@@ -9,8 +9,8 @@ use yaml::KeyPath;
 
 use super::file::{self, File};
 use super::launch::{Launch, Placeholder, kind_lists};
-use super::source::Source;
 use super::remote::{Fetched, InImage};
+use super::source::Source;
 use super::{Controller, Program, ServiceAccount, kind_objects};
 use crate::error::{Error, Help, Result};
 use crate::install::Object;
@@ -76,15 +76,15 @@ impl ControllerResolver<'_> {
         Ok(InImage::find(image, &self.manifests()?))
     }
 
-fn program(&self) -> Result<Program> {
+    fn program(&self) -> Result<Program> {
         let (field, controller) = (&self.field, self.written);
         if self.provider == Provider::Kind && !controller.image.is_empty() {
             return Ok(Program::Image(controller.image.clone()));
         }
         if let Some(path) = self.fetched.programs.get(&controller.name) {
-    return Ok(Program::Binary(path.clone()));
-}
-let (field, written) = (field.key("binary"), &controller.binary);
+            return Ok(Program::Binary(path.clone()));
+        }
+        let (field, written) = (field.key("binary"), &controller.binary);
         self.source
             .require(!written.is_empty(), &field, "missing")
             .help(|| "name a `binary` or an `image`, or give manifests whose Deployment names an image")?;
@@ -107,9 +107,9 @@ let (field, written) = (field.key("binary"), &controller.binary);
         let mut objects = Vec::new();
         for (index, written) in controller.manifests.iter().enumerate() {
             let read = match self.fetched.manifests.get(written) {
-    Some(file) => Object::all_in(file),
-    None => self.source.manifest(written).and_then(|file| Object::all_in(&file)),
-};
+                Some(file) => Object::all_in(file),
+                None => self.source.manifest(written).and_then(|file| Object::all_in(&file)),
+            };
             let position = || self.source.position(&field.key("manifests").index(index));
             let name_it =
                 |error: Error| error.with_help(format!("{} names this file as a manifest", position()));
@@ -121,7 +121,7 @@ let (field, written) = (field.key("binary"), &controller.binary);
     fn objects(&self) -> Result<Vec<Object>> {
         let (field, controller) = (&self.field, self.written);
         let mut objects = self.manifests()?;
-self.extend_to_kinds(&mut objects)?;
+        self.extend_to_kinds(&mut objects)?;
         let omits = |pattern: &str, object: &Object| match pattern.split_once('/') {
             Some((kind, name)) => kind == object.kind() && name == object.name(),
             None => pattern == object.kind(),
@@ -137,11 +137,17 @@ self.extend_to_kinds(&mut objects)?;
                 .help(|| "write a kind, or KIND/NAME")?;
         }
         objects.retain(|object| !controller.omit.iter().any(|pattern| omits(pattern, object)));
-        for (index, api_version) in controller.omit_versions.iter().enumerate().filter(|_| !self.keeps_versions) {
+        for (index, api_version) in
+            controller.omit_versions.iter().enumerate().filter(|_| !self.keeps_versions)
+        {
             let dropped = objects.iter_mut().filter_map(|object| object.drop_version(api_version)).count();
             let problem =
                 format!("no CRD in the manifests serves {api_version} beside the version that it stores");
-            self.source.require(dropped > 0 || self.source.is_release, &field.key("omitVersions").index(index), &problem)?;
+            self.source.require(
+                dropped > 0 || self.source.is_release,
+                &field.key("omitVersions").index(index),
+                &problem,
+            )?;
         }
         Ok(objects)
     }

@@ -47,8 +47,10 @@ impl Release {
         // A release candidate belongs to the release that it leads to.
         let reached = Version::new(version.major, version.minor, version.patch);
         let series = all.into_iter().find(|series| series.since <= reached).ok_or_else(|| {
-            Error::new(format!("Kueue v{version} does not serve kueue.x-k8s.io/v1beta2, which the suite speaks"))
-                .with_help(format!("judge v{oldest} or a later release"))
+            Error::new(format!(
+                "Kueue v{version} does not serve kueue.x-k8s.io/v1beta2, which the suite speaks"
+            ))
+            .with_help(format!("judge v{oldest} or a later release"))
         })?;
         Ok(Self { version, series })
     }
@@ -61,8 +63,9 @@ impl Release {
         for controller in file["controllers"].as_array_mut().into_iter().flatten() {
             let project = controller["name"].as_str().unwrap_or_default();
             let version = if project == NAME { &self.version } else { job_set };
-            let url =
-                format!("https://github.com/kubernetes-sigs/{project}/releases/download/v{version}/manifests.yaml");
+            let url = format!(
+                "https://github.com/kubernetes-sigs/{project}/releases/download/v{version}/manifests.yaml"
+            );
             json_patch::merge(controller, &json!({"manifests": [url], "binary": null, "image": null}));
         }
         for key in ["features", "kinds"] {

@@ -48,7 +48,8 @@ impl Fetched {
         let source = without_credentials(url);
         let bytes = read_url(url, &source, MANIFEST_SIZE_LIMIT).await?;
         self.manifests.insert(url.to_owned(), yaml::File::new(&source, &bytes, MANIFEST_SIZE_LIMIT)?);
-        self.artifacts.push(Artifact { source, digest: format!("sha256:{}", hex::encode(Sha256::digest(bytes))) });
+        self.artifacts
+            .push(Artifact { source, digest: format!("sha256:{}", hex::encode(Sha256::digest(bytes))) });
         Ok(())
     }
 

@@ -7,8 +7,8 @@ use yaml::KeyPath;
 
 use super::controller::{ControllerResolver, is_dns_label};
 use super::file::{self, File};
-use super::source::Source;
 use super::remote::{Fetched, InImage, is_url};
+use super::source::Source;
 use super::variables::Lookup;
 use super::{Implementation, claims, kind_objects};
 use crate::error::{Help, Result};
@@ -97,7 +97,8 @@ impl<'a> Resolver<'a> {
     fn images(&self) -> Result<Vec<(String, InImage)>> {
         let mut images = Vec::new();
         for (field, controller) in self.controllers() {
-            images.extend(self.of(field, controller).image_to_pull()?.map(|it| (controller.name.clone(), it)));
+            images
+                .extend(self.of(field, controller).image_to_pull()?.map(|it| (controller.name.clone(), it)));
         }
         Ok(images)
     }
@@ -122,7 +123,7 @@ impl<'a> Resolver<'a> {
         ControllerResolver { source, file, provider, fetched, keeps_versions, kinds, given, field, written }
     }
 
-fn controllers(&self) -> impl Iterator<Item = (KeyPath, &file::Controller)> {
+    fn controllers(&self) -> impl Iterator<Item = (KeyPath, &file::Controller)> {
         let field = |index| KeyPath::named("controllers").index(index);
         self.file.controllers.iter().enumerate().map(move |(index, controller)| (field(index), controller))
     }
@@ -135,11 +136,11 @@ fn controllers(&self) -> impl Iterator<Item = (KeyPath, &file::Controller)> {
             "claim at least one feature",
         )?;
         self.source.require(
-    !features.contains(&Feature::UPGRADE),
-    &KeyPath::named("features"),
-    "Upgrade is claimed by --upgrade-from, and not by a file",
-)?;
-for feature in features {
+            !features.contains(&Feature::UPGRADE),
+            &KeyPath::named("features"),
+            "Upgrade is claimed by --upgrade-from, and not by a file",
+        )?;
+        for feature in features {
             if let Some(missing) = feature.requires().find(|needed| !features.contains(needed)) {
                 return Err(self
                     .source
@@ -216,9 +217,12 @@ for feature in features {
                 gc_interval: file.settings.gc_interval,
                 worker_lost_timeout: file.settings.worker_lost_timeout,
                 controller_user,
- manages_unqueued_jobs: false,
-}, known_failures: file.known_failures.clone(),
-artifacts: self.fetched.artifacts.clone(), workers: None, upgraded_from: None,
+                manages_unqueued_jobs: false,
+            },
+            known_failures: file.known_failures.clone(),
+            artifacts: self.fetched.artifacts.clone(),
+            workers: None,
+            upgraded_from: None,
         })
     }
 }

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use yaml::{Document, Invalid, KeyPath, MIB, Position};
 
 use super::embedded;
-use super::release::Release;
 use super::file::{FORMAT_VERSION, File};
+use super::release::Release;
 use super::variables::{Lookup, Problem, expand_all};
 use crate::Provider;
 use crate::error::{Error, Result};
@@ -29,39 +29,45 @@ impl Source {
     /// Reads the file at `path`, or the built-in one. Only variables that `provider` needs have to be set.
     pub(super) fn open(path: Option<&Path>, provider: Provider, lookup: Lookup<'_>) -> Result<(Self, File)> {
         let release = path.map(Release::named_by).transpose()?.flatten();
-let path = path.filter(|_| release.is_none());
-let (text, location) = if let Some(path) = path {
+        let path = path.filter(|_| release.is_none());
+        let (text, location) = if let Some(path) = path {
             let text = yaml::File::read(path, SIZE_LIMIT).map_err(|error| {
                 Error::from(error).with_help("an implementation is the path of a YAML file, or kueue@VERSION")
             })?;
             (text, std::path::absolute(path).unwrap_or_else(|_| path.to_owned()))
         } else {
-            let path = Path::new(if release.is_some() { embedded::UPSTREAM } else { embedded::DEFAULT_IMPLEMENTATION });
+            let path = Path::new(if release.is_some() {
+                embedded::UPSTREAM
+            } else {
+                embedded::DEFAULT_IMPLEMENTATION
+            });
             (embedded::read(path, SIZE_LIMIT)?, path.to_owned())
         };
         let mut document = text.document()?;
         let mut value = document.value.take();
-if let Some(release) = &release { release.adapt(&mut value); }
+        if let Some(release) = &release {
+            release.adapt(&mut value);
+        }
         let folder = location.parent().unwrap_or(&location).to_owned();
         let source = Self { document, folder, is_embedded: path.is_none(), is_release: release.is_some() };
 
         source.check_format_version(value.as_object_mut().and_then(|keys| keys.remove("formatVersion")))?;
         let problems = expand_all(&mut value, &KeyPath::default(), lookup);
-        let mut file: File = yaml::from_value(&value).map_err(|Invalid { path, message, .. }| match problems
-            .iter()
-            .find(|(at, _)| *at == path)
-        {
-            Some((_, problem)) => source.variable_error(&path, problem),
-            None => source.error(&path, message).with_help(SEE_SCHEMA),
-        })?;
+        let mut file: File =
+            yaml::from_value(&value).map_err(|Invalid { path, message, .. }| {
+                match problems.iter().find(|(at, _)| *at == path) {
+                    Some((_, problem)) => source.variable_error(&path, problem),
+                    None => source.error(&path, message).with_help(SEE_SCHEMA),
+                }
+            })?;
         // A binary whose variable is not set gives way to an image.
-for (index, controller) in file.controllers.iter_mut().enumerate() {
-    let is_unset = |key| problems.iter().any(|(field, _)| *field == controller_key(index, key));
-    if is_unset("binary") && !controller.image.is_empty() && !is_unset("image") {
-        controller.binary.clear();
-    }
-}
-let unused = unused_fields(&file, provider);
+        for (index, controller) in file.controllers.iter_mut().enumerate() {
+            let is_unset = |key| problems.iter().any(|(field, _)| *field == controller_key(index, key));
+            if is_unset("binary") && !controller.image.is_empty() && !is_unset("image") {
+                controller.binary.clear();
+            }
+        }
+        let unused = unused_fields(&file, provider);
         match problems.iter().find(|(field, _)| !unused.iter().any(|outer| field.is_within(outer))) {
             Some((field, problem)) => Err(source.variable_error(field, problem)),
             None => Ok((source, file)),
@@ -127,7 +133,7 @@ fn unused_fields(file: &File, provider: Provider) -> Vec<KeyPath> {
     for (index, controller) in file.controllers.iter().enumerate() {
         let keys: &[&str] = match provider {
             Provider::Local if controller.binary.is_empty() => &["binary", "kind"],
-Provider::Local => &["image", "kind"],
+            Provider::Local => &["image", "kind"],
             Provider::Kind if controller.image.is_empty() => &["local", "certificateSecret"],
             Provider::Kind => &["local", "certificateSecret", "binary"],
             Provider::Existing => &[

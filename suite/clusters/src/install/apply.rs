@@ -43,7 +43,11 @@ async fn apply_together(client: &Client, objects: &[&Object]) -> Result<()> {
 /// Deletes objects that an upgrade leaves behind.
 pub(crate) async fn remove(client: &Client, objects: &[&Object]) -> Result<()> {
     for object in objects {
-        let url = format!("{}/{}", collection(object, &served(client, object.api_version()).await?)?, object.name());
+        let url = format!(
+            "{}/{}",
+            collection(object, &served(client, object.api_version()).await?)?,
+            object.name()
+        );
         match send(client, Method::DELETE, &url, JSON, &json!({})).await {
             Err(kube::Error::Api(status)) if status.code == 404 => {}
             outcome => drop(outcome.map_err(|error| api_error(format!("cannot remove {object}"), &error))?),
@@ -54,7 +58,7 @@ pub(crate) async fn remove(client: &Client, objects: &[&Object]) -> Result<()> {
 
 fn collection(object: &Object, resources: &[APIResource]) -> Result<String> {
     let api_version = object.api_version();
-let Some(resource) = resources.iter().find(|resource| resource.kind == object.kind()) else {
+    let Some(resource) = resources.iter().find(|resource| resource.kind == object.kind()) else {
         return Err(Error::new(format!(
             "cannot install {object}: the cluster has no such kind in {api_version}"
         ))
@@ -71,12 +75,13 @@ let Some(resource) = resources.iter().find(|resource| resource.kind == object.ki
 async fn apply_one(client: &Client, object: &Object, resources: &[APIResource]) -> Result<()> {
     let collection = collection(object, resources)?;
     // Creating costs the API server far less than applying, above all for large CRDs.
-    let outcome = match send(client, Method::POST, &format!("{collection}?{FIELD_MANAGER}"), JSON, &object.0).await {
-        Err(kube::Error::Api(status)) if status.code == 409 => {
-            update(client, object, &format!("{collection}/{}?{FIELD_MANAGER}", object.name())).await
-        }
-        outcome => outcome,
-    };
+    let outcome =
+        match send(client, Method::POST, &format!("{collection}?{FIELD_MANAGER}"), JSON, &object.0).await {
+            Err(kube::Error::Api(status)) if status.code == 409 => {
+                update(client, object, &format!("{collection}/{}?{FIELD_MANAGER}", object.name())).await
+            }
+            outcome => outcome,
+        };
     outcome.map(drop).map_err(|error| api_error(format!("cannot install {object}"), &error))
 }
 

@@ -90,7 +90,7 @@ impl Object {
         (self.kind(), self.namespace(), self.name()) == (other.kind(), other.namespace(), other.name())
     }
 
-pub(crate) fn is_crd(&self) -> bool {
+    pub(crate) fn is_crd(&self) -> bool {
         self.kind() == "CustomResourceDefinition"
     }
 

@@ -69,5 +69,4 @@ impl KindCli<'_> {
             .help(|| "three clusters take about 3 GiB of Docker's memory, and 512 of `fs.inotify.max_user_instances`")?;
         std::fs::read_to_string(&kubeconfig).context(|| format!("kind wrote no kubeconfig for {name}"))
     }
-
-    }
+}

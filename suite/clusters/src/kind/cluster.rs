@@ -42,14 +42,14 @@ impl Cluster {
         let (dir, queueing) = (&plan.dir, plan.specs[name].implementation.queueing());
         let kubeconfig = kind.create_cluster(name).await?;
         RunDir::write(dir.kubeconfig(name), kubeconfig)?;
-let admin = client::load(dir.kubeconfig(name)).await?;
-let kinds = &plan.specs[ClusterName::Manager].implementation.description.kinds;
-let access = match name {
-    ClusterName::Manager => None,
-    worker => Some(WorkerAccess::grant(worker, &admin, kinds, Lifetime::OfTheCluster).await?),
-};
-let node = Node::new(name, kind.tools.docker.clone(), kind.container(name), access).await?;
-if name != ClusterName::Manager {
+        let admin = client::load(dir.kubeconfig(name)).await?;
+        let kinds = &plan.specs[ClusterName::Manager].implementation.description.kinds;
+        let access = match name {
+            ClusterName::Manager => None,
+            worker => Some(WorkerAccess::grant(worker, &admin, kinds, Lifetime::OfTheCluster).await?),
+        };
+        let node = Node::new(name, kind.tools.docker.clone(), kind.container(name), access).await?;
+        if name != ClusterName::Manager {
             node.offer_links().await?;
             RunDir::write(dir.internal_kubeconfig(name), node.internal_kubeconfig()?)?;
         }

@@ -49,11 +49,11 @@ impl Command {
     }
 
     pub(super) fn input(mut self, file: File) -> Self {
-self.inner.stdin(file);
-self
-}
+        self.inner.stdin(file);
+        self
+    }
 
-/// Lets the program run on if the future is dropped. It holds `lock` for as long as it lives, even past this
+    /// Lets the program run on if the future is dropped. It holds `lock` for as long as it lives, even past this
     /// process, because the file is its standard input.
     pub(super) fn uninterrupted(mut self, lock: File) -> Self {
         self.inner.stdin(lock);

@@ -34,11 +34,13 @@ impl Docker {
             .context(|| "the kind provider needs Docker, and its daemon does not answer")
             .help(|| "start Docker and make sure that you may use it, or use `--provider local`, which needs none")?;
         let client = Command::new(&program, &["--version"]).output().await?;
-if !client.starts_with("Docker version") {
-    return Err(Error::new(format!("the kind provider needs Docker itself, and `docker` is {client}"))
-        .with_help("install Docker, or use `--provider local`, which needs none"));
-}
-Ok(Self { program, version })
+        if !client.starts_with("Docker version") {
+            return Err(Error::new(format!(
+                "the kind provider needs Docker itself, and `docker` is {client}"
+            ))
+            .with_help("install Docker, or use `--provider local`, which needs none"));
+        }
+        Ok(Self { program, version })
     }
 
     fn command(&self, verb: &[&str]) -> Command {
@@ -63,10 +65,10 @@ Ok(Self { program, version })
 
     pub(super) async fn create_network(&self, name: &str, creators: &Creators) -> Result<()> {
         // A new network does not inherit the daemon's MTU, and behind a tunnel large packets would be lost.
-let format = format!(r#"{{{{index .Options "{MTU}"}}}}"#);
-let mtu = self.command(&["network", "inspect", "bridge"]).option("--format", format).output().await;
-let mtu = mtu.ok().and_then(|text| text.parse::<u32>().ok()).map(|mtu| format!("--opt={MTU}={mtu}"));
-self.command(&["network", "create"]).args(mtu).arg(name).uninterrupted(creators.join()?).run().await
+        let format = format!(r#"{{{{index .Options "{MTU}"}}}}"#);
+        let mtu = self.command(&["network", "inspect", "bridge"]).option("--format", format).output().await;
+        let mtu = mtu.ok().and_then(|text| text.parse::<u32>().ok()).map(|mtu| format!("--opt={MTU}={mtu}"));
+        self.command(&["network", "create"]).args(mtu).arg(name).uninterrupted(creators.join()?).run().await
     }
 
     pub(super) async fn remove_network(&self, name: &str) -> Result<()> {
@@ -103,11 +105,12 @@ self.command(&["network", "create"]).args(mtu).arg(name).uninterrupted(creators.
 
     /// A command that goes on with the program to run in `container`.
     pub(super) fn exec(&self, container: &str) -> Command {
-        self.command(&["exec", container]) }
+        self.command(&["exec", container])
+    }
 
-pub(super) fn exec_with_input(&self, container: &str, input: std::fs::File) -> Command {
-    self.command(&["exec", "--interactive", container]).input(input)
-}
+    pub(super) fn exec_with_input(&self, container: &str, input: std::fs::File) -> Command {
+        self.command(&["exec", "--interactive", container]).input(input)
+    }
 }
 
 #[cfg(test)]

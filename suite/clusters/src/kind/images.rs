@@ -85,7 +85,7 @@ fn libraries(listing: &str) -> Result<Vec<PathBuf>, &str> {
         }
         if let Some((path, _address)) = found.rsplit_once(" (").filter(|_| found.starts_with('/')) {
             // The loader must be where the binary names it, which on Arch is not where it is found.
-paths.push(if name.starts_with('/') && name != found { name } else { path }.into());
+            paths.push(if name.starts_with('/') && name != found { name } else { path }.into());
         }
     }
     Ok(paths)

@@ -79,7 +79,7 @@ impl Tools {
 /// Checks the machine and fetches what is needed. It starts nothing and writes nothing into `plan.dir`.
 pub(crate) async fn prepare(plan: &Plan) -> Result<PerCluster<Tools>> {
     architecture()?;
-let docker = Docker::find().await?;
+    let docker = Docker::find().await?;
     clean().await?;
     plan.specs.try_map(|_, spec| tools_for(spec, plan.workload_image.as_deref(), docker.clone())).await
 }
@@ -107,13 +107,14 @@ async fn tools_for(spec: &ClusterSpec, workload_image: Option<&str>, docker: Doc
 
 pub(crate) async fn doctor(kubernetes: KubernetesVersion) -> Vec<Check> {
     let choice = Choice::for_this_machine(kubernetes);
-// The offline node runs no systemd, and needs few.
-let limits = (choice.as_ref().ok() != Some(&Choice::Offline)).then(|| Check::of("inotify", inotify::check()));
-let checks = [
-    Check::of("Docker", Docker::find().await.map(|docker| docker.version)),
-    Check::of("node image", choice.map(|choice| choice.describe())),
-];
-checks.into_iter().chain(limits).collect()
+    // The offline node runs no systemd, and needs few.
+    let limits =
+        (choice.as_ref().ok() != Some(&Choice::Offline)).then(|| Check::of("inotify", inotify::check()));
+    let checks = [
+        Check::of("Docker", Docker::find().await.map(|docker| docker.version)),
+        Check::of("node image", choice.map(|choice| choice.describe())),
+    ];
+    checks.into_iter().chain(limits).collect()
 }
 
 /// Removes the containers of runs whose supervisor is gone, and names them.

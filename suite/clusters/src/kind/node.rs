@@ -1,12 +1,10 @@
 //! The one node of a cluster, and what is done inside it.
 
 use std::collections::BTreeSet;
-use std::net::Ipv4Addr;
 use std::fs::File;
+use std::net::Ipv4Addr;
 use std::path::Path;
 use std::time::SystemTime;
-
-
 
 use super::command::Command;
 use super::config::{LINK_SCRIPT, WATCH_SCRIPT};
@@ -36,7 +34,7 @@ pub(super) struct Node {
     container: String,
     address: Ipv4Addr,
     /// A worker has it.
- access: Option<WorkerAccess>,
+    access: Option<WorkerAccess>,
 }
 
 impl Node {
@@ -44,8 +42,9 @@ impl Node {
         cluster: ClusterName,
         docker: Docker,
         container: String,
-        access: Option<WorkerAccess>) -> Result<Self> {
-let address = docker.address(&container).await?;
+        access: Option<WorkerAccess>,
+    ) -> Result<Self> {
+        let address = docker.address(&container).await?;
         Ok(Self { cluster, docker, container, address, access })
     }
 
@@ -91,7 +90,7 @@ let address = docker.address(&container).await?;
         command.args(["ctr", "--namespace", "k8s.io", "images", "import", "--digests", "-"]).run().await
     }
 
-pub(super) async fn pull(&self, image: &str) -> Result<()> {
+    pub(super) async fn pull(&self, image: &str) -> Result<()> {
         self.docker.exec(&self.container).args(["crictl", "pull", "--", image]).run().await
     }
 
@@ -120,11 +119,12 @@ pub(super) async fn pull(&self, image: &str) -> Result<()> {
     }
 
     fn kubeconfig_at(&self, port: u32) -> Result<String> {
-        let access = self.access.as_ref().ok_or_else(|| Error::new(format!("{} is no worker", self.cluster)))?;
-access.kubeconfig(&format!("https://{}:{port}", self.address))
-}
+        let access =
+            self.access.as_ref().ok_or_else(|| Error::new(format!("{} is no worker", self.cluster)))?;
+        access.kubeconfig(&format!("https://{}:{port}", self.address))
+    }
 
-/// Leads the ports of all links to the API server, so that opening one costs nothing.
+    /// Leads the ports of all links to the API server, so that opening one costs nothing.
     pub(super) async fn offer_links(&self) -> Result<()> {
         let ports = format!("{FIRST_LINK_PORT}:{}", FIRST_LINK_PORT + LINK_PORTS - 1);
         self.script(LINK_SCRIPT).args(["offer", &ports]).run().await

@@ -29,18 +29,34 @@ pub(super) struct Cluster {
 
 impl Cluster {
     /// Starts etcd and the API server.
-    pub(super) async fn create(name: ClusterName, plan: &Plan, tools: &Tools, processes: &Processes) -> Result<Self> {
+    pub(super) async fn create(
+        name: ClusterName,
+        plan: &Plan,
+        tools: &Tools,
+        processes: &Processes,
+    ) -> Result<Self> {
         let (spec, home) = (&plan.specs[name], plan.dir.state().join(name.to_string()));
-        let controllers = spec.upgrade_from.iter().chain([&spec.implementation]).flat_map(|it| &it.controllers);
+        let controllers =
+            spec.upgrade_from.iter().chain([&spec.implementation]).flat_map(|it| &it.controllers);
         let accounts: Vec<_> = controllers.map(|it| &it.service_account).collect();
-        let (control_plane, client) = ControlPlane::start(name, home.clone(), &accounts, tools, processes).await?;
+        let (control_plane, client) =
+            ControlPlane::start(name, home.clone(), &accounts, tools, processes).await?;
 
         let prepare = |implementation, folder| {
             Installation::new(implementation, name, &home.join(folder), &control_plane, &client, processes)
         };
         let installation = prepare(&spec.implementation, "controllers")?;
-        let earlier = spec.upgrade_from.as_ref().map(|old| prepare(old, "earlier-controllers")).transpose()?;
-        Ok(Self { name, client, installation, earlier, is_upgraded: false.into(), access: None, control_plane })
+        let earlier =
+            spec.upgrade_from.as_ref().map(|old| prepare(old, "earlier-controllers")).transpose()?;
+        Ok(Self {
+            name,
+            client,
+            installation,
+            earlier,
+            is_upgraded: false.into(),
+            access: None,
+            control_plane,
+        })
     }
 
     /// Installs and starts the implementation, and writes the kubeconfigs.
@@ -51,7 +67,10 @@ impl Cluster {
             let kinds = &plan.specs[ClusterName::Manager].implementation.description.kinds;
             let admin = client::load(path).await?;
             let access = WorkerAccess::grant(self.name, &admin, kinds, Lifetime::OfTheCluster).await?;
-            RunDir::write(plan.dir.internal_kubeconfig(self.name), access.kubeconfig(&format!("https://{address}"))?)?;
+            RunDir::write(
+                plan.dir.internal_kubeconfig(self.name),
+                access.kubeconfig(&format!("https://{address}"))?,
+            )?;
             self.access = Some(access);
         }
 
@@ -61,7 +80,10 @@ impl Cluster {
     }
 
     pub(super) fn running(&self) -> &Installation {
-        self.earlier.as_ref().filter(|_| !self.is_upgraded.load(Ordering::Relaxed)).unwrap_or(&self.installation)
+        self.earlier
+            .as_ref()
+            .filter(|_| !self.is_upgraded.load(Ordering::Relaxed))
+            .unwrap_or(&self.installation)
     }
 
     pub(super) fn installations(&self) -> impl Iterator<Item = &Installation> {

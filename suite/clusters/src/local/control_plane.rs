@@ -5,7 +5,6 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-
 use kube::Client;
 use rustix::process::Pid;
 
@@ -60,7 +59,7 @@ const API_SERVER_FLAGS: &[&str] = &[
     "--max-requests-inflight=0",
     "--max-mutating-requests-inflight=0",
     "--delete-collection-workers=4",
-    ];
+];
 
 /// With an old etcd, streaming lists break every watch that names no resourceVersion.
 const NO_STREAMING_LISTS: &str = "--feature-gates=WatchList=false";
@@ -119,13 +118,13 @@ impl ControlPlane {
         })
         .await?;
         let mut flags = vec![
-    format!("--etcd-servers=unix://{ETCD_SOCKET}"),
-    format!("--secure-port={}", plane.port.number()),
-];
-flags.extend((!tools.streams_lists).then(|| NO_STREAMING_LISTS.to_owned()));
-plane.spawn("kube-apiserver", &tools.api_server, API_SERVER_FLAGS, &flags)?;
+            format!("--etcd-servers=unix://{ETCD_SOCKET}"),
+            format!("--secure-port={}", plane.port.number()),
+        ];
+        flags.extend((!tools.streams_lists).then(|| NO_STREAMING_LISTS.to_owned()));
+        plane.spawn("kube-apiserver", &tools.api_server, API_SERVER_FLAGS, &flags)?;
 
-let kubeconfig = plane.home.join("admin.kubeconfig");
+        let kubeconfig = plane.home.join("admin.kubeconfig");
         RunDir::write(&kubeconfig, plane.admin_kubeconfig(plane.address())?)?;
         let client = client::connect(client::load(&kubeconfig).await?)?;
         until(&format!("the API server of {cluster}"), START_TIMEOUT, async || {
@@ -172,8 +171,14 @@ let kubeconfig = plane.home.join("admin.kubeconfig");
 
     pub(super) fn kubeconfig(&self, user: &str, server: SocketAddr) -> Result<String> {
         let token = self.tokens.get(user).map(String::as_str).unwrap_or_default();
-client::kubeconfig(&self.cluster.to_string(), &format!("https://{server}"), &self.authority, user, token)
-}
+        client::kubeconfig(
+            &self.cluster.to_string(),
+            &format!("https://{server}"),
+            &self.authority,
+            user,
+            token,
+        )
+    }
 }
 
 pub(super) fn create_folder(path: &Path) -> Result<()> {

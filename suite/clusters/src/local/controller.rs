@@ -133,10 +133,10 @@ impl Sandbox {
     }
 
     pub(super) fn log(&self) -> PathBuf {
- self.home.join(super::log::FILE_NAME)
-}
+        self.home.join(super::log::FILE_NAME)
+    }
 
-pub(super) async fn pid(&self) -> Option<Pid> {
+    pub(super) async fn pid(&self) -> Option<Pid> {
         self.process.lock().await.as_ref()?.pid()
     }
 

@@ -35,8 +35,10 @@ impl Installation {
     ) -> Result<Self> {
         let mut controllers = Vec::new();
         for controller in &implementation.controllers {
-            let kubeconfig = control_plane.kubeconfig(&controller.service_account.user(), control_plane.address())?;
-            let sandbox = Sandbox::new(controller, cluster, home.join(&controller.name), &kubeconfig, processes)?;
+            let kubeconfig =
+                control_plane.kubeconfig(&controller.service_account.user(), control_plane.address())?;
+            let sandbox =
+                Sandbox::new(controller, cluster, home.join(&controller.name), &kubeconfig, processes)?;
             controllers.push((controller.clone(), sandbox));
         }
         Ok(Self { cluster, client: client.clone(), controllers, queueing: implementation.queueing() })
@@ -52,7 +54,8 @@ impl Installation {
 
     /// Returns when the webhooks answer.
     pub(super) async fn start(&self) -> Result<()> {
-        let starts = self.controllers.iter().map(|(it, sandbox)| sandbox.start(it, Profile::DEFAULT, &self.client));
+        let starts =
+            self.controllers.iter().map(|(it, sandbox)| sandbox.start(it, Profile::DEFAULT, &self.client));
         try_join_all(starts).await?;
         await_webhooks(self.cluster, &self.client).await
     }
@@ -74,7 +77,8 @@ impl Installation {
 
     /// The name and the log of each controller that has been started.
     pub(super) fn logs(&self) -> impl Iterator<Item = (String, PathBuf)> {
-        let logs = self.controllers.iter().map(|(controller, sandbox)| (controller.name.clone(), sandbox.log()));
+        let logs =
+            self.controllers.iter().map(|(controller, sandbox)| (controller.name.clone(), sandbox.log()));
         logs.filter(|(_, log)| log.exists())
     }
 }

@@ -45,7 +45,7 @@ pub(crate) async fn prepare(kubernetes: KubernetesVersion) -> Result<Tools> {
     let (etcd, api_server) =
         tokio::try_join!(fetch(Tool::Etcd, kubernetes), fetch(Tool::ApiServer, kubernetes))?;
     let controller_manager = fetch(Tool::ControllerManager, kubernetes).await?;
-Ok(Tools { etcd, api_server, controller_manager, streams_lists: !kubernetes.is_packaged() })
+    Ok(Tools { etcd, api_server, controller_manager, streams_lists: !kubernetes.is_packaged() })
 }
 
 pub(crate) struct Local {
@@ -59,7 +59,9 @@ impl Backend for Local {
 
     async fn start(plan: Arc<Plan>, tools: PerCluster<Tools>, progress: Progress) -> Result<Self> {
         let version = plan.describe(|spec| spec.kubernetes.to_string());
-        let name = plan.describe(|spec| spec.upgrade_from.as_ref().unwrap_or(&spec.implementation).description.name.clone());
+        let name = plan.describe(|spec| {
+            spec.upgrade_from.as_ref().unwrap_or(&spec.implementation).description.name.clone()
+        });
         progress(&format!("Starting three Kubernetes {version} control planes with {name}"));
         let processes = Processes::new();
         let creations = ClusterName::ALL.map(|name| Cluster::create(name, &plan, &tools[name], &processes));
@@ -81,7 +83,8 @@ impl Backend for Local {
     }
 
     async fn start_controller(&self, cluster: ClusterName, profile: Profile) -> Result<()> {
-        self.clusters[&cluster].running().start_queueing(profile).await }
+        self.clusters[&cluster].running().start_queueing(profile).await
+    }
 
     /// The manager comes back last. Otherwise it would see its workers' CRDs change, and with the short
     /// `workerLostTimeout` of a test it might give them up.
@@ -93,10 +96,10 @@ impl Backend for Local {
 
     async fn open_link(&self, link: LinkId, worker: ClusterName) -> Result<String> {
         let cluster = &self.clusters[&worker];
-let access = cluster.access().ok_or_else(|| Error::new(format!("{worker} is no worker")))?;
-let relay = Relay::open(cluster.control_plane().address()).await?;
-let kubeconfig = access.kubeconfig(&format!("https://{}", relay.address()))?;
-self.links.lock().await.insert(link, relay);
+        let access = cluster.access().ok_or_else(|| Error::new(format!("{worker} is no worker")))?;
+        let relay = Relay::open(cluster.control_plane().address()).await?;
+        let kubeconfig = access.kubeconfig(&format!("https://{}", relay.address()))?;
+        self.links.lock().await.insert(link, relay);
         Ok(kubeconfig)
     }
 
@@ -115,17 +118,17 @@ self.links.lock().await.insert(link, relay);
 
     async fn logs(&self, since: SystemTime, containing: &str) -> Result<Vec<LogLine>> {
         let mut files = Vec::new();
-for (name, cluster) in &self.clusters {
-    files.extend(cluster.installations().flat_map(Installation::logs).map(|log| (*name, log)));
-}
-let containing = containing.to_owned();
-let search = move || {
-    let mut lines = Vec::new();
-    for (cluster, (process, path)) in files {
-        let found = log::search(&path, since, &containing)?.into_iter();
-        lines.extend(found.map(|(at, text)| LogLine { cluster, process: process.clone(), at, text }));
-    }
-Ok(lines)
+        for (name, cluster) in &self.clusters {
+            files.extend(cluster.installations().flat_map(Installation::logs).map(|log| (*name, log)));
+        }
+        let containing = containing.to_owned();
+        let search = move || {
+            let mut lines = Vec::new();
+            for (cluster, (process, path)) in files {
+                let found = log::search(&path, since, &containing)?.into_iter();
+                lines.extend(found.map(|(at, text)| LogLine { cluster, process: process.clone(), at, text }));
+            }
+            Ok(lines)
         };
         tokio::task::spawn_blocking(search).await.context(|| "cannot search the logs")?
     }

@@ -78,7 +78,7 @@ impl<B: Backend> Server<B> {
                 reply(to, self.run_controller(ClusterName::Manager, Some(profile)).await).await
             }
             Request::Upgrade => reply(to, backend.upgrade().await).await,
-Request::OpenLink(worker) => reply(to, self.open_link(worker).await).await,
+            Request::OpenLink(worker) => reply(to, self.open_link(worker).await).await,
             Request::SetLink(link, state) => reply(to, backend.set_link(link, state).await).await,
             Request::CloseLink(link) => reply(to, self.close_link(link).await).await,
             Request::Logs { since, containing } => reply(to, backend.logs(since, &containing).await).await,

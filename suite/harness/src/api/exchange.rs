@@ -6,7 +6,10 @@ use http::{Request, StatusCode, header};
 use kube::client::Body;
 
 /// Sends the request again for as long as the API server sheds load. Such a request has not been acted on.
-pub(super) async fn exchange(client: &kube::Client, request: Request<Vec<u8>>) -> kube::Result<(StatusCode, Vec<u8>)> {
+pub(super) async fn exchange(
+    client: &kube::Client,
+    request: Request<Vec<u8>>,
+) -> kube::Result<(StatusCode, Vec<u8>)> {
     loop {
         let (head, body) = client.send(request.clone().map(Body::from)).await?.into_parts();
         let pause = head.headers.get(header::RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());

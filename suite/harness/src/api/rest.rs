@@ -156,29 +156,29 @@ impl Rest {
         let content_type =
             if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
         let body = body.map(|body| body.to_string().into_bytes()).unwrap_or_default();
-let request = http::Request::builder()
-    .method(method)
-    .uri(path)
-    .header(header::CONTENT_TYPE, content_type)
-    .header(header::USER_AGENT, FIELD_MANAGER)
-    .body(body)
-    .map_err(Stop::misuse)?;
-let request_name = format!("{what} on {}", self.cluster);
-let unanswered = |cause: String| Stop::Inconclusive(format!("{request_name} got no answer: {cause}"));
-let (code, body) = match tokio::time::timeout(REQUEST_LIMIT, exchange(&self.client, request)).await {
-    Ok(answer) => answer.map_err(|error| unanswered(with_causes(&error)))?,
-    Err(elapsed) => return Err(unanswered(elapsed.to_string())),
-};
-if code.is_success() {
-    return serde_json::from_slice(&body).map_err(|error| unanswered(error.to_string()));
-}
-let message = serde_json::from_slice::<Status>(&body).ok().and_then(|status| status.message);
-let message = message.unwrap_or_else(|| String::from_utf8_lossy(&body).into_owned());
-if is_an_answer(code.as_u16(), &message) {
-    return Err(Stop::Refused { request: request_name, code: code.as_u16(), message });
-}
-Err(unanswered(format!("{code}: {message}")))
-}
+        let request = http::Request::builder()
+            .method(method)
+            .uri(path)
+            .header(header::CONTENT_TYPE, content_type)
+            .header(header::USER_AGENT, FIELD_MANAGER)
+            .body(body)
+            .map_err(Stop::misuse)?;
+        let request_name = format!("{what} on {}", self.cluster);
+        let unanswered = |cause: String| Stop::Inconclusive(format!("{request_name} got no answer: {cause}"));
+        let (code, body) = match tokio::time::timeout(REQUEST_LIMIT, exchange(&self.client, request)).await {
+            Ok(answer) => answer.map_err(|error| unanswered(with_causes(&error)))?,
+            Err(elapsed) => return Err(unanswered(elapsed.to_string())),
+        };
+        if code.is_success() {
+            return serde_json::from_slice(&body).map_err(|error| unanswered(error.to_string()));
+        }
+        let message = serde_json::from_slice::<Status>(&body).ok().and_then(|status| status.message);
+        let message = message.unwrap_or_else(|| String::from_utf8_lossy(&body).into_owned());
+        if is_an_answer(code.as_u16(), &message) {
+            return Err(Stop::Refused { request: request_name, code: code.as_u16(), message });
+        }
+        Err(unanswered(format!("{code}: {message}")))
+    }
 }
 
 /// A server error speaks of the implementation only when one of its webhooks caused it.

@@ -69,7 +69,9 @@ impl Recorder {
     /// Starts from the present. There is none for a kind that the cluster does not serve.
     pub(crate) async fn new(rest: &Rest, resource: Resource, extent: Extent) -> Step<Option<Self>> {
         match rest.list(resource, extent.namespace.as_deref(), "limit=1").await {
-            Ok(now) => Ok(Some(Self { rest: rest.clone(), resource, extent, revision: now.revision, known: None })),
+            Ok(now) => {
+                Ok(Some(Self { rest: rest.clone(), resource, extent, revision: now.revision, known: None }))
+            }
             Err(stop) if stop.has_code(404) => Ok(None),
             Err(stop) => Err(stop),
         }
@@ -97,13 +99,18 @@ impl Recorder {
 
     async fn start_over(&mut self, report: &impl Fn(Event)) {
         let query = if self.known.is_some() { "" } else { "limit=1" };
-        let Ok(now) = self.rest.list(self.resource, self.extent.namespace.as_deref(), query).await else { return };
+        let Ok(now) = self.rest.list(self.resource, self.extent.namespace.as_deref(), query).await else {
+            return;
+        };
         let is_as_last_seen = |known: &HashSet<String>| {
             now.items.iter().all(|item| revision(item) <= self.revision)
                 && known.iter().all(|uid| now.items.iter().any(|item| metadata_text(item, "uid") == uid))
         };
         if !self.known.as_ref().is_some_and(is_as_last_seen) {
-            report(Event::Gap(format!("the watch of each {} on {} fell behind", self.resource, self.rest.cluster)));
+            report(Event::Gap(format!(
+                "the watch of each {} on {} fell behind",
+                self.resource, self.rest.cluster
+            )));
         }
         self.revision = now.revision;
     }
@@ -126,7 +133,8 @@ impl Recorder {
             }
             self.revision = revision(&object);
             if change != Change::Bookmark {
-                let version = Version::new(self.rest.cluster, self.resource, object, change == Change::Deleted);
+                let version =
+                    Version::new(self.rest.cluster, self.resource, object, change == Change::Deleted);
                 match &mut self.known {
                     Some(known) if version.deleted => drop(known.remove(version.uid())),
                     Some(known) => drop(known.insert(version.uid().to_owned())),

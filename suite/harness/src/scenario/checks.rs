@@ -16,6 +16,17 @@ use crate::expect::{is_true, satisfies};
 const MESSAGE: &str = "set by the scenario";
 const CONTROLLER: &str = "batch-conformance.x-k8s.io/scenario";
 
+fn condition(type_: ConditionType, status: bool, reason: &str) -> Condition {
+    Condition {
+        type_: type_.to_string(),
+        status: if status { "True" } else { "False" }.to_owned(),
+        reason: reason.to_owned(),
+        message: MESSAGE.to_owned(),
+        last_transition_time: api_time(Timestamp::now()),
+        observed_generation: None,
+    }
+}
+
 impl Cluster {
     /// An active AdmissionCheck that the scenario answers with [`Handle::set_check`].
     pub async fn admission_check(&self, name: &str) -> Step<Handle<AdmissionCheck>> {
@@ -34,14 +45,7 @@ impl Cluster {
 impl Handle<AdmissionCheck> {
     pub async fn set_active(&self, active: bool) -> Step {
         let reason = if active { Reason::Active } else { Reason::Stopped };
-        let condition = Condition {
-            type_: ConditionType::Active.to_string(),
-            status: if active { "True" } else { "False" }.to_owned(),
-            reason: reason.to_string(),
-            message: MESSAGE.to_owned(),
-            last_transition_time: api_time(Timestamp::now()),
-            observed_generation: None,
-        };
+        let condition = condition(ConditionType::Active, active, reason.as_ref());
         let change = |check: &mut AdmissionCheck| {
             check.status.get_or_insert_default().conditions = vec![condition.clone()]
         };
@@ -53,6 +57,14 @@ impl Handle<Workload> {
     /// Sets `spec.active`. False evicts the Workload, and keeps it from being admitted.
     pub async fn set_active(&self, active: bool) -> Step {
         self.edit(|workload| workload.spec.active = Some(active)).await.map(drop)
+    }
+
+    /// Asks for deactivation through the condition `DeactivationTarget`, as a MultiKueue manager does.
+    pub async fn mark_for_deactivation(&self) -> Step {
+        let target = condition(ConditionType::DeactivationTarget, true, "EvictedOnManagerCluster");
+        self.edit_status(|it| it.status.get_or_insert_default().conditions.push(target.clone()))
+            .await
+            .map(drop)
     }
 
     /// Waits until the Workload has quota and an entry for the check, then answers it.

@@ -79,7 +79,7 @@ impl Cluster {
         created.map_err(|stop| Stop::Inconclusive(stop.to_string()))?;
         existing.insert(key);
         self.session.watch_namespace(&self.scope, self.name, &self.namespace).await?;
-cluster.nodes.prepare_namespace(&cluster.rest, &self.namespace).await
+        cluster.nodes.prepare_namespace(&cluster.rest, &self.namespace).await
     }
 
     pub(crate) async fn has_namespace(&self) -> bool {

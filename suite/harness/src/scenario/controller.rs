@@ -23,7 +23,7 @@ impl Scenario {
         session.upgrade.outcome().await
     }
 
-/// The manager's queueing controller. The scenario must declare `alone = [Controller]`.
+    /// The manager's queueing controller. The scenario must declare `alone = [Controller]`.
     pub fn controller(&self) -> Controller {
         Controller { manager: self.manager.clone() }
     }

@@ -57,16 +57,20 @@ impl Cluster {
         let (_, sent) = self.as_ours(&self.manifest(Kind::Pod.build("probe"))?.object)?;
         let stored = self.rest()?.create(Resource::Pod, &sent, Persist::DryRun).await?;
         let spec = |pod| typed::<Pod>(pod).map(|pod| pod.spec.unwrap_or_default());
-require_unchanged(&spec(&sent)?, &spec(&stored)?)
+        require_unchanged(&spec(&sent)?, &spec(&stored)?)
     }
 
-fn manifest<C: Creatable>(&self, object: C) -> Step<Manifest> {
+    fn manifest<C: Creatable>(&self, object: C) -> Step<Manifest> {
         let (object, companions) = object.into_objects(self.session.environment.workload_image());
         let mut manifest = Manifest { object: untyped(&object)?, companions };
-if self.session.environment.assigns_user_ids() {
-    manifest.companions.iter_mut().chain([&mut manifest.object]).for_each(leave_the_user_to_the_cluster);
-}
-Ok(manifest)
+        if self.session.environment.assigns_user_ids() {
+            manifest
+                .companions
+                .iter_mut()
+                .chain([&mut manifest.object])
+                .for_each(leave_the_user_to_the_cluster);
+        }
+        Ok(manifest)
     }
 
     async fn submit(&self, manifest: &Manifest, persist: Persist) -> Step<(Resource, Value)> {
@@ -117,11 +121,13 @@ Ok(manifest)
     /// Skips the scenario if this object means nothing to the implementation.
     fn check_claims(&self, resource: Resource, object: &Value) -> Step {
         let is_queued = !object["metadata"]["labels"][QUEUE_NAME_LABEL].is_null();
-        let is_free_job = Kind::of(resource).is_some() && !is_queued && object["metadata"]["ownerReferences"].is_null();
-if is_free_job && self.session.environment.implementation().settings.manages_unqueued_jobs {
-    return Err(Stop::Skipped("the cluster queues every job, and this one must not be".to_owned()));
-}
-match Kind::of(resource) { Some(kind) if is_queued || kind.is_played() => self.queues(kind)?,
+        let is_free_job =
+            Kind::of(resource).is_some() && !is_queued && object["metadata"]["ownerReferences"].is_null();
+        if is_free_job && self.session.environment.implementation().settings.manages_unqueued_jobs {
+            return Err(Stop::Skipped("the cluster queues every job, and this one must not be".to_owned()));
+        }
+        match Kind::of(resource) {
+            Some(kind) if is_queued || kind.is_played() => self.queues(kind)?,
             Some(Kind::JobSet) => self.needs(Feature::JOB_SET)?,
             _ => {}
         }

@@ -130,10 +130,10 @@ impl Handle<AnyJob> {
     }
 
     async fn report_as_operator(&self, state: JobState) -> Step {
-let (kind, cluster) = (Kind::of(self.query.resource), self.cluster.name());
-if kind.is_some_and(|kind| self.cluster.session.environment.has_operator(cluster, kind.name())) {
-    return Err(Stop::Skipped(format!("the operator of {} runs on {cluster}", self.query.resource)));
-}
+        let (kind, cluster) = (Kind::of(self.query.resource), self.cluster.name());
+        if kind.is_some_and(|kind| self.cluster.session.environment.has_operator(cluster, kind.name())) {
+            return Err(Stop::Skipped(format!("the operator of {} runs on {cluster}", self.query.resource)));
+        }
         self.cluster.scope.state.lock().played = Some(format!(
             "In place of the operator of {}, the suite last wrote `status.{state}` of its kind file.",
             self.query.resource

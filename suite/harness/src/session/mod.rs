@@ -14,8 +14,8 @@ use clusters::{ClusterName, Environment, Feature, OWNED_LABEL, Provider};
 use futures::future::try_join_all;
 use parking_lot::Mutex;
 pub use scope::Scope;
-pub use upgrade::Upgrade;
 use tokio::task::JoinSet;
+pub use upgrade::Upgrade;
 
 use crate::api::{Resource, Rest};
 use crate::case::Case;
@@ -56,7 +56,7 @@ pub(crate) struct ClusterState {
 
 /// Hands each version to the scenario that owns the object.
 struct Router {
-environment: Arc<Environment>,
+    environment: Arc<Environment>,
     scopes: Mutex<HashMap<String, Arc<Scope>>>,
     last_gap: Mutex<Option<(Instant, String)>>,
 }
@@ -64,32 +64,43 @@ environment: Arc<Environment>,
 impl Session {
     pub async fn start(environment: Arc<Environment>, options: Options) -> Step<Self> {
         let (scopes, last_gap) = Default::default();
-let router = Arc::new(Router { environment: environment.clone(), scopes, last_gap });
+        let router = Arc::new(Router { environment: environment.clone(), scopes, last_gap });
         let mut watches = JoinSet::new();
         let mut clusters = BTreeMap::new();
         for cluster in ClusterName::ALL {
             let Some(client) = environment.client(cluster) else { continue };
             let rest = Rest { cluster, client };
             // An operator's cluster may be large and busy, so there only the suite's own objects are watched.
-let is_shared = environment.provider() == Provider::Existing;
-let labels = if is_shared { format!("{OWNED_LABEL}%3D{}", options.run_id) } else { String::new() };
-let extent = Extent { namespace: None, labels };
-let starts = recorded().into_iter().map(|resource| Recorder::new(&rest, resource, extent.clone()));
-let mut recorded = BTreeSet::new();
-for mut recorder in try_join_all(starts).await?.into_iter().flatten() {
-    recorded.insert(recorder.resource());
-    if environment.implementation().features.contains(&Feature::UPGRADE) {
-        recorder.expect_new_crds();
-    }
-    if !(is_shared && recorder.resource().is_namespaced) {
-        watches.spawn(router.clone().feed_from(recorder, rest.clone()));
-    }
-}
-let nodes = Nodes::prepare(&rest, environment.has_real_nodes(cluster), &options.run_id).await?;
+            let is_shared = environment.provider() == Provider::Existing;
+            let labels =
+                if is_shared { format!("{OWNED_LABEL}%3D{}", options.run_id) } else { String::new() };
+            let extent = Extent { namespace: None, labels };
+            let starts =
+                recorded().into_iter().map(|resource| Recorder::new(&rest, resource, extent.clone()));
+            let mut recorded = BTreeSet::new();
+            for mut recorder in try_join_all(starts).await?.into_iter().flatten() {
+                recorded.insert(recorder.resource());
+                if environment.implementation().features.contains(&Feature::UPGRADE) {
+                    recorder.expect_new_crds();
+                }
+                if !(is_shared && recorder.resource().is_namespaced) {
+                    watches.spawn(router.clone().feed_from(recorder, rest.clone()));
+                }
+            }
+            let nodes = Nodes::prepare(&rest, environment.has_real_nodes(cluster), &options.run_id).await?;
             clusters.insert(cluster, ClusterState { rest, nodes, recorded });
         }
         let (observed_origin, scopes_opened, upgrade) = Default::default();
-        Ok(Self { environment, options, upgrade, observed_origin, clusters, router, scopes_opened, _watches: watches })
+        Ok(Self {
+            environment,
+            options,
+            upgrade,
+            observed_origin,
+            clusters,
+            router,
+            scopes_opened,
+            _watches: watches,
+        })
     }
 
     /// Records a scenario's new namespace, where no watch covers all namespaces.
@@ -100,14 +111,15 @@ let nodes = Nodes::prepare(&rest, environment.has_real_nodes(cluster), &options.
         let ClusterState { rest, recorded, .. } = self.cluster(cluster)?;
         let extent = Extent { namespace: Some(namespace.to_owned()), ..Extent::default() };
         let kinds = recorded.iter().filter(|resource| resource.is_namespaced);
-        let recorders = try_join_all(kinds.map(|resource| Recorder::new(rest, *resource, extent.clone()))).await?;
+        let recorders =
+            try_join_all(kinds.map(|resource| Recorder::new(rest, *resource, extent.clone()))).await?;
         for recorder in recorders.into_iter().flatten() {
             scope.state.lock().watches.spawn(self.router.clone().feed_from(recorder, rest.clone()));
         }
         Ok(())
     }
 
-pub(crate) fn cluster(&self, name: ClusterName) -> Step<&ClusterState> {
+    pub(crate) fn cluster(&self, name: ClusterName) -> Step<&ClusterState> {
         self.clusters.get(&name).ok_or_else(|| Stop::Skipped(format!("there is no {name}")))
     }
 
@@ -141,7 +153,7 @@ impl Router {
         recorder.run(|seen| self.deliver(&rest, seen)).await;
     }
 
-fn deliver(&self, rest: &Rest, event: Event) {
+    fn deliver(&self, rest: &Rest, event: Event) {
         let version = match event {
             Event::Version(version) => Arc::from(version),
             Event::Gap(gap) => return *self.last_gap.lock() = Some((Instant::now(), gap)),
@@ -153,7 +165,9 @@ fn deliver(&self, rest: &Rest, event: Event) {
         };
         kubelet::reconcile(rest, &scope, &version);
         let has_operator = |kind: Kind| self.environment.has_operator(rest.cluster, kind.name());
-if !Kind::of(version.resource).is_some_and(has_operator) { operator::reconcile(rest, &scope, &version); }
+        if !Kind::of(version.resource).is_some_and(has_operator) {
+            operator::reconcile(rest, &scope, &version);
+        }
         scope.journal.push(version);
     }
 }

@@ -24,7 +24,9 @@ pub(crate) async fn measure(session: &Arc<Session>, scope: &Arc<Scope>, size: us
     }
     announce("latencies on an idle queue");
     latency::idle_queue(cx, &mut figures).await?;
-    if cx.needs(Feature::MULTIKUEUE).is_ok() && environment.reachable_workers() == clusters::ClusterName::WORKERS {
+    if cx.needs(Feature::MULTIKUEUE).is_ok()
+        && environment.reachable_workers() == clusters::ClusterName::WORKERS
+    {
         announce("dispatch and collection");
         latency::multikueue(cx, &mut figures).await?;
     }

@@ -73,7 +73,7 @@ pub(super) enum Command {
         /// The report.json of the run
         report: PathBuf,
     },
-/// Check that this machine has what a run needs
+    /// Check that this machine has what a run needs
     Doctor {
         /// The folder of clusters from `up`, or of kubeconfigs for `--provider existing`
         #[arg(long, env = "CONFORMANCE_DIR")]
@@ -120,7 +120,13 @@ pub(super) struct ClusterArgs {
     #[arg(long, env = "CONFORMANCE_CONTEXT", value_name = "NAME", requires = "kubeconfig")]
     pub(super) context: Option<String>,
     /// A worker's context in --kubeconfig; may be given twice
-    #[arg(long, env = "CONFORMANCE_WORKER_CONTEXT", value_name = "NAME", value_delimiter = ',', requires = "kubeconfig")]
+    #[arg(
+        long,
+        env = "CONFORMANCE_WORKER_CONTEXT",
+        value_name = "NAME",
+        value_delimiter = ',',
+        requires = "kubeconfig"
+    )]
     pub(super) worker_context: Vec<String>,
     /// 1.32, 1.33, 1.34, 1.35 or 1.36 [default: 1.34]
     #[arg(long, env = "CONFORMANCE_KUBERNETES_VERSION", value_name = "V")]

@@ -75,7 +75,7 @@ pub(super) fn compare(old: &Path, new: &Path) -> Outcome {
 }
 
 pub(super) fn summary(report: &Path) -> Outcome {
-print(&report::markdown_summary(&Report::read(report)?))
+    print(&report::markdown_summary(&Report::read(report)?))
 }
 
 pub(super) async fn doctor(

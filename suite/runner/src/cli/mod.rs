@@ -45,7 +45,7 @@ pub fn main(suite: &Suite) -> ExitCode {
         Command::List { filters, format, kinds } => commands::list(&filters, format, &kinds),
         Command::Compare { old, new } => commands::compare(&old, &new),
         Command::Summary { report } => commands::summary(&report),
-Command::Doctor { dir, clusters } => commands::doctor(suite, dir, clusters, halt).await,
+        Command::Doctor { dir, clusters } => commands::doctor(suite, dir, clusters, halt).await,
         Command::Clean { dir, clusters } => commands::clean(dir, clusters, halt).await,
         Command::Completions { shell } => commands::completions(shell),
     })
@@ -115,18 +115,18 @@ async fn unless_halted<T>(halt: &Halt, work: impl Future<Output = Result<T, Prob
 impl ClusterArgs {
     fn into_setup(self, dir: Option<std::path::PathBuf>) -> Setup {
         let (manager, workers) = (self.context, self.worker_context);
-Setup {
-    kind_files: self.kinds.kind_file,
-    provider: self.provider,
-    implementation: self.implementation,
-    worker_implementation: self.worker_implementation,
-    contexts: self.kubeconfig.map(|kubeconfig| Contexts { kubeconfig, manager, workers }),
-    dir,
-    kubernetes_version: self.kubernetes_version,
-    workload_image: self.workload_image,
-    ..Setup::default()
-}
-}
+        Setup {
+            kind_files: self.kinds.kind_file,
+            provider: self.provider,
+            implementation: self.implementation,
+            worker_implementation: self.worker_implementation,
+            contexts: self.kubeconfig.map(|kubeconfig| Contexts { kubeconfig, manager, workers }),
+            dir,
+            kubernetes_version: self.kubernetes_version,
+            workload_image: self.workload_image,
+            ..Setup::default()
+        }
+    }
 }
 
 impl SessionArgs {
@@ -139,9 +139,11 @@ impl SessionArgs {
 impl Suite {
     /// Points a setup that is to start our own controllers at a fresh build of them.
     async fn with_fresh_controllers(&self, mut setup: Setup) -> Result<Setup, Problem> {
-        let is_ours = |file: &std::path::PathBuf| file.ends_with("manifests/implementations/batch-controllers.yaml");
-let others = setup.worker_implementation.iter().chain(&setup.upgrade_from);
-let starts_ours = (setup.implementation.is_none() || others.into_iter().any(is_ours)) && setup.provider != Some(Provider::Existing);
+        let is_ours =
+            |file: &std::path::PathBuf| file.ends_with("manifests/implementations/batch-controllers.yaml");
+        let others = setup.worker_implementation.iter().chain(&setup.upgrade_from);
+        let starts_ours = (setup.implementation.is_none() || others.into_iter().any(is_ours))
+            && setup.provider != Some(Provider::Existing);
         if starts_ours && checkout::is_under_cargo(self.manifest_dir) {
             setup.controllers_binary = Some(checkout::build_controllers(Path::new(self.manifest_dir)).await?);
         }

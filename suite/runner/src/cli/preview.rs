@@ -60,7 +60,9 @@ fn created(environment: &Environment) -> Vec<String> {
         let namespace = &environment.implementation().settings.namespace;
         lines.push(format!("MultiKueueClusters, each with a Secret in the namespace {namespace}."));
         let workers = ClusterName::WORKERS.into_iter().filter(|worker| environment.makes_account_on(*worker));
-        lines.extend(workers.map(|it| format!("A ServiceAccount on {it}, with the role that MultiKueue needs.")));
+        lines.extend(
+            workers.map(|it| format!("A ServiceAccount on {it}, with the role that MultiKueue needs.")),
+        );
     }
     lines.push(format!("Each has the label {OWNED_LABEL}, and nothing else is changed."));
     lines
@@ -76,11 +78,13 @@ fn skipped(environment: &Environment, cases: &[Arc<Case>], timeout: Duration) ->
     lines.push("Any that comes to inject a fault, or to wait out workerLostTimeout.".to_owned());
     let needed = environment.implementation().settings.gc_interval * 3;
     if dispatches(environment) && needed > timeout {
-        lines.push(format!("Any that waits out gcInterval. --timeout {} runs them.", format_duration(needed)));
+        lines
+            .push(format!("Any that waits out gcInterval. --timeout {} runs them.", format_duration(needed)));
     }
     lines
 }
 
 fn dispatches(environment: &Environment) -> bool {
-    environment.implementation().features.contains(&Feature::MULTIKUEUE) && !environment.reachable_workers().is_empty()
+    environment.implementation().features.contains(&Feature::MULTIKUEUE)
+        && !environment.reachable_workers().is_empty()
 }

@@ -21,21 +21,23 @@ use crate::run::{Crashes, Rerun, Runner, Selection, check_pods_are_left_alone, g
 /// Scenarios mostly wait, so more than the cores can run at once, and further ones only slow each write. Real Pods
 /// cost far more CPU. This machine's cores say nothing about an existing cluster, which has other work too.
 fn usual_jobs(provider: Provider) -> usize {
-const MOST: usize = 48;
-    if provider == Provider::Existing { return 8; }
-let per_core = if provider == Provider::Kind { 6 } else { 8 };
+    const MOST: usize = 48;
+    if provider == Provider::Existing {
+        return 8;
+    }
+    let per_core = if provider == Provider::Kind { 6 } else { 8 };
     (std::thread::available_parallelism().map_or(1, NonZeroUsize::get) * per_core).min(MOST)
 }
 
 pub(super) async fn run(suite: &Suite, args: &RunArgs, exact: bool, halt: &Halt) -> Outcome {
     let mut args = args.clone();
-if args.upgrade_from.is_some() && args.filters.is_empty() {
-    args.filters.push(Feature::UPGRADE.area().to_string());
-}
-if args.upgrade_from.is_some() && args.repeat.get() > 1 {
-    return Err(Problem::new("clusters can be upgraded only once").help("leave out --repeat"));
-}
-let mut catalogue = catalogue(&args.session.clusters.kinds)?;
+    if args.upgrade_from.is_some() && args.filters.is_empty() {
+        args.filters.push(Feature::UPGRADE.area().to_string());
+    }
+    if args.upgrade_from.is_some() && args.repeat.get() > 1 {
+        return Err(Problem::new("clusters can be upgraded only once").help("leave out --repeat"));
+    }
+    let mut catalogue = catalogue(&args.session.clusters.kinds)?;
     for case in args.filters.iter().filter_map(|id| generated_case(id)) {
         if catalogue.iter().all(|known| known.info.id != case.info.id) {
             catalogue.push(case);
@@ -43,9 +45,10 @@ let mut catalogue = catalogue(&args.session.clusters.kinds)?;
     }
     let chosen = choose(&catalogue, &Selection { filters: &args.filters, skips: &args.skip, exact })?;
     if args.dry_run {
-    return dry_run(&args.session, &chosen, halt).await;
-}
-let (seed, options) = (seed_of(&args.session), rerun_options(&args.session, args.upgrade_from.as_deref()));
+        return dry_run(&args.session, &chosen, halt).await;
+    }
+    let (seed, options) =
+        (seed_of(&args.session), rerun_options(&args.session, args.upgrade_from.as_deref()));
     let rerun = Box::new(move |id: &str| format!("batch-conformance run {id}{options}"));
     conduct(suite, &args, Plan { catalogue, chosen, seed, rerun, shrinks: false }, halt).await
 }
@@ -75,7 +78,16 @@ pub(super) async fn explore(
         None => format!("batch-conformance explore --seed {seed} --duration {duration} --inputs 0{options}"),
     });
     let (filters, skip) = (vec!["explore".to_owned()], Vec::new());
-    let args = RunArgs { filters, skip, session, jobs: None, repeat: NonZeroU32::MIN, strict: true, upgrade_from: None, dry_run: false };
+    let args = RunArgs {
+        filters,
+        skip,
+        session,
+        jobs: None,
+        repeat: NonZeroU32::MIN,
+        strict: true,
+        upgrade_from: None,
+        dry_run: false,
+    };
     conduct(suite, &args, Plan { catalogue, chosen, seed, rerun, shrinks: true }, halt).await
 }
 
@@ -98,7 +110,7 @@ async fn conduct(suite: &Suite, args: &RunArgs, plan: Plan, halt: &Halt) -> Outc
     let report_dir = args.session.report_dir.as_deref().map(ReportDir::prepare).transpose()?;
     let (began, started_at) = (Instant::now(), SystemTime::now());
     let intent = Intent { seed, cases: &chosen, upgrade_from: args.upgrade_from.as_deref() };
-let report = with_session(suite, &args.session, &intent, halt, async |session| {
+    let report = with_session(suite, &args.session, &intent, halt, async |session| {
 let mut chosen = chosen.clone();
         let run = run_info(&session.environment, args, seed, started_at);
 let jobs = args.jobs.map_or(usual_jobs(session.environment.provider()), NonZeroUsize::get);
@@ -184,10 +196,10 @@ fn rerun_options(args: &SessionArgs, upgrade_from: Option<&Path>) -> String {
         ("provider", args.clusters.provider.map(|provider| provider.to_string())),
         ("implementation", path(&args.clusters.implementation)),
         ("dir", path(&args.dir)),
-("worker-implementation", path(&args.clusters.worker_implementation)),
-("upgrade-from", upgrade_from.map(|old| old.display().to_string())),
-("kubeconfig", path(&args.clusters.kubeconfig)),
-("context", args.clusters.context.clone()),
+        ("worker-implementation", path(&args.clusters.worker_implementation)),
+        ("upgrade-from", upgrade_from.map(|old| old.display().to_string())),
+        ("kubeconfig", path(&args.clusters.kubeconfig)),
+        ("context", args.clusters.context.clone()),
         ("kubernetes-version", args.clusters.kubernetes_version.clone()),
         ("workload-image", args.clusters.workload_image.clone()),
     ];
@@ -196,7 +208,12 @@ fn rerun_options(args: &SessionArgs, upgrade_from: Option<&Path>) -> String {
     let kinds =
         args.clusters.kinds.kind_file.iter().map(|file| ("kind-file", Some(file.display().to_string())));
     let workers = args.clusters.worker_context.iter().map(|name| ("worker-context", Some(name.clone())));
-let given = options.into_iter().chain(workers).chain(kinds).chain(labels).filter_map(|(name, value)| Some((name, value?)));
+    let given = options
+        .into_iter()
+        .chain(workers)
+        .chain(kinds)
+        .chain(labels)
+        .filter_map(|(name, value)| Some((name, value?)));
     let mut words: Vec<_> = given.map(|(name, value)| format!(" --{name} {}", shell_word(&value))).collect();
     words.extend((args.dir.is_none() && args.clusters.kubeconfig.is_none()).then(|| " --keep".to_owned()));
     words.concat()

@@ -24,14 +24,18 @@ pub(super) struct Intent<'a> {
 }
 
 pub(super) fn timeout(args: &SessionArgs, environment: &Environment) -> Duration {
-    args.timeout.unwrap_or(Duration::from_secs(if environment.provider() == Provider::Local { 30 } else { 60 }))
+    args.timeout.unwrap_or(Duration::from_secs(if environment.provider() == Provider::Local {
+        30
+    } else {
+        60
+    }))
 }
 
 /// Opens the clusters for `work`, and leaves nothing behind, however that ends.
 pub(super) async fn with_session<T>(
     suite: &Suite,
     args: &SessionArgs,
-intent: &Intent<'_>,
+    intent: &Intent<'_>,
     halt: &Halt,
     work: impl AsyncFnOnce(Arc<Session>) -> Result<T, Problem>,
 ) -> Result<T, Problem> {
@@ -42,14 +46,16 @@ intent: &Intent<'_>,
     };
     let environment = unless_halted(halt, open).await?;
     let timeout = timeout(args, &environment);
-if environment.provider() == Provider::Existing {
-    anstream::eprintln!("{}", preview(&environment, intent.cases, timeout));
-}
-let run_id: String = std::iter::repeat_with(|| fastrand::digit(36)).take(5).collect();
+    if environment.provider() == Provider::Existing {
+        anstream::eprintln!("{}", preview(&environment, intent.cases, timeout));
+    }
+    let run_id: String = std::iter::repeat_with(|| fastrand::digit(36)).take(5).collect();
     let options = Options {
         run_id: run_id.clone(),
         timeout,
-        namespace_labels: args.namespace_label.iter().cloned().collect(), seed: intent.seed, };
+        namespace_labels: args.namespace_label.iter().cloned().collect(),
+        seed: intent.seed,
+    };
 
     let watchdog = tokio::spawn(halt_without_control_plane(environment.clone(), halt.clone()));
     let outcome = async { work(Arc::new(Session::start(environment.clone(), options).await?)).await }.await;

@@ -76,7 +76,7 @@ pub(crate) async fn sweep(rest: &Rest, which: Leftovers<'_>, wait: bool) -> Step
     };
     let mut deadline = Instant::now() + SWEEP_LIMIT;
     let others = resources().into_iter().filter(|it| !it.is_namespaced && !DISTURBING.contains(it));
-let found = delete_labelled(rest, &selector, DISTURBING.into_iter().chain(others)).await?;
+    let found = delete_labelled(rest, &selector, DISTURBING.into_iter().chain(others)).await?;
     let mut left = found.clone();
     while wait && !left.is_empty() {
         if Instant::now() > deadline {
@@ -94,7 +94,7 @@ let found = delete_labelled(rest, &selector, DISTURBING.into_iter().chain(others
         }
         tokio::time::sleep(SWEEP_PAUSE).await;
         let kinds: BTreeSet<_> = left.iter().map(|target| target.resource).collect();
-let before = std::mem::replace(&mut left, delete_labelled(rest, &selector, kinds).await?);
+        let before = std::mem::replace(&mut left, delete_labelled(rest, &selector, kinds).await?);
         if left.len() < before.len() {
             deadline = Instant::now() + SWEEP_LIMIT;
         }
@@ -102,10 +102,14 @@ let before = std::mem::replace(&mut left, delete_labelled(rest, &selector, kinds
     Ok(found)
 }
 
-async fn delete_labelled(rest: &Rest, selector: &str, kinds: impl IntoIterator<Item = Resource>) -> Step<Vec<Target>> {
-let mut found = Vec::new();
-for resource in kinds {
-for object in rest.list_if_served(resource, None, selector).await? {
+async fn delete_labelled(
+    rest: &Rest,
+    selector: &str,
+    kinds: impl IntoIterator<Item = Resource>,
+) -> Step<Vec<Target>> {
+    let mut found = Vec::new();
+    for resource in kinds {
+        for object in rest.list_if_served(resource, None, selector).await? {
             let target = Target::of(resource, &object);
             if !is_terminating(&object) {
                 rest.delete(&target, &DeleteParams::background()).await?;

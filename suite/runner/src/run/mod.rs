@@ -57,11 +57,14 @@ impl Runner {
         let mut results = Vec::new();
         let mut schedule = Schedule::new(self.jobs);
         let mut upgrading = Vec::new();
-for case in chosen { match obstacle(&self.session.environment, case) {
+        for case in chosen {
+            match obstacle(&self.session.environment, case) {
                 Some(stop) => results.push(announce(terminal, self.unrun(case, round, stop))),
                 None if case.needs.contains(&Feature::UPGRADE) => upgrading.push(case.clone()),
-None => schedule.add(case.clone()), } }
-results.extend(self.upgrade(round, &upgrading, terminal).await);
+                None => schedule.add(case.clone()),
+            }
+        }
+        results.extend(self.upgrade(round, &upgrading, terminal).await);
         let mut running = FuturesUnordered::new();
         let mut in_force = Some(Profile::DEFAULT);
         while self.halt.reason().is_none() || !running.is_empty() {

@@ -12,7 +12,8 @@ pub(crate) async fn check_pods_are_left_alone(runner: &Runner) -> Step {
     if runner.session.environment.provider() != Provider::Existing {
         return Ok(());
     }
-    let check = || Box::pin(async { Ok(Scenario::current().manager.check_pods_are_left_alone().await?) }) as _;
+    let check =
+        || Box::pin(async { Ok(Scenario::current().manager.check_pods_are_left_alone().await?) }) as _;
     match probe(runner, Case::of_the_suite("pods", check)).await? {
         Some(stop @ Stop::Inconclusive(_)) => Err(stop),
         // A webhook that refuses the Pod may be the implementation's, which is for the scenarios to say.
@@ -51,7 +52,9 @@ async fn observe(runner: &Runner, worker: ClusterName) -> Step {
             cx.observe_origin(cx.cluster(worker)).await?;
             let (observed, stated) = (cx.origin(), &cx.settings().origin);
             if observed != stated {
-                anstream::eprintln!("The manager's origin is {observed:?}, and not {stated:?} as its file says");
+                anstream::eprintln!(
+                    "The manager's origin is {observed:?}, and not {stated:?} as its file says"
+                );
             }
             Ok(())
         })
@@ -59,7 +62,9 @@ async fn observe(runner: &Runner, worker: ClusterName) -> Step {
     match probe(runner, case).await? {
         Some(stop @ Stop::Inconclusive(_)) => Err(stop),
         // The address in the user's kubeconfig may lead nowhere from inside the manager.
-        Some(Stop::SetUp { relies_on: "MK-01", .. }) if runner.session.environment.makes_account_on(worker) => {
+        Some(Stop::SetUp { relies_on: "MK-01", .. })
+            if runner.session.environment.makes_account_on(worker) =>
+        {
             Err(Stop::Inconclusive(format!(
                 "the manager does not connect to {worker} at the address in your kubeconfig; if it needs another, \
                  give internal kubeconfigs with --dir"

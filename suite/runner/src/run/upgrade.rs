@@ -11,7 +11,12 @@ use super::{Runner, announce};
 
 impl Runner {
     /// Where there is to be an upgrade it happens even without a scenario, since the others judge the new release.
-    pub(super) async fn upgrade(&self, round: u32, cases: &[Arc<Case>], terminal: &mut Terminal) -> Vec<ScenarioResult> {
+    pub(super) async fn upgrade(
+        &self,
+        round: u32,
+        cases: &[Arc<Case>],
+        terminal: &mut Terminal,
+    ) -> Vec<ScenarioResult> {
         let (environment, upgrade) = (&self.session.environment, &self.session.upgrade);
         if !environment.implementation().features.contains(&Feature::UPGRADE) {
             return Vec::new();

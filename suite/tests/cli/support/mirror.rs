@@ -42,7 +42,9 @@ struct Shared {
 impl Mirror {
     pub async fn serving(root: &Path) -> Self {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (address, signer) = (listener.local_addr().unwrap(), rcgen::generate_simple_self_signed([]).unwrap());
+        let signing_key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
+        let cert = rcgen::CertificateParams::default().self_signed(&signing_key).unwrap();
+        let (address, signer) = (listener.local_addr().unwrap(), rcgen::CertifiedKey { cert, signing_key });
         let (fault, requests) = Default::default();
         let shared = Arc::new(Shared { root: root.to_owned(), signer, fault, requests });
         let routes = Router::new().fallback(answer).with_state(shared.clone());
@@ -85,9 +87,11 @@ impl Shared {
     fn token(&self, repository: &str, actions: &[&str]) -> String {
         let encode = |part: Value| BASE64_URL_SAFE_NO_PAD.encode(part.to_string());
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs();
-        let head = json!({"typ": "JWT", "alg": "ES256", "x5c": [BASE64_STANDARD.encode(self.signer.cert.der())]});
+        let head =
+            json!({"typ": "JWT", "alg": "ES256", "x5c": [BASE64_STANDARD.encode(self.signer.cert.der())]});
         let access = json!([{"type": "repository", "name": repository, "actions": actions}]);
-        let claims = json!({"iss": "mirror", "aud": "registry", "nbf": now - 60, "exp": now + 3600, "access": access});
+        let claims =
+            json!({"iss": "mirror", "aud": "registry", "nbf": now - 60, "exp": now + 3600, "access": access});
         let (signed, random) = (format!("{}.{}", encode(head), encode(claims)), SystemRandom::new());
         let key = self.signer.signing_key.serialize_der();
         let key = EcdsaKeyPair::from_pkcs8(&ECDSA_P256_SHA256_FIXED_SIGNING, &key, &random).unwrap();
@@ -104,13 +108,15 @@ async fn answer(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap)
         }
         let url = reqwest::Url::parse(&format!("http://mirror{uri}")).unwrap();
         let scope = url.query_pairs().find(|(key, _)| key == "scope").unwrap().1;
-        return Json(json!({"token": shared.token(scope.split(':').nth(1).unwrap(), &["pull"])})).into_response();
+        return Json(json!({"token": shared.token(scope.split(':').nth(1).unwrap(), &["pull"])}))
+            .into_response();
     }
     // As GitHub does for the files of a release.
     if path.starts_with("/github.com/") {
         return Redirect::temporary(&format!("/assets{path}")).into_response();
     }
-    let Ok(mut content) = std::fs::read(shared.root.join(path.trim_start_matches("/assets").trim_start_matches('/')))
+    let Ok(mut content) =
+        std::fs::read(shared.root.join(path.trim_start_matches("/assets").trim_start_matches('/')))
     else {
         return StatusCode::NOT_FOUND.into_response();
     };

@@ -41,7 +41,11 @@ impl Registry {
         std::fs::write(folder.path().join("config.json"), credentials.to_string()).unwrap();
 
         let mut command = tokio::process::Command::new("docker-registry");
-        command.arg("serve").arg(folder.path().join("registry.yaml")).stdout(Stdio::null()).stderr(Stdio::null());
+        command
+            .arg("serve")
+            .arg(folder.path().join("registry.yaml"))
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
         let process = command.kill_on_drop(true).spawn().expect("ci/setup.sh installs docker-registry");
         until("the registry listens", async || tokio::net::TcpStream::connect(&address).await.ok()).await;
         // It installs the provider of cryptography that reqwest needs.
@@ -70,13 +74,15 @@ impl Registry {
         let mut manifests = Vec::new();
         for (architecture, layers) in [("s390x", &foreign[..]), (ours, layers), ("ppc64le", &foreign[..])] {
             let platform = json!({"os": "linux", "architecture": architecture});
-            let config = json!({"os": "linux", "architecture": architecture, "config": {"Entrypoint": ["/manager"]}});
+            let config =
+                json!({"os": "linux", "architecture": architecture, "config": {"Entrypoint": ["/manager"]}});
             let config = self.blob(&repository, "config.v1+json", config.to_string().into()).await;
             let mut descriptors = Vec::new();
             for Layer(layer) in layers {
                 descriptors.push(self.blob(&repository, "layer.v1.tar+gzip", layer.clone()).await);
             }
-            let manifest = json!({"schemaVersion": 2, "mediaType": MANIFEST, "config": config, "layers": descriptors});
+            let manifest =
+                json!({"schemaVersion": 2, "mediaType": MANIFEST, "config": config, "layers": descriptors});
             let mut descriptor = self.manifest(&repository, architecture, &manifest).await;
             descriptor["platform"] = platform;
             manifests.push(descriptor);
@@ -89,7 +95,8 @@ impl Registry {
         let descriptor = describe(&format!("application/vnd.oci.image.{kind}"), &content);
         let uploads = format!("http://{}/v2/{repository}/blobs/uploads/", self.address);
         let upload = self.send(repository, self.client.post(uploads)).await;
-        let (place, digest) = (upload.headers()["location"].to_str().unwrap(), descriptor["digest"].as_str().unwrap());
+        let (place, digest) =
+            (upload.headers()["location"].to_str().unwrap(), descriptor["digest"].as_str().unwrap());
         self.send(repository, self.client.put(format!("{place}&digest={digest}")).body(content)).await;
         descriptor
     }
@@ -102,7 +109,8 @@ impl Registry {
     }
 
     async fn send(&self, repository: &str, request: reqwest::RequestBuilder) -> reqwest::Response {
-        let reply = request.bearer_auth(self.mirror.token(repository, &["pull", "push"])).send().await.unwrap();
+        let reply =
+            request.bearer_auth(self.mirror.token(repository, &["pull", "push"])).send().await.unwrap();
         assert!(reply.status().is_success(), "{}", reply.text().await.unwrap());
         reply
     }

@@ -184,8 +184,12 @@ impl Snapshot<'_> {
         for job in self.unfinished() {
             if let Some(copy) = copies.jobs.iter().find(|copy| is_pair(job, copy)) {
                 // A `startTime` would stop the API server from accepting the write that unsuspends it.
-                let status = if job.suspended { job.status_until_resumed(self.now) } else { job.status_following(&copy.status) };
-actions.extend(set_status(job, status));
+                let status = if job.suspended {
+                    job.status_until_resumed(self.now)
+                } else {
+                    job.status_following(&copy.status)
+                };
+                actions.extend(set_status(job, status));
                 continue;
             }
             all_sent = false;

@@ -105,16 +105,22 @@ impl Configuration {
             }
         }
         if let Some(selector) = self.managed_jobs_namespace_selector.clone() {
-            let selector = Selector::try_from(selector).context(|| format!("{cluster} has an invalid selector"))?;
+            let selector =
+                Selector::try_from(selector).context(|| format!("{cluster} has an invalid selector"))?;
             let mut labels = namespace_labels.clone();
-            labels.extend(["kubernetes.io/metadata.name", OWNED_LABEL].map(|key| (key.into(), "bc-any".into())));
+            labels.extend(
+                ["kubernetes.io/metadata.name", OWNED_LABEL].map(|key| (key.into(), "bc-any".into())),
+            );
             if !selector.matches(&labels) {
-                return Err(Error::new(format!("{cluster} queues jobs only in namespaces with `{selector}`"))
-                    .with_help("give the suite's namespaces such labels with --namespace-label"));
+                return Err(Error::new(format!(
+                    "{cluster} queues jobs only in namespaces with `{selector}`"
+                ))
+                .with_help("give the suite's namespaces such labels with --namespace-label"));
             }
         }
         if self.manage_jobs_without_queue_name {
-            findings.push(format!("{cluster} queues every job, so scenarios about unqueued jobs are skipped."));
+            findings
+                .push(format!("{cluster} queues every job, so scenarios about unqueued jobs are skipped."));
         }
         let unusual: Vec<_> = UNUSUAL.into_iter().filter(|key| self.others.contains_key(*key)).collect();
         if !unusual.is_empty() {
@@ -145,7 +151,8 @@ mod tests {
     fn a_harmful_or_futile_run_is_refused(#[case] text: &str, #[case] refusal: Option<&str>) {
         let labels = [("team".to_owned(), "a".to_owned())].into();
 
-        let outcome = Configuration::parse("c", text).unwrap().check(ClusterName::Manager, &labels, &mut Vec::new());
+        let outcome =
+            Configuration::parse("c", text).unwrap().check(ClusterName::Manager, &labels, &mut Vec::new());
 
         match refusal {
             Some(cause) => assert!(outcome.unwrap_err().to_string().contains(cause)),

@@ -31,7 +31,9 @@ impl Installation {
         let namespace = deployment.namespace().unwrap_or_default();
         let pod = deployment.spec.template.spec.clone().unwrap_or_default();
         let configured = pod.containers.iter().find_map(|it| Some((it, config_path(it)?)));
-        let Some(container) = configured.map(|(it, _)| it).or(pod.containers.first()) else { return Ok(None) };
+        let Some(container) = configured.map(|(it, _)| it).or(pod.containers.first()) else {
+            return Ok(None);
+        };
 
         let configuration = match configured.map(|(container, path)| mounted(&pod, container, path)) {
             None => Configuration::default(),
@@ -136,10 +138,13 @@ fn mounted(pod: &PodSpec, container: &Container, path: &str) -> Option<(String, 
     let path = Path::new("/").join(container.working_dir.as_deref().unwrap_or_default()).join(path);
     let mounts = container.volume_mounts.iter().flatten();
     let mount = mounts.filter(|it| path.starts_with(&it.mount_path)).max_by_key(|it| it.mount_path.len())?;
-    let file = Path::new(mount.sub_path.as_deref().unwrap_or_default()).join(path.strip_prefix(&mount.mount_path).ok()?);
-    let source = pod.volumes.iter().flatten().find(|volume| volume.name == mount.name)?.config_map.as_ref()?;
+    let file = Path::new(mount.sub_path.as_deref().unwrap_or_default())
+        .join(path.strip_prefix(&mount.mount_path).ok()?);
+    let source =
+        pod.volumes.iter().flatten().find(|volume| volume.name == mount.name)?.config_map.as_ref()?;
     let renamed = source.items.iter().flatten().find(|item| Path::new(&item.path) == file);
-    let key = renamed.map(|item| item.key.clone()).or_else(|| Some(file.file_name()?.to_str()?.to_owned()))?;
+    let key =
+        renamed.map(|item| item.key.clone()).or_else(|| Some(file.file_name()?.to_str()?.to_owned()))?;
     Some((source.name.clone(), key))
 }
 
@@ -160,7 +165,11 @@ mod tests {
     #[case::folder(json!(["--config", "/etc/q/key.yaml"]), json!({"mountPath": "/etc/q"}), Some("key.yaml"))]
     #[case::renamed(json!(["-config=/etc/q/renamed"]), json!({"mountPath": "/etc/q"}), Some("original"))]
     #[case::in_the_image(json!(["--config=/built-in.yaml"]), json!({"mountPath": "/etc/q"}), None)]
-    fn the_configuration_is_traced_to_its_key(#[case] args: Value, #[case] mut mount: Value, #[case] key: Option<&str>) {
+    fn the_configuration_is_traced_to_its_key(
+        #[case] args: Value,
+        #[case] mut mount: Value,
+        #[case] key: Option<&str>,
+    ) {
         mount["name"] = "config".into();
         let items = [json!({"key": "original", "path": "renamed"})];
         let pod: PodSpec = serde_json::from_value(json!({

@@ -56,19 +56,26 @@ pub(super) async fn in_folder(dir: &RunDir) -> Result<BTreeMap<ClusterName, Addr
 pub(super) async fn in_contexts(contexts: &Contexts) -> Result<BTreeMap<ClusterName, Address>> {
     let Contexts { kubeconfig, manager, workers } = contexts;
     if workers.len() > ClusterName::WORKERS.len() {
-        return Err(Error::new("a run has at most two workers").with_help("give --worker-context once or twice"));
+        return Err(
+            Error::new("a run has at most two workers").with_help("give --worker-context once or twice")
+        );
     }
     let names = std::iter::once(manager.as_deref()).chain(workers.iter().map(|name| Some(name.as_str())));
     let mut addresses = BTreeMap::<_, Address>::new();
     for (cluster, context) in ClusterName::ALL.into_iter().zip(names) {
         let config = client::load_context(kubeconfig, context).await?;
-        if let Some((twin, _)) = addresses.iter().find(|(_, it)| it.config.cluster_url == config.cluster_url) {
-            return Err(Error::new(format!("{twin} and {cluster} are the same cluster, {}", config.cluster_url))
-                .with_help("give each --worker-context a cluster of its own"));
+        if let Some((twin, _)) = addresses.iter().find(|(_, it)| it.config.cluster_url == config.cluster_url)
+        {
+            return Err(Error::new(format!(
+                "{twin} and {cluster} are the same cluster, {}",
+                config.cluster_url
+            ))
+            .with_help("give each --worker-context a cluster of its own"));
         }
         let context = context.map(|name| format!(" --context '{name}'")).unwrap_or_default();
         let kubectl = format!("--kubeconfig '{}'{context}", kubeconfig.display());
-        let route = (cluster != ClusterName::Manager).then(|| Route::OwnAccount(tokio::sync::OnceCell::new()));
+        let route =
+            (cluster != ClusterName::Manager).then(|| Route::OwnAccount(tokio::sync::OnceCell::new()));
         addresses.insert(cluster, Address { config, kubectl, route });
     }
     Ok(addresses)
@@ -101,15 +108,20 @@ pub(super) async fn discover(
     let shared = [Feature::QUEUEING, Feature::MPI_JOB, Feature::JOB_SET];
     surveys.retain(|cluster, survey| {
         let lacking = shared.iter().find(|it| implementation.features.contains(it) && !survey.offers(**it));
-        findings.extend(lacking.map(|it| format!("{cluster} is left out: it lacks {it}, which the manager has.")));
+        findings.extend(
+            lacking.map(|it| format!("{cluster} is left out: it lacks {it}, which the manager has.")),
+        );
         lacking.is_none()
     });
     implementation.features.retain(|feature| surveys.values().all(|survey| survey.offers(*feature)));
     drop_unsupported(&mut implementation.features);
 
-    for (cluster, installation) in surveys.iter().filter_map(|(name, it)| Some((name, it.installation.as_ref()?))) {
+    for (cluster, installation) in
+        surveys.iter().filter_map(|(name, it)| Some((name, it.installation.as_ref()?)))
+    {
         installation.configuration.check(*cluster, &setup.namespace_labels, &mut findings)?;
-        implementation.settings.manages_unqueued_jobs |= installation.configuration.manage_jobs_without_queue_name;
+        implementation.settings.manages_unqueued_jobs |=
+            installation.configuration.manage_jobs_without_queue_name;
     }
     let worker = ClusterName::WORKERS.iter().find_map(|worker| surveys.get(worker)?.installation.as_ref());
     let manager = surveys[&ClusterName::Manager].installation.as_ref();
@@ -121,7 +133,8 @@ pub(super) async fn discover(
 
     let mut clusters = BTreeMap::new();
     for (cluster, survey) in surveys {
-        clusters.insert(cluster, survey.into_connection(cluster, &implementation.kinds, &mut findings).await?);
+        clusters
+            .insert(cluster, survey.into_connection(cluster, &implementation.kinds, &mut findings).await?);
     }
     Ok(Discovered { implementation, kubernetes_version, clusters, findings })
 }
@@ -141,14 +154,19 @@ async fn common_kinds(
     findings: &mut Vec<String>,
 ) -> Result<Vec<KindFile>> {
     let mut kinds = Vec::new();
-    'kinds: for kind in claimed.kinds.iter().filter(|it| claimed.features.contains(&job_kinds::required_feature(it))) {
+    'kinds: for kind in
+        claimed.kinds.iter().filter(|it| claimed.features.contains(&job_kinds::required_feature(it)))
+    {
         for (cluster, survey) in surveys {
             if survey.queues(kind).await? {
                 continue;
             }
             // Most clusters lack most of the shipped kinds.
             if *cluster != ClusterName::Manager || !kind_file::shipped().contains(kind) {
-                findings.push(format!("The kind {} is left out: {cluster} does not serve or queue it.", kind.name));
+                findings.push(format!(
+                    "The kind {} is left out: {cluster} does not serve or queue it.",
+                    kind.name
+                ));
             }
             continue 'kinds;
         }

@@ -20,7 +20,8 @@ pub(super) async fn operated_kinds(
     queueing: Option<&ServiceAccount>,
 ) -> Result<BTreeSet<String>> {
     let all = ListParams::default();
-    let (roles, bindings) = (Api::<ClusterRole>::all(client.clone()), Api::<ClusterRoleBinding>::all(client.clone()));
+    let (roles, bindings) =
+        (Api::<ClusterRole>::all(client.clone()), Api::<ClusterRoleBinding>::all(client.clone()));
     let unreadable = |error| api_error("cannot look for the operators of the kinds of job", &error);
     let (roles, bindings) = tokio::try_join!(roles.list(&all), bindings.list(&all)).map_err(unreadable)?;
 

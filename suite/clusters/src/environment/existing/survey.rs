@@ -34,10 +34,12 @@ impl Survey {
         let help = format!("check that `kubectl {} get nodes` works", address.kubectl);
         let ask = async {
             let client = client::connect(address.config.clone())?;
-            let version = client.apiserver_version().await.map_err(|error| api_error(&unreachable, &error))?;
+            let version =
+                client.apiserver_version().await.map_err(|error| api_error(&unreachable, &error))?;
             let version = version.git_version.trim_start_matches('v').to_owned();
             let nodes = Api::<Node>::all(client.clone()).list(&ListParams::default().limit(50)).await;
-            let nodes = nodes.map_err(|error| api_error(format!("cannot list the nodes of {cluster}"), &error))?;
+            let nodes =
+                nodes.map_err(|error| api_error(format!("cannot list the nodes of {cluster}"), &error))?;
             let mut served = BTreeSet::new();
             for feature in Feature::all() {
                 if let Some(api) = &feature.declaration().api
@@ -46,9 +48,18 @@ impl Survey {
                     served.insert(feature);
                 }
             }
-            webhooks_answer(&client).await.help(|| format!("check that the controllers on {cluster} are running"))?;
+            webhooks_answer(&client)
+                .await
+                .help(|| format!("check that the controllers on {cluster} are running"))?;
             let installation = Installation::find(&client).await?;
-            Ok(Self { address, client, version, has_real_nodes: nodes.iter().any(has_kubelet), served, installation })
+            Ok(Self {
+                address,
+                client,
+                version,
+                has_real_nodes: nodes.iter().any(has_kubelet),
+                served,
+                installation,
+            })
         };
         let outcome = tokio::time::timeout(TIMEOUT, ask).await;
         outcome.unwrap_or_else(|elapsed| Err(Error::new(&unreachable).caused_by(&elapsed))).help(|| help)
@@ -67,7 +78,10 @@ impl Survey {
             (Some(stated), Some(installation)) => {
                 let settings = installation.settings();
                 if settings != stated.settings {
-                    findings.push(format!("The settings are the cluster's, and not those of {}.", stated.title()));
+                    findings.push(format!(
+                        "The settings are the cluster's, and not those of {}.",
+                        stated.title()
+                    ));
                 }
                 Ok(Description { settings, ..stated })
             }
@@ -110,7 +124,9 @@ impl Survey {
         let queueing = installation.map(|it| it.account);
         let operated = operators::operated_kinds(&client, kinds, queueing.as_ref()).await?;
         findings.extend(operated.iter().map(|kind| {
-            format!("An operator of {kind} runs on {cluster}, so scenarios that write its status are skipped.")
+            format!(
+                "An operator of {kind} runs on {cluster}, so scenarios that write its status are skipped."
+            )
         }));
         let is_open_shift = serves(&client, "security.openshift.io/v1", "securitycontextconstraints").await?;
         Ok(Connection { config, client, has_real_nodes, route, operated, assigns_user_ids: is_open_shift })
@@ -125,4 +141,3 @@ fn has_kubelet(node: &Node) -> bool {
     let info = node.status.as_ref().and_then(|status| status.node_info.as_ref());
     info.is_some_and(|info| !info.container_runtime_version.is_empty())
 }
-

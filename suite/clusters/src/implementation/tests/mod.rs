@@ -41,7 +41,12 @@ items:
   - {apiVersion: v1, kind: Service, metadata: {name: metrics}}
 ";
 
-fn load_with(choice: Choice, given: &[KindFile], provider: Provider, lookup: Lookup) -> Result<Implementation> {
+fn load_with(
+    choice: Choice,
+    given: &[KindFile],
+    provider: Provider,
+    lookup: Lookup,
+) -> Result<Implementation> {
     Resolver::open(choice, given, provider, lookup)?.resolve()
 }
 

@@ -47,9 +47,9 @@ impl Scenario {
             return Err(Stop::misuse(format!("it must need MultiKueue or have {} alone", worker.name())));
         }
         if !session.environment.reachable_workers().contains(&worker.name()) {
-return Err(Stop::Skipped(format!("the manager has no way to {}", worker.name())));
-}
-session.guard_worker(worker.name()).await?;
+            return Err(Stop::Skipped(format!("the manager has no way to {}", worker.name())));
+        }
+        session.guard_worker(worker.name()).await?;
         let link = Arc::new(session.environment.link(worker.name(), &session.options.run_id).await?);
         scope.state.lock().links.push(link.clone());
         Ok(link)

@@ -95,7 +95,7 @@ impl Dispatched {
         self.job.cluster().await_job_controller(self.job.reply().kind()).await
     }
 
-/// Lets the copy succeed, and waits until the manager's Workload has finished.
+    /// Lets the copy succeed, and waits until the manager's Workload has finished.
     pub async fn complete(&self) -> Step {
         self.remote_job.succeed().await?;
         self.workload.eventually(true_because(ConditionType::Finished, Reason::Succeeded)).await.map(drop)

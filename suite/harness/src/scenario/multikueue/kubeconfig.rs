@@ -16,8 +16,8 @@ pub enum Flaw {
     Password,
     CaFile,
     SkipTlsVerify,
-NoServer,
-IllegalServer,
+    NoServer,
+    IllegalServer,
 }
 
 impl Flaw {
@@ -27,7 +27,7 @@ impl Flaw {
         let server = file["clusters"][0]["cluster"]["server"].clone();
         let exec = json!({"apiVersion": "client.authentication.k8s.io/v1", "command": NOWHERE, "interactiveMode": "Never"});
         let (user, cluster) = ("/users/0/user", "/clusters/0/cluster");
-let server_field = "/clusters/0/cluster/server";
+        let server_field = "/clusters/0/cluster/server";
         let (part, flawed) = match self {
             Self::WrongToken => (user, json!({"token": "not-a-token"})),
             Self::Exec => (user, json!({"exec": exec})),
@@ -36,8 +36,8 @@ let server_field = "/clusters/0/cluster/server";
             Self::Password => (user, json!({"username": "nobody", "password": "not-a-password"})),
             Self::CaFile => (cluster, json!({"server": server, "certificate-authority": NOWHERE})),
             Self::NoServer => (server_field, json!("")),
-Self::IllegalServer => (server_field, json!("https://not a host")),
-Self::SkipTlsVerify => (cluster, json!({"server": server, "insecure-skip-tls-verify": true})),
+            Self::IllegalServer => (server_field, json!("https://not a host")),
+            Self::SkipTlsVerify => (cluster, json!({"server": server, "insecure-skip-tls-verify": true})),
         };
         let missing = || Stop::Inconclusive(format!("the worker's kubeconfig has no {part}"));
         *file.pointer_mut(part).ok_or_else(missing)? = flawed;

@@ -76,8 +76,8 @@ fn facts(report: &Report) -> Value {
     let run = &report.run;
     let facts = [
         ("Workers", run.worker_implementation.clone()),
-("Upgraded from", run.upgraded_from.clone()),
-("Provider", Some(run.provider.clone())),
+        ("Upgraded from", run.upgraded_from.clone()),
+        ("Provider", Some(run.provider.clone())),
         ("Kubernetes", Some(run.kubernetes_version.clone())),
         ("Suite", Some(run.suite_version.clone())),
         ("Started", Some(run.started_at.clone())),
@@ -88,7 +88,11 @@ fn facts(report: &Report) -> Value {
         ("Strict failures", run.strict.then(|| "fail the run".into())),
     ];
     let digests = run.digests.iter().map(|(source, digest)| ("Fetched", Some(format!("{source} {digest}"))));
-facts.into_iter().chain(digests).filter_map(|(name, value)| Some(context! { name, value => escape(&value?) })).collect()
+    facts
+        .into_iter()
+        .chain(digests)
+        .filter_map(|(name, value)| Some(context! { name, value => escape(&value?) }))
+        .collect()
 }
 
 fn unclaimed(claim: &Claim, ids: &[&str]) -> Value {

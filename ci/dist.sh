@@ -1,15 +1,16 @@
 #!/usr/bin/env bash
-# Builds dist/batch-conformance-VERSION-linux-x86_64.tar.gz: two static binaries that need no checkout.
+# Builds dist/batch-conformance-VERSION-linux-ARCHITECTURE.tar.gz: two static binaries that need no checkout.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-target=x86_64-unknown-linux-gnu
+architecture=$(uname -m)
+target=$architecture-unknown-linux-gnu
 # Without --target the flag would also reach procedural macros, which cannot be static.
 RUSTFLAGS="-C target-feature=+crt-static" cargo build --locked --release --target "$target" --workspace --bins
 built=$(ci/target-dir.sh)/$target/release
 
 version=$("$built/batch-conformance" --version | cut -d' ' -f2)
-name=batch-conformance-$version-linux-x86_64
+name=batch-conformance-$version-linux-$architecture
 stage=dist/$name
 rm -rf "$stage"
 mkdir -p "$stage/completions"

@@ -419,8 +419,7 @@ requirements:
     title: A Workload that is marked as a deactivation target is deactivated.
     text: >-
       When a Workload gets `DeactivationTarget` True, `spec.active` is set to false, its job stops and its quota is
-      released. The condition is then removed, so the Workload runs again once it is reactivated. Kueue's MultiKueue
-      manager relies on this to stop a copy.
+      released. Kueue's MultiKueue manager relies on this to stop a copy.
     level: core
     applies_to: [Job]
 

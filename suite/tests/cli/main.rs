@@ -1,6 +1,7 @@
 //! Both programs as their users meet them: as processes, on real control planes.
 #![expect(clippy::unwrap_used, reason = "clippy exempts tests, but not their helpers")]
 
+mod action;
 mod arriving_kinds;
 mod bad_input;
 mod broken_implementations;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use k8s_openapi::api::admissionregistration::v1::{MutatingWebhookConfiguration, ServiceReference};
+use k8s_openapi::api::admissionregistration::v1::{ServiceReference, ValidatingWebhookConfiguration};
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::{ConfigMap, Container, PodSpec, Service};
 use kube::api::ListParams;
@@ -100,10 +100,10 @@ impl Installation {
     }
 }
 
-/// The Deployment behind the webhook that mutates ClusterQueues.
+/// The Deployment behind the webhook that validates Kueue's own kinds.
 async fn deployment(client: &Client) -> kube::Result<Option<Deployment>> {
     let all = ListParams::default();
-    let configurations = Api::<MutatingWebhookConfiguration>::all(client.clone()).list(&all).await?;
+    let configurations = Api::<ValidatingWebhookConfiguration>::all(client.clone()).list(&all).await?;
     let webhooks = configurations.into_iter().flat_map(|it| it.webhooks.unwrap_or_default());
     let mut ours = webhooks.filter(|webhook| {
         let groups = webhook.rules.iter().flatten().flat_map(|rule| rule.api_groups.iter().flatten());

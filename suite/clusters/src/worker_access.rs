@@ -116,5 +116,5 @@ async fn request_token(client: &Client, namespace: &str, hours: u32) -> Result<S
     };
     let failure = "cannot get a token for the manager to reach a worker with";
     let status = answer.await.map_err(|error| api_error(failure, &error))?.status;
-    status.and_then(|status| status.token.into()).ok_or_else(|| Error::new(failure))
+    status.and_then(|status| status.token).ok_or_else(|| Error::new(failure))
 }

@@ -55,8 +55,8 @@ async fn specs(setup: &Setup, provider: Provider) -> Result<PerCluster<ClusterSp
     let kubernetes = setup.kubernetes_version.as_deref().map(str::parse).transpose()?.unwrap_or_default();
     let others = [&setup.worker_implementation, &setup.upgrade_from].map(Option::as_deref);
     // A mistake in the last of them must not wait for the downloads of the first.
-    for choice in others.into_iter().filter(Option::is_some) {
-        implementation::describe(setup, choice, provider)?;
+    for choice in others.into_iter().flatten() {
+        implementation::describe(setup, Some(choice), provider)?;
     }
     let load = async |choice| implementation::load(setup, choice, provider).await;
     let load_if_given = async |choice: Option<_>| match choice {

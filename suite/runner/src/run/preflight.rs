@@ -61,13 +61,19 @@ async fn observe(runner: &Runner, worker: ClusterName) -> Step {
     });
     match probe(runner, case).await? {
         Some(stop @ Stop::Inconclusive(_)) => Err(stop),
-        // The address in the user's kubeconfig may lead nowhere from inside the manager.
-        Some(Stop::SetUp { relies_on: "MK-01", .. })
+        // The address in the user's kubeconfig may lead nowhere from inside the manager, or the worker may lack a CRD.
+        Some(Stop::SetUp { relies_on: "MK-01", cause })
             if runner.session.environment.makes_account_on(worker) =>
         {
+            let state = match *cause {
+                Stop::Failed { actual: Some(actual), .. } => actual,
+                other => other.to_string(),
+            };
             Err(Stop::Inconclusive(format!(
-                "the manager does not connect to {worker} at the address in your kubeconfig; if it needs another, \
-                 give internal kubeconfigs with --dir"
+                "the manager does not connect to {worker}: {}\n\
+         Kueue needs each kind of its `integrations.frameworks` on the worker. If it needs another address \
+         than the one in your kubeconfig, give internal kubeconfigs with --dir",
+                state.replace(char::is_control, " ")
             )))
         }
         _ => Ok(()),

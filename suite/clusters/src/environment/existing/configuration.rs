@@ -6,7 +6,6 @@ use std::time::Duration;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::{Selector, SelectorExt};
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
 use crate::error::{Context, Error, Result};
 use crate::implementation::{ServiceAccount, WrittenSettings};
@@ -28,7 +27,7 @@ pub(super) struct Configuration {
     multi_kueue: Option<MultiKueue>,
     wait_for_pods_ready: Option<WaitForPodsReady>,
     #[serde(flatten)]
-    others: BTreeMap<String, IgnoredAny>,
+    others: BTreeMap<String, serde_json::Value>,
 }
 
 #[derive(Deserialize)]

@@ -2,20 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use batch_api::kueue::Workload;
 use batch_api::kueue::names::ADMISSION_GATED_BY_ANNOTATION;
+use batch_api::kueue::{Workload, gated_by};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::ResourceExt;
 
-use super::metadata::{annotation, annotation_path, is_dns_subdomain};
+use super::metadata::{annotation_path, is_dns_subdomain};
 use crate::runtime::Refusal;
 
 const LONGEST_NAME: usize = 63;
-
-/// The gates as they are written, if there are any.
-pub(crate) fn gated_by(meta: &ObjectMeta) -> Option<&str> {
-    annotation(meta, ADMISSION_GATED_BY_ANNOTATION)
-}
 
 pub(crate) fn copy_gates(owner: &ObjectMeta, workload: &mut Workload) {
     match gated_by(owner) {

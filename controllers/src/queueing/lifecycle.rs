@@ -3,7 +3,7 @@
 use batch_api::kueue::{
     Admission, AdmissionCheckState, CheckState, ClusterQueueSpec,
     ConditionType::{Admitted, DeactivationTarget, QuotaReserved, Requeued, WaitingForReplacementPods},
-    Conditioned, LocalQueue, Reason, RequeueState, StopPolicy, Workload, api_time, names,
+    Conditioned, LocalQueue, Reason, RequeueState, StopPolicy, Workload, api_time, gated_by, names,
 };
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
@@ -12,8 +12,6 @@ use super::{
     activity::{Activity, CachedClusterQueue, covers_every_flavor},
     transitions,
 };
-
-use crate::jobs::gates::gated_by;
 
 /// A Workload's LocalQueue, and the ClusterQueue where it holds or awaits quota.
 #[derive(Clone, Copy)]

@@ -89,7 +89,7 @@ pub struct Settings {
     /// Who the queueing controller is to the API server.
     pub controller_user: String,
     /// `manageJobsWithoutQueueName` is on, as it can be on an existing cluster.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub manages_unqueued_jobs: bool,
 }
 
@@ -116,13 +116,13 @@ pub struct Description {
     pub settings: Settings,
     pub known_failures: Vec<KnownFailure>,
     /// What was fetched to run it.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub artifacts: Vec<Artifact>,
     /// What the workers run, if that is something else.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub workers: Option<Box<Description>>,
     /// The title of what all clusters run until they are upgraded.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub upgraded_from: Option<String>,
 }
 

@@ -5,6 +5,7 @@
 use std::sync::LazyLock;
 
 use k8s_openapi::api::core::v1::PodTemplateSpec;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -160,6 +161,12 @@ pub enum PriorityClassKind {
     #[default]
     WorkloadPriorityClass,
     PriorityClass,
+}
+
+/// The admission gates of a job or its Workload as they are written, if there are any.
+pub fn gated_by(meta: &ObjectMeta) -> Option<&str> {
+    let gates = meta.annotations.as_ref()?.get(super::names::ADMISSION_GATED_BY_ANNOTATION);
+    gates.map(String::as_str).filter(|gates| !gates.is_empty())
 }
 
 impl Workload {

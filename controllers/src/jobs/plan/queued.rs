@@ -1,11 +1,11 @@
 //! A job that is queued in its own right.
 
-use batch_api::kueue::{ConditionType, Conditioned, Reason, Workload, names};
+use batch_api::kueue::{ConditionType, Conditioned, Reason, Workload, gated_by, names};
 use kube::ResourceExt;
 
 use super::actions::{Action, Cause};
 use crate::jobs::directives::{DirectiveError, Directives, Flavors};
-use crate::jobs::gates::gated_by;
+
 use crate::jobs::kinds::{Job, JobPodSet, Mutability, Outcome};
 use crate::jobs::metadata::{prebuilt_workload_name, queue_name};
 use crate::jobs::priority;

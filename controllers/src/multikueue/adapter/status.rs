@@ -150,9 +150,11 @@ mod tests {
         );
     }
 
+    const SUSPENDED: &str = "conditions: [{type: Suspended, status: 'True', reason: JobSuspended, lastTransitionTime: '1970-01-01T00:00:00Z'}]";
+
     #[rstest]
-    #[case::job(job("active: 2, ready: 1, terminating: 1, succeeded: 1"), job("succeeded: 1"))]
-    #[case::job_at_rest(job("ready: 0"), job("ready: 0"))]
+    #[case::job(job("active: 2, ready: 1, terminating: 1, succeeded: 1"), job(&format!("succeeded: 1, {SUSPENDED}")))]
+    #[case::job_at_rest(job("ready: 0"), job(&format!("ready: 0, {SUSPENDED}")))]
     #[case::job_set(
         of_kind("job_set", "replicatedJobsStatus: [{name: a, active: 1, ready: 1, succeeded: 1}]"),
         of_kind("job_set", "replicatedJobsStatus: [{name: a, active: 0, ready: 0, succeeded: 1}]")

@@ -1,7 +1,7 @@
 //! How Pods follow their Workload, whether alone or in a group.
 
 use batch_api::kueue::ConditionType::Evicted;
-use batch_api::kueue::{Conditioned, Reason, Workload, names};
+use batch_api::kueue::{Conditioned, Reason, Workload, gated_by, names};
 use batch_api::quantity::Amount;
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
@@ -10,7 +10,7 @@ use kube::ResourceExt;
 use super::actions::Cause;
 use super::{Obstacle, Plan, PodAction, Snapshot, WorkloadAction};
 use crate::jobs::directives::{DirectiveError, Directives};
-use crate::jobs::gates::{copy_gates, gated_by};
+use crate::jobs::gates::copy_gates;
 use crate::jobs::metadata::queue_name;
 use crate::jobs::priority::is_relabelled;
 use crate::pods::ext::{PodExt, all_overdue_at};

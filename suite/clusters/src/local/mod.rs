@@ -36,7 +36,7 @@ pub(crate) struct Tools {
     api_server: PathBuf,
     controller_manager: PathBuf,
     /// Whether this etcd is recent enough for streaming lists.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     streams_lists: bool,
 }
 

@@ -105,7 +105,7 @@ subjects: [{kind: ServiceAccount, namespace: kueue-system, name: mpi}]";
     deploy(&manager, "mpi", "mpi", 1).await;
     let (theirs, found) = (bystander(&manager).await, all_objects(&sandbox).await);
     let run =
-        format!("run MK-13 RPL-10 GC-01 finished_job_frees_its_quota {EXISTING} --worker-context worker2");
+        format!("run MK-12 RPL-09 GC-01 finished_job_frees_its_quota {EXISTING} --worker-context worker2");
 
     let plan = sandbox.run(&format!("{run} --dry-run")).await;
     plan.exits(0)
@@ -113,7 +113,9 @@ subjects: [{kind: ServiceAccount, namespace: kueue-system, name: mpi}]";
         .says("Kinds: job, mpi_job\n")
         .says("gcInterval 1m")
         .never_says("Running");
-    plan.says("A ServiceAccount on worker1").says("Pods is not claimed").says("--timeout 3m runs them");
+    plan.says("A ServiceAccount on worker1")
+        .says("off or not installed: Pods")
+        .says("--timeout 3m runs them");
     assert_eq!(all_objects(&sandbox).await, found);
 
     let run = sandbox.run(&run).await;

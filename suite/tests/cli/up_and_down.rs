@@ -1,5 +1,9 @@
 //! Clusters that outlive the command that started them.
 
+use kube::Api;
+use kube::api::ListParams;
+use objects::kueue::Workload;
+
 use crate::support::{QUICK, SLOW, Sandbox, inventory};
 
 #[tokio::test]
@@ -7,9 +11,13 @@ async fn clusters_serve_other_clients_and_one_run_at_a_time_until_down() {
     let sandbox = Sandbox::new();
     sandbox.run("up --dir clusters").await.exits(0);
 
-    for cluster in ["manager", "worker1", "worker2", "worker1.internal", "worker2.internal"] {
+    for cluster in ["manager", "worker1", "worker2"] {
         let objects = inventory(&sandbox.client(cluster).await).await;
         assert!(objects.iter().any(|it| it.starts_with("CustomResourceDefinition workloads.kueue.x-k8s.io")));
+    }
+    for cluster in ["worker1.internal", "worker2.internal"] {
+        let workloads = Api::<Workload>::all(sandbox.client(cluster).await);
+        workloads.list(&ListParams::default()).await.unwrap();
     }
     sandbox.run("up --dir clusters").await.exits(2).says("already up");
     sandbox.run("run --dir clusters --kubernetes-version 1.32").await.exits(2).says("not 1.32");

@@ -75,6 +75,13 @@ fn skipped(environment: &Environment, cases: &[Arc<Case>], timeout: Duration) ->
     }
     let mut lines: Vec<_> =
         counts.iter().map(|(reason, count)| format!("{count} of {}: {reason}.", cases.len())).collect();
+    // A scenario also needs the features of the objects that it creates, which shows only when it runs.
+    let features = &environment.implementation().features;
+    let lacking = Feature::all().filter(|it| *it != Feature::UPGRADE && !features.contains(it));
+    let lacking: Vec<_> = lacking.map(Feature::name).collect();
+    if !lacking.is_empty() {
+        lines.push(format!("Any that comes to need what is off or not installed: {}.", lacking.join(", ")));
+    }
     lines.push("Any that comes to inject a fault, or to wait out workerLostTimeout.".to_owned());
     let needed = environment.implementation().settings.gc_interval * 3;
     if dispatches(environment) && needed > timeout {

@@ -92,7 +92,7 @@ pub(super) async fn sweep_run(environment: &Environment, run_id: &str, keep: boo
         Some(async move { sweep(&rest, Leftovers::OfRun(run_id), is_operators).await })
     });
     join_all(sweeps).await.into_iter().try_for_each(|outcome| outcome.map(drop)).map_err(|stop| {
-        let help = "`batch-conformance clean`, with the same --provider and --dir, removes the rest";
+        let help = "`batch-conformance clean`, with the same options, removes the rest";
         Problem::new("cannot remove all of the run's objects").cause(&stop).help(help)
     })
 }

@@ -14,6 +14,8 @@ use tokio::time::Instant;
 /// grace periods.
 const SWEEP_LIMIT: Duration = Duration::from_mins(3);
 const SWEEP_PAUSE: Duration = Duration::from_millis(500);
+/// Looking into a namespace takes a request for each kind, and after a full run hundreds are still on their way out.
+const NAMESPACES_AT_A_TIME: usize = 8;
 
 /// What acts beyond its own scenario, or holds a credential, and so never stays.
 const DISTURBING: [Resource; 4] = [
@@ -77,7 +79,7 @@ pub(crate) async fn sweep(rest: &Rest, which: Leftovers<'_>, wait: bool) -> Step
     let mut deadline = Instant::now() + SWEEP_LIMIT;
     let others = resources().into_iter().filter(|it| !it.is_namespaced && !DISTURBING.contains(it));
     let found = delete_labelled(rest, &selector, DISTURBING.into_iter().chain(others)).await?;
-    let mut left = found.clone();
+    let (mut left, mut round) = (found.clone(), 0);
     while wait && !left.is_empty() {
         if Instant::now() > deadline {
             let names: Vec<_> = left.iter().map(ToString::to_string).collect();
@@ -85,9 +87,10 @@ pub(crate) async fn sweep(rest: &Rest, which: Leftovers<'_>, wait: bool) -> Step
         }
         let (namespaces, others): (Vec<_>, Vec<_>) =
             left.iter().partition(|it| it.resource == Resource::Namespace);
-        for namespace in &namespaces {
+        for namespace in namespaces.chunks(NAMESPACES_AT_A_TIME).cycle().nth(round).unwrap_or_default() {
             release_contents(rest, &namespace.name).await?;
         }
+        round += 1;
         // With the Workloads gone, only a controller that is down still holds a queue or a flavor.
         for target in others.iter().filter(|_| namespaces.is_empty()) {
             rest.remove_finalizers(target).await?;

@@ -1,6 +1,7 @@
 //! A pod group that has its Workload.
 
 use batch_api::kueue::ConditionType::{Evicted, WaitingForReplacementPods};
+use batch_api::kueue::names::MULTIKUEUE_ORIGIN_LABEL;
 use batch_api::kueue::{Conditioned, Reason, Workload};
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
@@ -47,6 +48,10 @@ pub(super) fn plan<'a>(snapshot: &Snapshot, members: &[&'a Pod], workload: &Work
         wanted.owner_references_mut().extend(newcomers.into_iter().map(|pod| owner(pod)));
     } else if is_serving || !finish_if_done(&mut wanted, &membership, snapshot.now) {
         plan.remove_finalizers(membership.replaced.iter().copied());
+        // A manager deletes a lost copy to make room for its namesake, and has no right to release it.
+        let copies =
+            membership.awaited.iter().copied().filter(|pod| pod.label(MULTIKUEUE_ORIGIN_LABEL).is_some());
+        plan.remove_finalizers(copies.filter(|pod| pod.is_terminating() && !pod.may_be_running()));
         if !is_serving {
             set_reclaimable(&mut wanted, &membership.successes);
         } else if workload.is_evicted() {

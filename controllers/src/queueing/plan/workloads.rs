@@ -71,7 +71,10 @@ impl Planner {
         self.remove_from_cache(key);
         let Some(tracked) = self.workloads.get(key) else { return };
         let workload = match self.writes.unconfirmed(&target(key)) {
-            Some(Body::Workload(edit)) if edit.edited.has_quota() => Arc::clone(&edit.edited),
+            // Quota is taken as soon as that is decided, and freed only once the API server shows it.
+            Some(Body::Workload(edit)) if edit.edited.has_quota() && !edit.edited.is_finished() => {
+                Arc::clone(&edit.edited)
+            }
             _ => Arc::clone(&tracked.stored),
         };
         let workload_state = self.workload_state(key, &workload, tracked.arrival);

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use batch_api::{
-    kueue::{Reason, ReclaimablePod, Workload},
+    kueue::{Reason, ReclaimablePod, Workload, names::JOB_UID_LABEL},
     quantity::Amount,
 };
 use k8s_openapi::jiff::SignedDuration;
@@ -28,6 +28,21 @@ fn a_failed_reservation_counts_while_it_may_have_happened(#[case] failure: Failu
     world.planner.write_failed(&reservation, failure, world.now);
     world.submit("y", 1, 0);
     assert_eq!(world.running(), [admitted]);
+}
+
+#[test]
+fn an_orphans_quota_is_not_given_away_before_it_has_finished() {
+    let mut world = World::new(&[("a", 1)], &json!({}));
+    world.submit("x", 1, 0);
+    world.submit("y", 1, 0);
+
+    world.change("x", |x: &mut Workload, _| {
+        x.metadata.owner_references = None;
+        x.metadata.labels = Some([(JOB_UID_LABEL.to_owned(), "gone".to_owned())].into());
+    });
+
+    let targets: Vec<_> = world.plan().iter().map(|write| write.target.1.name.clone()).collect();
+    assert_eq!(targets, ["x"]);
 }
 
 #[derive(Clone, Copy, Debug)]

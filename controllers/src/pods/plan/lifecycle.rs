@@ -109,6 +109,10 @@ fn ungated(
     snapshot: &Snapshot,
 ) -> Result<Pod, DirectiveError> {
     let mut pod = pod.clone();
+    // A Workload that has moved can be admitted before its parent's controller has relabelled the Pods.
+    if pod.shares_its_parents_workload() && queue_name(&pod.metadata).is_some() {
+        pod.labels_mut().insert(names::QUEUE_NAME_LABEL.to_owned(), workload.spec.queue_name.clone());
+    }
     let spec = pod.spec.get_or_insert_default();
     Directives::admitted(workload, pod_set, snapshot.flavors)?.inject(&mut pod.metadata, spec)?;
     // A copy from a manager that runs Kueue also has its second gate, which nothing else here would lift.

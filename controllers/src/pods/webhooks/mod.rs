@@ -100,7 +100,9 @@ async fn validate(context: Context, review: Review<Pod>) -> Result<(), Refusal> 
     refusals.extend(validate_gates(&pod.metadata, old.as_ref().map(|old| &old.metadata)));
     if let Some(old) = old {
         let has_default_queue = has_default_queue(&context, &pod.metadata).await;
-        let update = Update { is_waiting: pod.is_gated() || pod.has_ended(), has_default_queue };
+        let follows_its_parent = old.is_gated() && old.shares_its_parents_workload();
+        let update =
+            Update { is_waiting: pod.is_gated() || pod.has_ended() || follows_its_parent, has_default_queue };
         refusals.extend(validate_metadata_update(&old.metadata, &pod.metadata, update));
         refusals.extend(check_pod_change(&old, &pod));
     }

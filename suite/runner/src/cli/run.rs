@@ -111,9 +111,9 @@ async fn conduct(suite: &Suite, args: &RunArgs, plan: Plan, halt: &Halt) -> Outc
     let (began, started_at) = (Instant::now(), SystemTime::now());
     let intent = Intent { seed, cases: &chosen, upgrade_from: args.upgrade_from.as_deref() };
     let report = with_session(suite, &args.session, &intent, halt, async |session| {
-let mut chosen = chosen.clone();
+        let mut chosen = chosen.clone();
         let run = run_info(&session.environment, args, seed, started_at);
-let jobs = args.jobs.map_or(usual_jobs(session.environment.provider()), NonZeroUsize::get);
+        let jobs = args.jobs.map_or(usual_jobs(session.environment.provider()), NonZeroUsize::get);
         let runner = Runner {
             session,
             jobs,
@@ -123,13 +123,9 @@ let jobs = args.jobs.map_or(usual_jobs(session.environment.provider()), NonZeroU
             began,
             crashes: Crashes::default(),
         };
-        let help = "exempt the namespaces with the label batch-conformance/run, or judge the release on `local`";
-check_pods_are_left_alone(&runner).await.map_err(|stop| Problem::from(stop).help(help))?;
-let help = "use workers that the manager can reach and that no other manager of its origin dispatches to, \
-            or leave the workers out";
-guard_workers(&runner, &chosen).await.map_err(|stop| Problem::from(stop).help(help))?;
+        check_before_running(&runner, &chosen).await?;
 
-let mut terminal = Terminal::stdout();
+        let mut terminal = Terminal::stdout();
         terminal.handle(&Event::RunStarted { run: &run, scenarios: chosen.len() * run.repeat as usize });
         let (mut results, mut shuffler) = (Vec::new(), fastrand::Rng::with_seed(seed));
         for round in (1..=run.repeat).take_while(|_| halt.reason().is_none()) {
@@ -149,6 +145,15 @@ let mut terminal = Terminal::stdout();
     })
     .await?;
     Ok(report.exit_code())
+}
+
+/// Refuses existing clusters on which the scenarios would do harm or raise false alarms.
+async fn check_before_running(runner: &Runner, chosen: &[Arc<Case>]) -> Result<(), Problem> {
+    let help = "exempt the namespaces with the label batch-conformance/run, or judge the release on `local`";
+    check_pods_are_left_alone(runner).await.map_err(|stop| Problem::from(stop).help(help))?;
+    let help = "use workers that the manager can reach and that no other manager of its origin \
+                dispatches to, or leave the workers out";
+    guard_workers(runner, chosen).await.map_err(|stop| Problem::from(stop).help(help))
 }
 
 fn run_info(environment: &Environment, args: &RunArgs, seed: u64, started_at: SystemTime) -> RunInfo {

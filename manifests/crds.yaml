@@ -178,14 +178,21 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               fairSharing:
+                nullable: true
+                properties:
+                  weight:
+                    description: Twice the weight is a claim to twice as much of what can be borrowed. Absent means 1.
+                    nullable: true
+                    pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,9})?$
+                    x-kubernetes-int-or-string: true
                 type: object
-                x-kubernetes-preserve-unknown-fields: true
               flavorFungibility:
                 default:
                   whenCanBorrow: MayStopSearch
                   whenCanPreempt: TryNextFlavor
                 properties:
                   preference:
+                    description: One of [`FlavorFungibility::PREFERENCES`]. It is text because stored objects may hold any.
                     nullable: true
                     type: string
                   whenCanBorrow:
@@ -395,6 +402,16 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              fairSharing:
+                description: Of a ClusterQueue, while fair sharing is on.
+                nullable: true
+                properties:
+                  weightedShare:
+                    default: 0
+                    description: The thousandths of what its cohort can lend that the queue borrows, divided by its weight.
+                    format: int64
+                    type: integer
+                type: object
               flavorsReservation:
                 description: The quota of Workloads that have reserved it, admitted or not.
                 items:
@@ -404,6 +421,11 @@ spec:
                     resources:
                       items:
                         properties:
+                          borrowed:
+                            description: 'Of a ClusterQueue: how much of the total lies above its nominal quota.'
+                            nullable: true
+                            pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,9})?$
+                            x-kubernetes-int-or-string: true
                           name:
                             type: string
                           total:
@@ -435,6 +457,11 @@ spec:
                     resources:
                       items:
                         properties:
+                          borrowed:
+                            description: 'Of a ClusterQueue: how much of the total lies above its nominal quota.'
+                            nullable: true
+                            pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,9})?$
+                            x-kubernetes-int-or-string: true
                           name:
                             type: string
                           total:
@@ -472,6 +499,109 @@ spec:
     storage: true
     subresources:
       status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: cohorts.kueue.x-k8s.io
+spec:
+  group: kueue.x-k8s.io
+  names:
+    kind: Cohort
+    plural: cohorts
+    singular: cohort
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.parentName
+      name: Parent
+      type: string
+    name: v1beta2
+    schema:
+      openAPIV3Schema:
+        description: ClusterQueues and further cohorts that lend each other unused quota.
+        properties:
+          spec:
+            properties:
+              fairSharing:
+                nullable: true
+                properties:
+                  weight:
+                    description: Twice the weight is a claim to twice as much of what can be borrowed. Absent means 1.
+                    nullable: true
+                    pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,9})?$
+                    x-kubernetes-int-or-string: true
+                type: object
+              parentName:
+                maxLength: 253
+                nullable: true
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+              resourceGroups:
+                description: Quota of its own, and the limits on what all its members together borrow and lend.
+                items:
+                  description: Resources that a pod set must get from one and the same flavor.
+                  properties:
+                    coveredResources:
+                      items:
+                        type: string
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                    flavors:
+                      items:
+                        properties:
+                          name:
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                          resources:
+                            items:
+                              properties:
+                                borrowingLimit:
+                                  nullable: true
+                                  pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,9})?$
+                                  x-kubernetes-int-or-string: true
+                                lendingLimit:
+                                  nullable: true
+                                  pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,9})?$
+                                  x-kubernetes-int-or-string: true
+                                name:
+                                  type: string
+                                nominalQuota:
+                                  pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,9})?$
+                                  x-kubernetes-int-or-string: true
+                              required:
+                              - name
+                              - nominalQuota
+                              type: object
+                            maxItems: 64
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                        required:
+                        - name
+                        - resources
+                        type: object
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                  required:
+                  - coveredResources
+                  - flavors
+                  type: object
+                maxItems: 16
+                type: array
+            type: object
+        title: Cohort
+        type: object
+    served: true
+    storage: true
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -567,6 +697,16 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              fairSharing:
+                description: Of a ClusterQueue, while fair sharing is on.
+                nullable: true
+                properties:
+                  weightedShare:
+                    default: 0
+                    description: The thousandths of what its cohort can lend that the queue borrows, divided by its weight.
+                    format: int64
+                    type: integer
+                type: object
               flavorsReservation:
                 description: The quota of Workloads that have reserved it, admitted or not.
                 items:
@@ -576,6 +716,11 @@ spec:
                     resources:
                       items:
                         properties:
+                          borrowed:
+                            description: 'Of a ClusterQueue: how much of the total lies above its nominal quota.'
+                            nullable: true
+                            pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,9})?$
+                            x-kubernetes-int-or-string: true
                           name:
                             type: string
                           total:
@@ -607,6 +752,11 @@ spec:
                     resources:
                       items:
                         properties:
+                          borrowed:
+                            description: 'Of a ClusterQueue: how much of the total lies above its nominal quota.'
+                            nullable: true
+                            pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,9})?$
+                            x-kubernetes-int-or-string: true
                           name:
                             type: string
                           total:
@@ -899,6 +1049,49 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: topologies.kueue.x-k8s.io
+spec:
+  group: kueue.x-k8s.io
+  names:
+    kind: Topology
+    plural: topologies
+    singular: topology
+  scope: Cluster
+  versions:
+  - name: v1beta2
+    schema:
+      openAPIV3Schema:
+        description: The node labels that say which nodes are near each other.
+        properties:
+          spec:
+            properties:
+              levels:
+                description: From the widest to the narrowest.
+                items:
+                  properties:
+                    nodeLabel:
+                      maxLength: 316
+                      minLength: 1
+                      type: string
+                  required:
+                  - nodeLabel
+                  type: object
+                maxItems: 16
+                minItems: 1
+                type: array
+            required:
+            - levels
+            type: object
+        required:
+        - spec
+        title: Topology
+        type: object
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: workloads.kueue.x-k8s.io
 spec:
   group: kueue.x-k8s.io
@@ -967,8 +1160,45 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     topologyRequest:
+                      nullable: true
+                      properties:
+                        podIndexLabel:
+                          nullable: true
+                          type: string
+                        podSetGroupName:
+                          nullable: true
+                          type: string
+                        podSetSliceRequiredTopology:
+                          nullable: true
+                          type: string
+                        podSetSliceSize:
+                          format: int32
+                          nullable: true
+                          type: integer
+                        podsetSliceRequiredTopologyConstraints:
+                          items:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                        preferred:
+                          description: All pods go into one domain of this level if they can, and else of a wider one.
+                          nullable: true
+                          type: string
+                        required:
+                          description: All pods must be in one domain of this level.
+                          nullable: true
+                          type: string
+                        subGroupCount:
+                          format: int32
+                          nullable: true
+                          type: integer
+                        subGroupIndexLabel:
+                          nullable: true
+                          type: string
+                        unconstrained:
+                          nullable: true
+                          type: boolean
                       type: object
-                      x-kubernetes-preserve-unknown-fields: true
                   required:
                   - template
                   type: object
@@ -1022,6 +1252,11 @@ spec:
           status:
             nullable: true
             properties:
+              accumulatedPastExecutionTimeSeconds:
+                description: How long it was admitted before its present admission.
+                format: int32
+                nullable: true
+                type: integer
               admission:
                 description: The quota that is reserved. A finished Workload keeps this record but not the quota.
                 nullable: true
@@ -1051,6 +1286,64 @@ spec:
                             pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,9})?$
                             x-kubernetes-int-or-string: true
                           description: The quota of all `count` pods together.
+                          type: object
+                        topologyAssignment:
+                          description: How many pods go into each domain. The API stores it column by column, in slices.
+                          nullable: true
+                          properties:
+                            levels:
+                              default: []
+                              items:
+                                type: string
+                              type: array
+                            slices:
+                              default: []
+                              items:
+                                properties:
+                                  domainCount:
+                                    default: 0
+                                    format: int32
+                                    type: integer
+                                  podCounts:
+                                    default: {}
+                                    description: One value for all domains of a slice, or one for each.
+                                    properties:
+                                      individual:
+                                        items:
+                                          format: int32
+                                          type: integer
+                                        nullable: true
+                                        type: array
+                                      universal:
+                                        format: int32
+                                        nullable: true
+                                        type: integer
+                                    type: object
+                                  valuesPerLevel:
+                                    default: []
+                                    items:
+                                      description: One value for all domains of a slice, or one for each.
+                                      properties:
+                                        individual:
+                                          nullable: true
+                                          properties:
+                                            prefix:
+                                              type: string
+                                            roots:
+                                              default: []
+                                              items:
+                                                type: string
+                                              type: array
+                                            suffix:
+                                              type: string
+                                          type: object
+                                        universal:
+                                          nullable: true
+                                          type: string
+                                      type: object
+                                    type: array
+                                type: object
+                              type: array
                           type: object
                       type: object
                     type: array
@@ -1214,6 +1507,7 @@ spec:
                 nullable: true
                 properties:
                   count:
+                    description: How often its Pods were not ready in time.
                     format: int32
                     nullable: true
                     type: integer

@@ -20,6 +20,7 @@ rules:
   resources:
   - limitranges
   - namespaces
+  - nodes
   verbs:
   - get
   - list
@@ -156,6 +157,7 @@ rules:
 - apiGroups:
   - kueue.x-k8s.io
   resources:
+  - cohorts
   - localqueues
   - multikueueclusters
   - multikueueconfigs
@@ -181,6 +183,7 @@ rules:
   - admissionchecks
   - clusterqueues
   - resourceflavors
+  - topologies
   verbs:
   - get
   - list

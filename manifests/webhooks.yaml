@@ -371,10 +371,70 @@ webhooks:
     service:
       name: kueue-webhook-service
       namespace: kueue-system
+      path: /validate-cohort
+  failurePolicy: Fail
+  matchConditions:
+  - expression: oldObject == null || has(object.spec) != has(oldObject.spec) || has(object.spec) && object.spec != oldObject.spec
+    name: spec-changes
+  name: cohort.batch-controllers.kueue.x-k8s.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  rules:
+  - apiGroups:
+    - kueue.x-k8s.io
+    apiVersions:
+    - v1beta2
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - cohorts
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      path: /validate-topology
+  failurePolicy: Fail
+  matchConditions:
+  - expression: oldObject == null || has(object.spec) != has(oldObject.spec) || has(object.spec) && object.spec != oldObject.spec
+    name: spec-changes
+  name: topology.batch-controllers.kueue.x-k8s.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  rules:
+  - apiGroups:
+    - kueue.x-k8s.io
+    apiVersions:
+    - v1beta2
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - topologies
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
       path: /validate-job
   failurePolicy: Fail
   matchConditions:
-  - expression: 'request.kind.kind in [''RayJob'', ''RayCluster''] && (oldObject == null || object.?spec != oldObject.?spec) || (request.operation == ''CREATE'' ? object.metadata.labels.exists(key, key.startsWith(''kueue.x-k8s.io/'') && (key != ''kueue.x-k8s.io/queue-name'' || !object.metadata.labels[key].matches(''^[a-z0-9]([-a-z0-9]*[a-z0-9])?$''))) || object.metadata.?annotations.orValue({}).exists(key, key.startsWith(''kueue.x-k8s.io/'')) : object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({}) || object.metadata.?annotations.orValue({}) != oldObject.metadata.?annotations.orValue({}))'
+  - expression: 'request.kind.kind in [''RayJob'', ''RayCluster''] && (oldObject == null || object.?spec != oldObject.?spec) || (request.operation == ''CREATE'' ? object.metadata.labels.exists(key, key.startsWith(''kueue.x-k8s.io/'') && (key != ''kueue.x-k8s.io/queue-name'' || !object.metadata.labels[key].matches(''^[a-z0-9]([-a-z0-9]*[a-z0-9])?$''))) || object.metadata.?annotations.orValue({}).exists(key, key.startsWith(''kueue.x-k8s.io/'')) : object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({}) || object.metadata.?annotations.orValue({}) != oldObject.metadata.?annotations.orValue({}) || object.metadata.?annotations[?''kueue.x-k8s.io/job-min-parallelism''].hasValue())'
     name: needs-validation
   name: job.batch-controllers.kueue.x-k8s.io
   namespaceSelector:
@@ -540,7 +600,7 @@ webhooks:
       path: /validate-pod
   failurePolicy: Fail
   matchConditions:
-  - expression: '["kueue.x-k8s.io/queue-name", "kueue.x-k8s.io/managed", "kueue.x-k8s.io/pod-group-name", "kueue.x-k8s.io/priority-class", "kueue.x-k8s.io/prebuilt-workload-name"].exists(key, oldObject == null ? object.metadata.?labels[?key].hasValue() : object.metadata.?labels[?key] != oldObject.metadata.?labels[?key]) || ["kueue.x-k8s.io/admission-gated-by", "kueue.x-k8s.io/pod-group-name", "kueue.x-k8s.io/pod-group-total-count", "kueue.x-k8s.io/retriable-in-group", "kueue.x-k8s.io/role-hash", "kueue.x-k8s.io/prebuilt-workload-name"].exists(key, oldObject == null ? object.metadata.?annotations[?key].hasValue() : object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])'
+  - expression: '["kueue.x-k8s.io/queue-name", "kueue.x-k8s.io/max-exec-time-seconds", "kueue.x-k8s.io/managed", "kueue.x-k8s.io/pod-group-name", "kueue.x-k8s.io/priority-class", "kueue.x-k8s.io/prebuilt-workload-name"].exists(key, oldObject == null ? object.metadata.?labels[?key].hasValue() : object.metadata.?labels[?key] != oldObject.metadata.?labels[?key]) || ["kueue.x-k8s.io/admission-gated-by", "kueue.x-k8s.io/pod-group-name", "kueue.x-k8s.io/pod-group-total-count", "kueue.x-k8s.io/retriable-in-group", "kueue.x-k8s.io/role-hash", "kueue.x-k8s.io/prebuilt-workload-name"].exists(key, oldObject == null ? object.metadata.?annotations[?key].hasValue() : object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])'
     name: marks-change
   name: pod.batch-controllers.kueue.x-k8s.io
   namespaceSelector:

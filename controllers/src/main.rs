@@ -11,6 +11,7 @@ mod process;
 mod queueing;
 mod runtime;
 mod serving;
+mod topology;
 
 use std::error::Error;
 use std::io::{IsTerminal, Write};
@@ -25,13 +26,14 @@ use runtime::{Area, NAME, with_causes};
 
 /// Mutating webhooks of one kind run in this order, so a JobSet has its defaults before it is queued, and a
 /// StatefulSet's Pod has its group before it is gated.
-const AREAS: [Area; 7] = [
+const AREAS: [Area; 8] = [
     Area { rules: jobset::rules, hooks: jobset::hooks, start: jobset::start },
     Area { rules: queueing::rules, hooks: queueing::hooks, start: queueing::start },
     Area { rules: jobs::rules, hooks: jobs::hooks, start: jobs::start },
     Area { rules: priority_classes::rules, hooks: priority_classes::hooks, start: priority_classes::start },
     Area { rules: serving::rules, hooks: serving::hooks, start: serving::start },
     Area { rules: pods::rules, hooks: pods::hooks, start: pods::start },
+    Area { rules: topology::rules, hooks: topology::hooks, start: topology::start },
     Area { rules: multikueue::rules, hooks: multikueue::hooks, start: multikueue::start },
 ];
 

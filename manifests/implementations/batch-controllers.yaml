@@ -7,7 +7,8 @@ name: batch-controllers
 
 features:
   [Queueing, MpiJob, JobSet, Pods, MultiKueue, MultiKueuePods, JobSetFailureRules, JobSetDependsOn, JobSetInOrder,
-   JobSetCoordinator, Deployments, StatefulSets, AdmissionGates]
+   JobSetCoordinator, Deployments, StatefulSets, AdmissionGates, PartialAdmission, MaxExecutionTime, Cohorts, PodsReady,
+   Topology]
 kinds: [job, job_set, mpi_job, pytorch_job, tf_job, ray_job, ray_cluster, app_wrapper, train_job]
 
 settings:
@@ -32,6 +33,7 @@ controllers:
         frameworks: [$(FRAMEWORKS), pod, deployment, statefulset]
         kindFiles: [$(KIND_FILES)]
       multiKueue: { origin: *origin, gcInterval: *gcInterval, workerLostTimeout: *workerLostTimeout }
+      waitForPodsReady: { timeout: 30m, blockAdmission: false }
     local:
       config:
         leaderElection: { leaderElect: false }
@@ -50,6 +52,17 @@ profiles:
         matchExpressions:
           - { key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, *namespace] }
           - { key: batch-conformance/unmanaged, operator: DoesNotExist }
+  FairSharing:
+    config:
+      fairSharing: { preemptionStrategies: [LessThanOrEqualToFinalShare, LessThanInitialShare] }
+  PodsReadyTimeouts:
+    config:
+      waitForPodsReady:
+        timeout: 5s
+        recoveryTimeout: 7s
+        requeuingStrategy: { backoffBaseSeconds: 1, backoffLimitCount: 2 }
+  BlockAdmission:
+    config: { waitForPodsReady: { blockAdmission: true } }
   CollectionOff:
     config: { multiKueue: { gcInterval: 0s } }
   CustomOrigin:

@@ -9,7 +9,8 @@ version: Kueue v0.19.2, JobSet v0.12.0
 
 features:
   [Queueing, MpiJob, JobSet, Pods, MultiKueue, MultiKueuePods, JobSetFailureRules, JobSetDependsOn, JobSetInOrder,
-   JobSetCoordinator, Deployments, StatefulSets, AdmissionGates]
+   JobSetCoordinator, Deployments, StatefulSets, AdmissionGates, PartialAdmission, MaxExecutionTime, Cohorts, PodsReady,
+   Topology]
 kinds: [job, job_set, mpi_job, pytorch_job, tf_job, ray_job, ray_cluster, app_wrapper, train_job]
 # With TrainJob on, Kueue indexes this kind at start.
 minimalCrds:
@@ -74,6 +75,7 @@ controllers:
         frameworks: [$(FRAMEWORKS), pod, deployment, statefulset]
         externalFrameworks: [$(EXTERNAL_FRAMEWORKS)]
       multiKueue: { origin: *origin, gcInterval: *gcInterval, workerLostTimeout: *workerLostTimeout }
+      waitForPodsReady: { timeout: 30m, blockAdmission: false }
     # Kueue makes its own certificate even on `local`: otherwise it wants files under /etc/kueue.
     certificateSecret: kueue-webhook-server-cert
     local:
@@ -92,6 +94,17 @@ profiles:
         matchExpressions:
           - { key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, *namespace] }
           - { key: batch-conformance/unmanaged, operator: DoesNotExist }
+  FairSharing:
+    config:
+      fairSharing: { preemptionStrategies: [LessThanOrEqualToFinalShare, LessThanInitialShare] }
+  PodsReadyTimeouts:
+    config:
+      waitForPodsReady:
+        timeout: 5s
+        recoveryTimeout: 7s
+        requeuingStrategy: { backoffBaseSeconds: 1, backoffLimitCount: 2 }
+  BlockAdmission:
+    config: { waitForPodsReady: { blockAdmission: true } }
   CollectionOff:
     config: { multiKueue: { gcInterval: 0s } }
   CustomOrigin:
@@ -196,3 +209,5 @@ knownFailures:
     reason: A worker that was not connected is no longer nominated, so its admission is refused and the job runs unseen.
   - matches: STR-47
     reason: A job that a check sends back with a delay runs on, with its quota, until the delay has passed.
+  - matches: STR-48
+    reason: A pod group is not ready once one of its Pods has succeeded, and is evicted for it (kueue#15734).

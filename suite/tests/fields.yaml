@@ -65,12 +65,32 @@ ClusterQueue:
     resourceGroups.flavors.resources.name: covered_resources
     resourceGroups.flavors.resources.nominalQuota: quota
     stopPolicy: held_cluster_queue
+    cohortName: cohort_name
+    fairSharing: COH-12
+    flavorFungibility.preference: COH-09
+    flavorFungibility.whenCanBorrow: COH-09
+    preemption.borrowWithinCohort: COH-06
+    preemption.reclaimWithinCohort: COH-04
+    resourceGroups.flavors.resources.borrowingLimit: borrowing_limit
+    resourceGroups.flavors.resources.lendingLimit: lending_limit
   unvaried:
-    Cohorts and fair sharing are not covered.:
-      [admissionScope, cohortName, fairSharing, flavorFungibility.preference, flavorFungibility.whenCanBorrow,
-       preemption.borrowWithinCohort, preemption.reclaimWithinCohort, resourceGroups.flavors.resources.borrowingLimit,
-       resourceGroups.flavors.resources.lendingLimit]
+    Admission fair sharing is not covered.: [admissionScope]
     Concurrent admission is not covered.: [concurrentAdmissionPolicy]
+Cohort:
+  varied:
+    fairSharing: COH-12
+    parentName: parent_name
+    resourceGroups.coveredResources: COH-08
+    resourceGroups.flavors.name: COH-08
+    resourceGroups.flavors.resources.name: COH-08
+    resourceGroups.flavors.resources.nominalQuota: cohort_quota
+    resourceGroups.flavors.resources.borrowingLimit: cohort_borrowing_limit
+    resourceGroups.flavors.resources.lendingLimit: cohort_lending_limit
+
+Topology:
+  varied:
+    levels: TAS-01
+
 LocalQueue:
   varied:
     clusterQueue: local_queue_target
@@ -80,8 +100,7 @@ ResourceFlavor:
     nodeLabels: flavor_labels
     nodeTaints: flavor_taints
     tolerations: flavor_tolerations
-  unvaried:
-    Topology-aware scheduling is not covered.: [topologyName]
+    topologyName: no_topology
 AdmissionCheck:
   varied:
     controllerName: MBY-08
@@ -107,6 +126,14 @@ Workload:
     priority: priority
     priorityClassRef: ADM-09
     queueName: queue_name
+    maximumExecutionTimeSeconds: time_limit
+    podSets.minCount: partial_admission
+    podSets.topologyRequest.preferred: TAS-02
+    podSets.topologyRequest.required: topology
+    podSets.topologyRequest.unconstrained: TAS-03
   unvaried:
+    The job's controller derives it from the kind.:
+      [podSets.topologyRequest.podIndexLabel, podSets.topologyRequest.subGroupCount, podSets.topologyRequest.subGroupIndexLabel]
     It belongs to a feature that is not covered.:
-      [maximumExecutionTimeSeconds, podSets.minCount, podSets.topologyRequest, preemptionGates]
+      [podSets.topologyRequest.podSetGroupName, podSets.topologyRequest.podSetSliceRequiredTopology,
+       podSets.topologyRequest.podSetSliceSize, podSets.topologyRequest.podsetSliceRequiredTopologyConstraints, preemptionGates]

@@ -115,6 +115,12 @@ impl Config {
             "multiKueue.origin",
             "must be a valid label value",
         )?;
+        let strategies = self.fair_sharing.as_ref().map(|it| &it.preemption_strategies);
+        require(
+            strategies.is_none_or(|it| !it.is_empty() && it.is_sorted_by(|a, b| a < b)),
+            "fairSharing.preemptionStrategies",
+            "must list LessThanOrEqualToFinalShare, LessThanInitialShare, or both in this order",
+        )?;
         require(self.webhook.port != 0, "webhook.port", "must be from 1 to 65535")?;
         let LeaderElection { lease_duration, renew_deadline, retry_period, .. } = self.leader_election;
         require(!retry_period.is_zero(), "leaderElection.retryPeriod", "must be more than zero")?;

@@ -2,6 +2,7 @@
 
 mod kinds;
 mod load;
+mod scheduling;
 mod values;
 
 use std::collections::BTreeMap;
@@ -17,6 +18,7 @@ use serde_json::Value;
 
 pub use kinds::JobKind;
 pub use load::LoadError;
+pub use scheduling::{FairSharing, PreemptionStrategy, RequeuingTimestamp, WaitForPodsReady};
 use values::FrameworkName;
 pub use values::{BindAddress, Framework, MissingFramework};
 
@@ -34,6 +36,9 @@ pub struct Config {
     managed_jobs_namespace_selector: Option<LabelSelector>,
     integrations: Integrations,
     pub multi_kueue: MultiKueue,
+    /// Off where it is absent, so that an earlier file evicts nothing new.
+    pub wait_for_pods_ready: Option<WaitForPodsReady>,
+    pub fair_sharing: Option<FairSharing>,
     pub webhook: Webhook,
     pub health: Health,
     pub metrics: Metrics,
@@ -159,6 +164,8 @@ impl Default for Config {
             managed_jobs_namespace_selector: None,
             integrations: Integrations::default(),
             multi_kueue: MultiKueue::default(),
+            wait_for_pods_ready: None,
+            fair_sharing: None,
             webhook: Webhook::default(),
             health: Health::default(),
             metrics: Metrics::default(),

@@ -1,14 +1,14 @@
 //! The labels and annotations by which users queue a job or Pod, and what is refused of them.
 
-use batch_api::kueue::names::{PREBUILT_WORKLOAD_NAME, PRIORITY_CLASS_LABEL, QUEUE_NAME_LABEL};
+use batch_api::kueue::names::{
+    MAX_EXEC_TIME_LABEL, PREBUILT_WORKLOAD_NAME, PRIORITY_CLASS_LABEL, QUEUE_NAME_LABEL,
+};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 use crate::runtime::Refusal;
 
-/// These would change when or how a job runs, so they are refused rather than ignored.
-const UNIMPLEMENTED_LABELS: [&str; 1] = ["kueue.x-k8s.io/max-exec-time-seconds"];
-const UNIMPLEMENTED_ANNOTATIONS: [&str; 2] =
-    ["kueue.x-k8s.io/elastic-job", "kueue.x-k8s.io/job-min-parallelism"];
+/// It would change how a job runs, so it is refused rather than ignored.
+const ELASTIC_ANNOTATION: &str = "kueue.x-k8s.io/elastic-job";
 
 pub(crate) const NAME_RULE: &str = "must be a DNS subdomain: at most 253 lower-case letters, digits, '-' and '.', \
     with a letter or digit at both ends of each part";
@@ -18,12 +18,16 @@ pub(crate) fn label<'a>(meta: &'a ObjectMeta, key: &str) -> Option<&'a str> {
     meta.labels.as_ref()?.get(key).map(String::as_str).filter(|value| !value.is_empty())
 }
 
-fn annotation<'a>(meta: &'a ObjectMeta, key: &str) -> Option<&'a str> {
+pub(super) fn annotation<'a>(meta: &'a ObjectMeta, key: &str) -> Option<&'a str> {
     meta.annotations.as_ref()?.get(key).map(String::as_str).filter(|value| !value.is_empty())
 }
 
 pub(crate) fn queue_name(meta: &ObjectMeta) -> Option<&str> {
     label(meta, QUEUE_NAME_LABEL)
+}
+
+pub(crate) fn max_execution_seconds(meta: &ObjectMeta) -> Option<i32> {
+    label(meta, MAX_EXEC_TIME_LABEL)?.parse().ok().filter(|seconds| *seconds > 0)
 }
 
 /// The Workload that the object is to adopt, in place of getting one made.
@@ -65,11 +69,15 @@ pub(crate) fn validate_metadata(meta: &ObjectMeta) -> Vec<Refusal> {
         let name = name.filter(|name| !is_dns_subdomain(name))?;
         Some(Refusal::invalid(path, format_args!("{name:?}: {NAME_RULE}")))
     });
-    let labels = UNIMPLEMENTED_LABELS.into_iter().filter(|key| label(meta, key).is_some()).map(label_path);
-    let is_set = |key: &&str| annotation(meta, key).is_some_and(|value| value != "false");
-    let annotations = UNIMPLEMENTED_ANNOTATIONS.into_iter().filter(is_set).map(annotation_path);
-    let unimplemented = labels.chain(annotations).filter(|_| queue.is_some()).map(Refusal::unimplemented);
-    bad_names.chain(unimplemented).collect()
+    let is_elastic = annotation(meta, ELASTIC_ANNOTATION).is_some_and(|value| value != "false");
+    let has_bad_limit = label(meta, MAX_EXEC_TIME_LABEL).is_some() && max_execution_seconds(meta).is_none();
+    let of_queued = [
+        is_elastic.then(|| Refusal::unimplemented(annotation_path(ELASTIC_ANNOTATION))),
+        has_bad_limit.then(|| {
+            Refusal::invalid(label_path(MAX_EXEC_TIME_LABEL), "must be a number of seconds above 0")
+        }),
+    ];
+    bad_names.chain(of_queued.into_iter().flatten().filter(|_| queue.is_some())).collect()
 }
 
 /// The circumstances of an update.
@@ -93,6 +101,9 @@ pub(crate) fn validate_metadata_update(old: &ObjectMeta, new: &ObjectMeta, updat
     }
     if !update.is_waiting && prebuilt_workload_name(old) != prebuilt_workload_name(new) {
         refusals.push(Refusal::invalid(prebuilt_path(new), frozen));
+    }
+    if !update.is_waiting && label(old, MAX_EXEC_TIME_LABEL) != label(new, MAX_EXEC_TIME_LABEL) {
+        refusals.push(Refusal::invalid(label_path(MAX_EXEC_TIME_LABEL), frozen));
     }
     let priority_problem = match [old, new].map(|meta| label(meta, PRIORITY_CLASS_LABEL)) {
         [Some(_), None] => Some("cannot be removed"),
@@ -138,8 +149,8 @@ mod tests {
     #[case::empty_part(&[(QUEUE, "a..b")], Some(QUEUE))]
     #[case::dash_at_the_edge_of_a_part(&[(QUEUE, "a-.b")], Some(QUEUE))]
     #[case::bad_prebuilt_name(&[(QUEUE, "a"), (PREBUILT, "B")], Some(PREBUILT))]
-    #[case::unimplemented(&[(QUEUE, "a"), (UNIMPLEMENTED_LABELS[0], "9")], Some(UNIMPLEMENTED_LABELS[0]))]
-    #[case::unimplemented_but_not_queued(&[(UNIMPLEMENTED_LABELS[0], "9")], None)]
+    #[case::no_time(&[(QUEUE, "a"), (MAX_EXEC_TIME_LABEL, "0")], Some(MAX_EXEC_TIME_LABEL))]
+    #[case::no_time_but_not_queued(&[(MAX_EXEC_TIME_LABEL, "0")], None)]
     fn a_bad_mark_is_refused_by_name(#[case] labels: Labels, #[case] refused: Option<&str>) {
         assert_eq!(refused_labels(&validate_metadata(&labelled(labels))), Vec::from_iter(refused));
     }
@@ -147,7 +158,7 @@ mod tests {
     /// At creation, the webhook's match condition lets only keys with this prefix reach `validate_metadata`.
     #[test]
     fn every_checked_mark_is_one_of_kueues() {
-        let keys = [[QUEUE, PREBUILT].as_slice(), &UNIMPLEMENTED_LABELS, &UNIMPLEMENTED_ANNOTATIONS].concat();
+        let keys = [QUEUE, PREBUILT, MAX_EXEC_TIME_LABEL, ELASTIC_ANNOTATION];
         assert_eq!(keys.iter().find(|key| !key.starts_with("kueue.x-k8s.io/")), None);
     }
 

@@ -13,7 +13,7 @@ use super::directives::Flavors;
 use super::gates::copy_gates;
 use super::kinds::Job;
 use super::management::Management;
-use super::metadata::{prebuilt_workload_name, queue_name};
+use super::metadata::{max_execution_seconds, prebuilt_workload_name, queue_name};
 use super::plan::{Action, Plan, Snapshot, plan};
 use super::priority::{self, Priority};
 use super::watches;
@@ -108,6 +108,7 @@ impl Reconciler {
             },
             management,
             flavors,
+            waits_for_pods_ready: self.context.config().wait_for_pods_ready.is_some(),
         }
     }
 
@@ -146,6 +147,7 @@ impl Reconciler {
             (Action::AdoptWorkload, Some(job)) => self.set_controller(&mut edited, job),
             (Action::UpdateWorkload, Some(job)) => {
                 edited.spec.pod_sets = pod_sets_of(job);
+                edited.spec.maximum_execution_time_seconds = max_execution_seconds(job.meta());
                 queue_name(job.meta()).unwrap_or_default().clone_into(&mut edited.spec.queue_name);
             }
             (Action::UpdatePriority, Some(job)) => {

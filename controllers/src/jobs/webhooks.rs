@@ -10,6 +10,7 @@ use super::gates::validate_gates;
 use super::kinds::{Job, JobPodSet, PodSetError, integration};
 use super::management::{Management, apply_default_queue, has_default_queue};
 use super::metadata::{Update, queue_name, validate_metadata, validate_metadata_update};
+use super::partial::validate_partial_admission;
 use super::unsupported::unsupported_requests;
 use crate::config::Config;
 use crate::runtime::Operation::{self, Create};
@@ -25,7 +26,8 @@ const METADATA_NEEDS_VALIDATION: &str = "request.operation == 'CREATE' \
         || !object.metadata.labels[key].matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'))) \
         || object.metadata.?annotations.orValue({}).exists(key, key.startsWith('kueue.x-k8s.io/')) \
     : object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({}) \
-    || object.metadata.?annotations.orValue({}) != oldObject.metadata.?annotations.orValue({})";
+    || object.metadata.?annotations.orValue({}) != oldObject.metadata.?annotations.orValue({}) \
+    || object.metadata.?annotations[?'kueue.x-k8s.io/job-min-parallelism'].hasValue()";
 
 /// One pair serves every kind, and takes the kind from the request.
 pub fn hooks(config: &Config) -> Vec<Hook> {
@@ -128,6 +130,8 @@ async fn validate(context: Context, review: Review<DynamicObject>) -> Result<(),
     let mut refusals = validate_metadata(job.meta());
     if queue_name(job.meta()).is_some() {
         refusals.extend(job.integration().validate(&job));
+        let old = review.old.clone().map(|old| Job::new(&job.kind, Arc::new(old)));
+        refusals.extend(validate_partial_admission(&job, old.as_ref()));
     }
     refusals.extend(validate_gates(job.meta(), review.old.as_ref().map(|old| &old.metadata)));
     if let Some(old) = review.old {

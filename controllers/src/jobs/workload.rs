@@ -12,8 +12,9 @@ use sha1::{Digest, Sha1};
 use super::directives::Directives;
 use super::gates::copy_gates;
 use super::kinds::{Job, JobPodSet};
-use super::metadata::queue_name;
+use super::metadata::{max_execution_seconds, queue_name};
 use super::priority::Priority;
+use super::topology::topology_request;
 
 const MAX_NAME: usize = 253;
 const HASH_DIGITS: usize = 5;
@@ -40,6 +41,7 @@ pub(crate) fn new_workload(
         queue_name: queue_name(owner).unwrap_or_default().to_owned(),
         priority_class_ref: priority.class,
         priority: Some(priority.value),
+        maximum_execution_time_seconds: max_execution_seconds(owner),
         ..WorkloadSpec::default()
     };
     let mut workload = Workload::new(name, spec);
@@ -73,7 +75,11 @@ pub(crate) fn pod_set(name: &str, count: i32, template: &PodTemplateSpec) -> Pod
     for container in spec.containers.iter_mut().chain(spec.init_containers.iter_mut().flatten()) {
         drop_shadowed_variables(container);
     }
-    PodSet::new(name, count, PodTemplateSpec { metadata: Some(meta), spec: Some(spec) })
+    let topology_request = topology_request(Some(&meta));
+    PodSet {
+        topology_request,
+        ..PodSet::new(name, count, PodTemplateSpec { metadata: Some(meta), spec: Some(spec) })
+    }
 }
 
 /// A Pod may set a variable twice, and the last wins. Kueue's own Workload CRD refuses that.
@@ -85,14 +91,22 @@ fn drop_shadowed_variables(container: &mut Container) {
 }
 
 pub(super) fn pod_sets_of(job: &Job) -> Vec<PodSet> {
-    job.pod_sets().iter().map(|it| pod_set(&it.name, it.count, &it.template)).collect()
+    job.pod_sets()
+        .iter()
+        .map(|it| PodSet { min_count: min_count(it), ..pod_set(&it.name, it.count, &it.template) })
+        .collect()
+}
+
+/// A Job's parallelism may have been lowered below its minimum.
+fn min_count(pod_set: &JobPodSet) -> Option<i32> {
+    pod_set.min_count.filter(|least| *least < pod_set.count)
 }
 
 /// How far a job has moved from what its Workload records, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Drift {
     None,
-    /// Labels or annotations of a template, which no admission depends on.
+    /// What an admission that has been made does not depend on, such as the labels of a template.
     Marks,
     /// Where the Pods may run, which decides the flavor.
     Placement,
@@ -106,18 +120,26 @@ pub(super) fn drift(job: &Job, workload: &Workload) -> Drift {
         return Drift::Size;
     }
     let each = pod_sets.iter().map(|pod_set| {
-        workload.pod_set(&pod_set.name).map_or(Drift::Size, |set| pod_set_drift(pod_set, set))
+        workload.pod_set(&pod_set.name).map_or(Drift::Size, |set| {
+            pod_set_drift(pod_set, set, workload.assignment(&set.name).and_then(|it| it.count))
+        })
     });
     each.max().unwrap_or(Drift::None)
 }
 
 /// Compares chosen fields only: the two CRDs may default or prune the rest differently.
-fn pod_set_drift(pod_set: &JobPodSet, recorded: &PodSet) -> Drift {
+fn pod_set_drift(pod_set: &JobPodSet, recorded: &PodSet, admitted: Option<i32>) -> Drift {
     let empty = PodSpec::default();
     let [ours, theirs] = [&pod_set.template, &recorded.template].map(|it| it.spec.as_ref().unwrap_or(&empty));
-    if pod_set.count != recorded.count || !same_size(ours, theirs) {
+    let is_reduced = pod_set.min_count.is_some()
+        && pod_set.directives.are_injected()
+        && admitted.is_none_or(|count| count == pod_set.count);
+    if (pod_set.count != recorded.count && !is_reduced) || !same_size(ours, theirs) {
         return Drift::Size;
     }
+    let has_same_minimum = min_count(pod_set) == recorded.min_count;
+    let [our_request, their_request] =
+        [&pod_set.template, &recorded.template].map(|it| topology_request(it.metadata.as_ref()));
     let (wanted, recorded) = (Directives::of(&pod_set.template), Directives::of(&recorded.template));
     if wanted.are_injected() {
         return Drift::None;
@@ -127,9 +149,10 @@ fn pod_set_drift(pod_set: &JobPodSet, recorded: &PodSet) -> Drift {
     if wanted.node_selector != recorded.node_selector
         || wanted.tolerations != recorded.tolerations
         || our_affinity != their_affinity
+        || our_request != their_request
     {
         Drift::Placement
-    } else if wanted.portable() == recorded.portable() {
+    } else if has_same_minimum && wanted.portable() == recorded.portable() {
         Drift::None
     } else {
         Drift::Marks

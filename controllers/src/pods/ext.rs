@@ -38,6 +38,7 @@ pub(crate) trait PodExt {
     fn is_terminating(&self) -> bool;
     fn has_succeeded(&self) -> bool;
     fn has_ended(&self) -> bool;
+    fn is_ready(&self) -> bool;
     /// Whether it has not succeeded and never will: it has failed, or was deleted before it had a node.
     fn is_lost(&self) -> bool;
     /// Whether it is free to run, and has neither ended nor been told to.
@@ -121,6 +122,11 @@ impl PodExt for Pod {
 
     fn has_ended(&self) -> bool {
         matches!(phase(self), "Succeeded" | "Failed")
+    }
+
+    fn is_ready(&self) -> bool {
+        let mut conditions = self.status.iter().flat_map(|status| status.conditions.iter().flatten());
+        !self.has_ended() && conditions.any(|it| it.type_ == "Ready" && it.status == "True")
     }
 
     fn is_lost(&self) -> bool {

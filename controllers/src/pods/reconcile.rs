@@ -100,7 +100,16 @@ impl Reconciler {
         });
         let namespace = pods.first().and_then(|pod| self.namespaces.get(&Key::cluster(pod.namespace()?)));
         let is_namespace_deleted = namespace.is_some_and(|it| it.metadata.deletion_timestamp.is_some());
-        plan(&Snapshot { pods, workload, flavors: &flavors, runs_elsewhere, is_namespace_deleted, now })
+        let waits_for_pods_ready = self.context.config().wait_for_pods_ready.is_some();
+        plan(&Snapshot {
+            pods,
+            workload,
+            flavors: &flavors,
+            runs_elsewhere,
+            is_namespace_deleted,
+            waits_for_pods_ready,
+            now,
+        })
     }
 
     async fn apply_to_workload(

@@ -4,12 +4,13 @@ use std::{collections::HashMap, sync::Arc};
 
 use batch_api::kueue::{
     AdmissionCheck, AdmissionCheckRule, ClusterQueue, ClusterQueueSpec, ConditionType, Conditioned,
-    LocalQueue, Reason, StopPolicy,
+    LocalQueue, Reason, StopPolicy, Topology,
 };
 
 use super::assignment::Flavors;
 
 pub(super) type Checks = HashMap<String, Arc<AdmissionCheck>>;
+pub(super) type Topologies = HashMap<String, Arc<Topology>>;
 
 /// A queue's `Active` condition.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,7 +35,12 @@ impl Activity {
         Self { reason, message: message.into() }
     }
 
-    pub fn of_cluster_queue(queue: &ClusterQueue, flavors: &Flavors, checks: &Checks) -> Self {
+    pub fn of_cluster_queue(
+        queue: &ClusterQueue,
+        flavors: &Flavors,
+        checks: &Checks,
+        topologies: &Topologies,
+    ) -> Self {
         if queue.metadata.deletion_timestamp.is_some() {
             return Self::new(Reason::Terminating, "The ClusterQueue is being deleted");
         }
@@ -46,6 +52,9 @@ impl Activity {
         let stopped = (spec.stop_policy != StopPolicy::None).then(|| spec.stop_policy.to_string());
         let missing_flavors =
             spec.flavors().map(|it| it.name.as_str()).filter(|it| !flavors.contains_key(*it));
+        let named_topologies =
+            spec.flavors().filter_map(|it| flavors.get(&it.name)?.spec.topology_name.as_deref());
+        let missing_topologies = named_topologies.filter(|it| !topologies.contains_key(*it));
         let dispatchers = rules(&|_, check| check.is_some_and(|it| it.is_multikueue()));
 
         let faults = [
@@ -69,6 +78,7 @@ impl Activity {
                     dispatchers.contains(&rule.name.as_str()) && !covers_every_flavor(rule, spec)
                 }),
             ),
+            (Reason::TopologyNotFound, "missing Topologies", missing_topologies.collect()),
         ];
         let faults: Vec<_> = faults.into_iter().filter(|(_, _, names)| !names.is_empty()).collect();
         let Some(&(reason, ..)) = faults.first() else {

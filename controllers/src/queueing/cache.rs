@@ -10,7 +10,7 @@ use batch_api::kueue::{ConditionType, Conditioned, Reason, Workload};
 use k8s_openapi::jiff::Timestamp;
 
 use super::{demand::Demand, usage::Usage};
-use crate::runtime::Key;
+use crate::{config::RequeuingTimestamp, runtime::Key};
 
 /// A place in a queue. The least is served first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,9 +23,12 @@ pub(super) struct Position {
 }
 
 impl Position {
-    pub fn of(workload: &Workload, key: Key, arrival: u64) -> Self {
-        // One that a check sent back goes to the end, or it could hold up the queue for ever.
-        let retried = workload.reason(ConditionType::Evicted) == Some(Reason::AdmissionCheck);
+    pub fn of(workload: &Workload, key: Key, arrival: u64, after_timeout: RequeuingTimestamp) -> Self {
+        // One that a check or a time-out sent back goes to the end, or it could hold up the queue for ever.
+        let retried = match workload.reason(ConditionType::Evicted) {
+            Some(Reason::PodsReadyTimeout) => after_timeout == RequeuingTimestamp::Eviction,
+            reason => reason == Some(Reason::AdmissionCheck),
+        };
         let since = match workload.condition(ConditionType::Evicted) {
             Some(eviction) if retried => Some(&eviction.last_transition_time),
             _ => workload.metadata.creation_timestamp.as_ref(),
@@ -44,13 +47,15 @@ impl Position {
 pub(super) struct Reservation {
     pub position: Position,
     pub usage: Usage,
+    pub domains: Usage,
     pub evicted: bool,
+    is_ready: bool,
     admitted: bool,
     reserved_at: Timestamp,
 }
 
 /// Lowest priority first, then the most recently started.
-type PreemptionOrder = (i32, Reverse<Timestamp>, Reverse<u64>);
+pub(super) type PreemptionOrder = (i32, Reverse<Timestamp>, Reverse<u64>);
 
 impl Reservation {
     pub fn of(workload: &Workload, position: Position) -> Self {
@@ -58,13 +63,18 @@ impl Reservation {
         Self {
             position,
             usage: Usage::held_by(workload),
+            domains: workload
+                .admission()
+                .map(|it| Usage::of_domains(&it.pod_set_assignments))
+                .unwrap_or_default(),
             evicted: workload.is_evicted(),
+            is_ready: workload.is_true(ConditionType::PodsReady),
             admitted: workload.is_admitted(),
             reserved_at: reserved.map_or(Timestamp::UNIX_EPOCH, |it| it.last_transition_time.0),
         }
     }
 
-    fn preemption_order(&self) -> PreemptionOrder {
+    pub fn preemption_order(&self) -> PreemptionOrder {
         (self.position.priority(), Reverse(self.reserved_at), Reverse(self.position.arrival))
     }
 }
@@ -129,6 +139,10 @@ pub(super) enum WorkloadState {
 pub(super) struct QueueCache {
     pub cluster_queues: HashMap<String, ClusterQueueState>,
     pub local: HashMap<Key, Totals>,
+    /// What topology assignments hold of each domain.
+    pub domains: Usage,
+    /// How many hold quota while their Pods are not ready.
+    pub unready: usize,
 }
 
 impl QueueCache {
@@ -137,6 +151,8 @@ impl QueueCache {
         let claim = match workload_state {
             WorkloadState::Reserving(reservation) => {
                 let reservation = Arc::new(reservation);
+                self.domains.add(&reservation.domains);
+                self.unready += usize::from(!reservation.is_ready);
                 state.reservations.insert(reservation.preemption_order(), Arc::clone(&reservation));
                 Claim::Reserving(reservation)
             }
@@ -173,6 +189,8 @@ impl QueueCache {
         match &entry.claim {
             Claim::Reserving(reservation) => {
                 state.reservations.remove(&reservation.preemption_order());
+                self.domains.subtract(&reservation.domains);
+                self.unready -= usize::from(!reservation.is_ready);
             }
             Claim::Pending(id, position) => {
                 if let Some(class) = state.classes.get_mut(id) {
@@ -189,6 +207,12 @@ impl QueueCache {
         if state.totals.is_empty() {
             self.cluster_queues.remove(&entry.cluster_queue);
         }
+    }
+}
+
+impl Entry {
+    pub fn holds_domains(&self) -> bool {
+        matches!(&self.claim, Claim::Reserving(reservation) if !reservation.domains.is_empty())
     }
 }
 

@@ -38,10 +38,7 @@ impl Constraints {
 
     /// A flavor says nothing about the labels that it does not set, so those rule nothing out.
     pub fn check(&self, flavor: &ResourceFlavorSpec) -> Result<(), Mismatch> {
-        let tolerated =
-            |taint| self.tolerations.iter().chain(&flavor.tolerations).any(|it| tolerates(it, taint));
-        let mut taints = flavor.node_taints.iter().filter(|taint| taint.effect != "PreferNoSchedule");
-        if let Some(taint) = taints.find(|taint| !tolerated(*taint)) {
+        if let Some(taint) = self.untolerated(&flavor.node_taints, flavor) {
             return Err(Mismatch::Taint(taint.key.clone()));
         }
 
@@ -61,6 +58,33 @@ impl Constraints {
         } else {
             Err(Mismatch::Affinity)
         }
+    }
+
+    /// Unlike a flavor, a node lacks every label that it does not have.
+    pub fn suit_node(
+        &self,
+        name: &str,
+        labels: &BTreeMap<String, String>,
+        taints: &[Taint],
+        flavor: &ResourceFlavorSpec,
+    ) -> bool {
+        let holds = |it: &NodeSelectorRequirement| match labels.get(&it.key) {
+            Some(value) => satisfies(value, it),
+            None => matches!(it.operator.as_str(), "NotIn" | "DoesNotExist"),
+        };
+        let matches = |term: &NodeSelectorTerm| {
+            term.match_expressions.iter().flatten().all(holds)
+                && term.match_fields.iter().flatten().all(|it| satisfies(name, it))
+        };
+        self.untolerated(taints, flavor).is_none()
+            && self.node_selector.iter().all(|(key, value)| labels.get(key) == Some(value))
+            && (self.terms.is_empty() || self.terms.iter().any(matches))
+    }
+
+    fn untolerated<'a>(&self, taints: &'a [Taint], flavor: &ResourceFlavorSpec) -> Option<&'a Taint> {
+        let tolerated =
+            |taint| self.tolerations.iter().chain(&flavor.tolerations).any(|it| tolerates(it, taint));
+        taints.iter().find(|taint| taint.effect != "PreferNoSchedule" && !tolerated(*taint))
     }
 }
 

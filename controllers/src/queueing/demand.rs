@@ -1,6 +1,9 @@
 //! What a waiting Workload needs.
 
-use batch_api::{kueue::Workload, quantity::Amounts};
+use batch_api::{
+    kueue::{TopologyRequest, Workload},
+    quantity::Amounts,
+};
 use k8s_openapi::api::core::v1::{LimitRangeItem, PodSpec};
 use serde::Serialize;
 
@@ -20,9 +23,28 @@ pub(super) struct PodSetDemand {
     pub name: String,
     /// The pods that are still to run.
     pub count: i32,
-    /// For all of them together.
-    pub requests: Amounts,
+    /// With partial admission, the fewest that will do.
+    pub min_count: Option<i32>,
+    /// The requests of one.
+    pub each: Amounts,
     pub constraints: Constraints,
+    pub nearness: Option<Nearness>,
+}
+
+/// How near to each other the pods of a pod set must be. The text is the label of a topology's level.
+#[derive(Clone, Debug, Serialize)]
+pub(super) enum Nearness {
+    Required(String),
+    Preferred(String),
+    Unconstrained,
+}
+
+impl Nearness {
+    fn of(request: &TopologyRequest) -> Option<Self> {
+        let named =
+            request.required.clone().map(Self::Required).or(request.preferred.clone().map(Self::Preferred));
+        named.or((request.unconstrained == Some(true)).then_some(Self::Unconstrained))
+    }
 }
 
 impl Demand {
@@ -40,11 +62,14 @@ impl Demand {
                 violation
                     .get_or_insert(format!("No Pod of pod set {} can be created: {cause}", pod_set.name));
             }
-            let mut requests = pod_requests(pod, &defaults);
-            for amount in requests.values_mut() {
-                *amount = *amount * count;
+            PodSetDemand {
+                name: pod_set.name.clone(),
+                count,
+                min_count: pod_set.min_count.filter(|least| *least < count),
+                each: pod_requests(pod, &defaults),
+                constraints: Constraints::of(pod),
+                nearness: pod_set.topology_request.as_ref().and_then(Nearness::of),
             }
-            PodSetDemand { name: pod_set.name.clone(), count, requests, constraints: Constraints::of(pod) }
         });
         Self {
             namespace: workload.metadata.namespace.clone().unwrap_or_default(),

@@ -10,14 +10,17 @@ use kube::ResourceExt;
 
 use super::{
     activity::{Activity, CachedClusterQueue, covers_every_flavor},
+    timeouts::{self, Timeout},
     transitions,
 };
+use crate::config::WaitForPodsReady;
 
 /// A Workload's LocalQueue, and the ClusterQueue where it holds or awaits quota.
 #[derive(Clone, Copy)]
 pub(super) struct Queues<'a> {
     pub local: Option<&'a LocalQueue>,
     pub cluster_queue: Option<&'a CachedClusterQueue>,
+    pub wait_for_pods_ready: Option<&'a WaitForPodsReady>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -37,7 +40,10 @@ pub(super) enum Change {
     /// Says why there is no quota, and gives back any that is reserved.
     Wait(Reason, String),
     Evict(Reason, String),
-    Preempt(String),
+    Preempt(Reason, String),
+    /// Evicts it because its Pods are not ready, and keeps it out of the queue until this time.
+    BackOff(Timestamp),
+    MarkForDeactivation(Reason),
     Release,
     Requeue(Reason),
     /// A Workload that is reactivated neither sits out an earlier delay nor is deactivated again.
@@ -83,22 +89,30 @@ pub(super) fn plan(workload: &Workload, queues: Queues, now: Timestamp) -> Optio
     } else if workload.is_true(DeactivationTarget) {
         Some(Action::Deactivate)
     } else if workload.has_quota() {
-        while_reserving(workload, queues)
+        while_reserving(workload, queues, now)
     } else {
         while_waiting(workload, queues, now)
     }
 }
 
 fn deactivation(workload: &Workload) -> Change {
-    match checks_in(workload, CheckState::Rejected) {
-        Some(checks) => {
-            Change::Evict(Reason::DeactivatedDueToAdmissionCheck, format!("Rejected by {checks}"))
-        }
-        None => Change::Evict(Reason::Deactivated, "The Workload is deactivated".to_owned()),
-    }
+    let (reason, message) =
+        match (checks_in(workload, CheckState::Rejected), workload.reason(DeactivationTarget)) {
+            (Some(checks), _) => (Reason::DeactivatedDueToAdmissionCheck, format!("Rejected by {checks}")),
+            (_, Some(Reason::RequeuingLimitExceeded)) => (
+                Reason::DeactivatedDueToRequeuingLimitExceeded,
+                "Its Pods were too often not ready in time".to_owned(),
+            ),
+            (_, Some(Reason::MaximumExecutionTimeExceeded)) => (
+                Reason::DeactivatedDueToMaximumExecutionTimeExceeded,
+                "It has run for its maximum time".to_owned(),
+            ),
+            _ => (Reason::Deactivated, "The Workload is deactivated".to_owned()),
+        };
+    Change::Evict(reason, message)
 }
 
-fn while_reserving(workload: &Workload, queues: Queues) -> Option<Action> {
+fn while_reserving(workload: &Workload, queues: Queues, now: Timestamp) -> Option<Action> {
     if workload.is_evicted() {
         return None;
     }
@@ -113,7 +127,7 @@ fn while_reserving(workload: &Workload, queues: Queues) -> Option<Action> {
         } else if queues.cluster_queue_stop_policy() == Some(StopPolicy::HoldAndDrain) {
             Change::Evict(Reason::ClusterQueueStopped, "The ClusterQueue is stopped".to_owned())
         } else {
-            return None;
+            return while_running(workload, queues.wait_for_pods_ready, now);
         }
     } else if let Some(cause) = queues.closure(workload) {
         Change::Wait(Reason::Inadmissible, cause)
@@ -128,16 +142,37 @@ fn while_reserving(workload: &Workload, queues: Queues) -> Option<Action> {
     Some(Action::Status(change))
 }
 
+fn while_running(workload: &Workload, wait: Option<&WaitForPodsReady>, now: Timestamp) -> Option<Action> {
+    let change = match timeouts::next(workload, wait)? {
+        (time, _) if time > now => return Some(Action::WaitUntil(time)),
+        (_, Timeout::Execution) => Change::MarkForDeactivation(Reason::MaximumExecutionTimeExceeded),
+        (_, Timeout::PodsReady) => {
+            let strategy = &wait?.requeuing_strategy;
+            let earlier =
+                workload.status().requeue_state.as_ref().and_then(|it| it.count).unwrap_or(0).unsigned_abs();
+            if strategy.backoff_limit_count.is_some_and(|limit| earlier >= limit) {
+                Change::MarkForDeactivation(Reason::RequeuingLimitExceeded)
+            } else {
+                Change::BackOff(now.checked_add(strategy.backoff(earlier)).ok()?)
+            }
+        }
+    };
+    Some(Action::Status(change))
+}
+
 fn while_waiting(workload: &Workload, queues: Queues, now: Timestamp) -> Option<Action> {
     if workload.is_false(Requeued) {
         let running = Some(StopPolicy::None);
         let reason = match workload.reason(Requeued)? {
-            Reason::Deactivated | Reason::DeactivatedDueToAdmissionCheck => Reason::Reactivated,
+            Reason::Deactivated
+            | Reason::DeactivatedDueToAdmissionCheck
+            | Reason::DeactivatedDueToRequeuingLimitExceeded
+            | Reason::DeactivatedDueToMaximumExecutionTimeExceeded => Reason::Reactivated,
             Reason::LocalQueueStopped if queues.local_stop_policy() == running => Reason::LocalQueueRestarted,
             Reason::ClusterQueueStopped if queues.cluster_queue_stop_policy() == running => {
                 Reason::ClusterQueueRestarted
             }
-            Reason::AdmissionCheck => {
+            Reason::AdmissionCheck | Reason::PodsReadyTimeout => {
                 match workload.status().requeue_state.as_ref().and_then(|state| state.requeue_at.as_ref()) {
                     Some(time) if time.0 > now => return Some(Action::WaitUntil(time.0)),
                     _ => Reason::BackoffFinished,
@@ -192,11 +227,16 @@ impl Queues<'_> {
 }
 
 impl Change {
-    pub fn apply(self, workload: &mut Workload, queue: Option<&ClusterQueueSpec>, now: Timestamp) {
+    pub fn apply(self, workload: &mut Workload, queues: Queues, now: Timestamp) {
+        let queue = queues.cluster_queue.map(|cluster_queue| &cluster_queue.queue.spec);
         match self {
             Self::Reserve(admission) => {
                 transitions::reserve_quota(workload, admission, now);
-                Self::Check.apply(workload, queue, now);
+                // In the same write, which spares the job's controller one.
+                if queues.wait_for_pods_ready.is_some() && !workload.owner_references().is_empty() {
+                    transitions::await_start(workload, now);
+                }
+                Self::Check.apply(workload, queues, now);
             }
             Self::Check => {
                 sync_checks(workload, queue, now);
@@ -213,17 +253,39 @@ impl Change {
                 sync_checks(workload, queue, now);
             }
             Self::Evict(reason, message) => {
-                let requeue_at = retry_time(workload).map(api_time);
-                workload.status_mut().requeue_state =
-                    requeue_at.map(|time| RequeueState { count: None, requeue_at: Some(time) });
+                set_requeue_time(workload, retry_time(workload));
                 transitions::evict(workload, reason, &message, now);
             }
-            Self::Preempt(message) => transitions::preempt(workload, &message, now),
+            Self::Preempt(reason, message) => transitions::preempt(workload, reason, &message, now),
+            Self::BackOff(until) => {
+                let count =
+                    workload.status_mut().requeue_state.get_or_insert_default().count.get_or_insert(0);
+                *count = count.saturating_add(1);
+                set_requeue_time(workload, Some(until));
+                transitions::evict(
+                    workload,
+                    Reason::PodsReadyTimeout,
+                    "Its Pods were not ready in time",
+                    now,
+                );
+            }
+            Self::MarkForDeactivation(reason) => {
+                workload.set_condition(
+                    DeactivationTarget,
+                    true,
+                    reason,
+                    "The Workload is to be deactivated",
+                    now,
+                );
+            }
             Self::Release => {
                 transitions::release_quota(workload, now);
             }
             Self::Requeue(reason) => {
-                workload.status_mut().requeue_state = None;
+                set_requeue_time(workload, None);
+                if workload.reason(Requeued) == Some(Reason::DeactivatedDueToMaximumExecutionTimeExceeded) {
+                    workload.status_mut().accumulated_past_execution_time_seconds = None;
+                }
                 workload.set_condition(Requeued, true, reason, "The Workload is queued again", now);
             }
             Self::Forget => {
@@ -235,6 +297,14 @@ impl Change {
             }
         }
     }
+}
+
+/// The count of time-outs stays.
+fn set_requeue_time(workload: &mut Workload, time: Option<Timestamp>) {
+    let state = &mut workload.status_mut().requeue_state;
+    let wanted =
+        RequeueState { count: state.as_ref().and_then(|it| it.count), requeue_at: time.map(api_time) };
+    *state = Some(wanted).filter(|it| *it != RequeueState::default());
 }
 
 /// The ClusterQueue's checks that apply to the Workload's flavors, or before it has any, to all flavors.

@@ -12,26 +12,34 @@ mod constraints;
 mod demand;
 #[cfg(test)]
 mod fixtures;
+mod hierarchy;
 mod lifecycle;
 mod limit_ranges;
 mod metrics;
+mod nodes;
+mod occupancy;
 mod plan;
 mod preemption;
 mod reconcile;
 mod recorder;
 mod requests;
 mod scheduler;
+mod timeouts;
 pub(crate) mod transitions;
+mod tree;
 mod usage;
 mod webhooks;
 
-use batch_api::kueue::{AdmissionCheck, ClusterQueue, LocalQueue, ResourceFlavor, Workload};
+use batch_api::kueue::{
+    AdmissionCheck, ClusterQueue, Cohort, LocalQueue, ResourceFlavor, Topology, Workload,
+};
 use k8s_openapi::api::{
-    core::v1::{LimitRange, Namespace},
+    core::v1::{LimitRange, Namespace, Node, Pod},
     events::v1::Event,
     node::v1::RuntimeClass,
 };
 
+pub(crate) use self::nodes::{PodView, watch_with_topologies};
 pub(crate) use self::requests::requests_of_stored_pod;
 pub use self::{reconcile::start, webhooks::hooks};
 use crate::config::Config;
@@ -50,6 +58,10 @@ pub fn rules(_: &Config) -> Vec<Rule> {
         Rule::status::<LocalQueue>(),
         Rule::watch::<ResourceFlavor>().and(&[Patch]),
         Rule::watch::<AdmissionCheck>().and(&[Patch]),
+        Rule::watch::<Cohort>(),
+        Rule::watch::<Topology>().and(&[Patch]),
+        Rule::watch::<Node>(),
+        Rule::watch::<Pod>(),
         Rule::watch::<Namespace>(),
         Rule::watch::<LimitRange>(),
         Rule::watch::<RuntimeClass>(),

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use batch_api::kueue::{AdmissionCheck, ClusterQueue, LocalQueue, ResourceFlavor, Workload};
+use batch_api::kueue::{AdmissionCheck, ClusterQueue, LocalQueue, ResourceFlavor, Topology, Workload};
 use futures::{StreamExt, stream::FuturesUnordered};
 use k8s_openapi::jiff::Timestamp;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
@@ -11,7 +11,7 @@ use super::plan::{
     Event, Planner,
     writes::{Body, Edit, Failure, Part, Target, Write},
 };
-use super::recorder;
+use super::{nodes::watch_with_topologies, recorder};
 use crate::runtime::{Cache, Context, Error, Events, Key, Object};
 
 /// Enough to keep the API server busy, and few enough that an urgent write waits for little.
@@ -23,6 +23,7 @@ struct Caches {
     local_queues: Cache<LocalQueue>,
     flavors: Cache<ResourceFlavor>,
     checks: Cache<AdmissionCheck>,
+    topologies: Cache<Topology>,
     events: Events,
 }
 
@@ -31,7 +32,9 @@ pub fn start(context: &Context) {
     follow(context, &sender, Event::Namespace);
     follow(context, &sender, Event::LimitRange);
     follow(context, &sender, Event::RuntimeClass);
+    follow(context, &sender, Event::Cohort);
     let caches = Caches {
+        topologies: follow(context, &sender, Event::Topology),
         flavors: follow(context, &sender, Event::ResourceFlavor),
         checks: follow(context, &sender, Event::AdmissionCheck),
         cluster_queues: follow(context, &sender, Event::ClusterQueue),
@@ -39,7 +42,16 @@ pub fn start(context: &Context) {
         workloads: follow(context, &sender, Event::Workload),
         events: context.events().clone(),
     };
-    let planner = Planner::default();
+    let watches = watch_with_topologies(context);
+    context.spawn(async move {
+        let (nodes, pods) = watches.await;
+        forward(&pods, &sender, Event::Pod);
+        forward(&nodes, &sender, Event::Node);
+        let _ = sender.send(Event::NodesListed);
+    });
+    let mut planner = Planner::default();
+    planner.wait_for_pods_ready.clone_from(&context.config().wait_for_pods_ready);
+    planner.fair_sharing.clone_from(&context.config().fair_sharing);
     planner.metrics.register(&mut context.metrics());
     context.spawn(reconcile(planner, events, caches));
 }
@@ -49,14 +61,23 @@ fn follow<K: Object>(
     sender: &UnboundedSender<Event>,
     event: fn(Key, Option<Arc<K>>) -> Event,
 ) -> Cache<K> {
-    let (cache, sender) = (context.cache::<K>(), sender.clone());
+    let cache = context.cache::<K>();
+    forward(&cache, sender, event);
+    cache
+}
+
+fn forward<K: Object>(
+    cache: &Cache<K>,
+    sender: &UnboundedSender<Event>,
+    event: fn(Key, Option<Arc<K>>) -> Event,
+) {
+    let sender = sender.clone();
     cache.subscribe(move |change| {
         if let Some(object) = change.new.or(change.old) {
             // Nobody listens any more once we have stopped leading.
             let _ = sender.send(event(Key::of(&**object), change.new.cloned()));
         }
     });
-    cache
 }
 
 /// Starts once every cache is complete, so the first plan already counts every Workload.
@@ -96,6 +117,7 @@ async fn apply(caches: &Caches, write: Arc<Write>) -> (Arc<Write>, Option<Failur
         Body::LocalQueue(edit) => patch(&caches.local_queues, edit).await,
         Body::ResourceFlavor(edit) => patch(&caches.flavors, edit).await,
         Body::AdmissionCheck(edit) => patch(&caches.checks, edit).await,
+        Body::Topology(edit) => patch(&caches.topologies, edit).await,
     };
     if let (Body::Workload(Edit { read, edited, .. }), Ok(true)) = (&write.body, &outcome) {
         recorder::announce(read, edited, &caches.events);

@@ -5,10 +5,12 @@
 
 use batch_api::kueue::{
     Admission, AdmissionCheckState, CheckState,
-    ConditionType::{Admitted, Evicted, Finished, Preempted, QuotaReserved, Requeued},
+    ConditionType::{Admitted, Evicted, Finished, PodsReady, Preempted, QuotaReserved, Requeued},
     Conditioned, Reason, ReclaimablePod, Workload,
 };
 use k8s_openapi::jiff::Timestamp;
+
+const NOT_READY: &str = "A Pod is neither ready nor has it succeeded";
 
 /// Records that quota is reserved, which ends any earlier eviction.
 pub(super) fn reserve_quota(workload: &mut Workload, admission: Admission, now: Timestamp) {
@@ -35,10 +37,10 @@ pub(crate) fn evict(workload: &mut Workload, reason: Reason, message: &str, now:
     true
 }
 
-/// Evicts the Workload in favour of another of its ClusterQueue.
-pub(super) fn preempt(workload: &mut Workload, message: &str, now: Timestamp) {
+/// Evicts the Workload in favour of another.
+pub(super) fn preempt(workload: &mut Workload, reason: Reason, message: &str, now: Timestamp) {
     if evict(workload, Reason::Preempted, message, now) {
-        workload.set_condition(Preempted, true, Reason::InClusterQueue, message, now);
+        workload.set_condition(Preempted, true, reason, message, now);
     }
 }
 
@@ -60,8 +62,15 @@ pub(crate) fn release_quota(workload: &mut Workload, now: Timestamp) -> bool {
 /// Takes the quota from a Workload whose job is not running.
 pub(crate) fn drop_reservation(workload: &mut Workload, reason: Reason, message: &str, now: Timestamp) {
     workload.set_condition(QuotaReserved, false, reason, message, now);
-    if workload.is_admitted() {
+    if let Some(admission) = workload.condition(Admitted).filter(|_| workload.is_admitted()) {
+        let seconds =
+            i32::try_from(now.as_second() - admission.last_transition_time.0.as_second()).unwrap_or(0);
+        let past = workload.status_mut().accumulated_past_execution_time_seconds.get_or_insert(0);
+        *past = past.saturating_add(seconds.max(0));
         workload.set_condition(Admitted, false, Reason::NoReservation, "No quota is reserved", now);
+    }
+    if workload.condition(PodsReady).is_some() {
+        await_start(workload, now);
     }
     // A check's controller may have answered between the eviction and now.
     reset_checks(workload, now);
@@ -69,6 +78,33 @@ pub(crate) fn drop_reservation(workload: &mut Workload, reason: Reason, message:
     status.admission = None;
     status.cluster_name = None;
     status.nominated_cluster_names.clear();
+}
+
+/// Records that the Pods of the next admission have yet to be ready.
+pub(super) fn await_start(workload: &mut Workload, now: Timestamp) {
+    workload.set_condition(PodsReady, false, Reason::WaitForStart, NOT_READY, now);
+}
+
+/// What `PodsReady` should say of an admitted Workload, unless it does already.
+pub(crate) fn pods_ready_change(workload: &Workload, are_ready: bool) -> Option<Reason> {
+    let said = workload.reason(PodsReady);
+    let wanted = match (said, are_ready) {
+        (Some(Reason::WaitForRecovery | Reason::Recovered), true) => Reason::Recovered,
+        (_, true) => Reason::Started,
+        (Some(Reason::Started | Reason::Recovered | Reason::WaitForRecovery), false) => {
+            Reason::WaitForRecovery
+        }
+        (_, false) => Reason::WaitForStart,
+    };
+    (said != Some(wanted)).then_some(wanted)
+}
+
+pub(crate) fn set_pods_ready(workload: &mut Workload, reason: Reason, now: Timestamp) -> bool {
+    let (are_ready, message) = match reason {
+        Reason::Started | Reason::Recovered => (true, "All Pods are ready or have succeeded"),
+        _ => (false, NOT_READY),
+    };
+    workload.set_condition(PodsReady, are_ready, reason, message, now)
 }
 
 /// Ends the Workload for good, which frees its quota. The first outcome stands.

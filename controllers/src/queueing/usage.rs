@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 
 use batch_api::{
-    kueue::{PodSetAssignment, Workload},
+    kueue::{PodSetAssignment, Workload, names::HOSTNAME_LABEL},
     quantity::{Amount, Amounts},
 };
 
-/// Amounts by flavor and resource.
+/// Quota on this resource limits the number of pods, and so does a node's room for it.
+pub(super) const PODS: &str = "pods";
+
+/// Amounts by flavor and resource, or by [`domain_key`] and resource.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Usage(BTreeMap<String, Amounts>);
 
@@ -36,6 +39,34 @@ impl Usage {
         usage
     }
 
+    /// What topology assignments take of each domain.
+    pub fn of_domains(assignments: &[PodSetAssignment]) -> Self {
+        let mut usage = Self::default();
+        for assignment in assignments {
+            let Some(topology) = &assignment.topology_assignment else { continue };
+            let domains = topology.domains();
+            let count = domains.iter().fold(0_i32, |count, domain| count.saturating_add(domain.pods));
+            let each =
+                assignment.resource_usage.iter().map(|(name, all)| (name.clone(), all.share(1, count)));
+            let flavor = assignment.flavors.values().next().map_or("", String::as_str);
+            let each = with_one_pod(&each.collect());
+            for domain in domains {
+                usage.add_to(&domain_key(flavor, &domain.selector), &each, domain.pods);
+            }
+        }
+        usage
+    }
+
+    pub fn add_to(&mut self, key: &str, each: &Amounts, count: i32) {
+        for (resource, amount) in each {
+            *self.at(key, resource) += *amount * count;
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn get(&self, flavor: &str, resource: &str) -> Amount {
         self.0.get(flavor).and_then(|amounts| amounts.get(resource)).copied().unwrap_or_default()
     }
@@ -56,21 +87,29 @@ impl Usage {
         for (flavor, resource, amount) in other.iter() {
             *self.at(flavor, resource) -= amount;
         }
-    }
-
-    /// The greater of the two, resource by resource.
-    pub fn max(&self, other: &Self) -> Self {
-        let mut greater = self.clone();
-        for (flavor, resource, amount) in other.iter() {
-            let slot = greater.at(flavor, resource);
-            *slot = amount.max(*slot);
+        // Nodes come and go, and so must their entries.
+        for key in other.0.keys() {
+            if self.0.get(key).is_some_and(|amounts| amounts.values().all(|amount| amount.is_zero())) {
+                self.0.remove(key);
+            }
         }
-        greater
     }
 
     fn at(&mut self, flavor: &str, resource: &str) -> &mut Amount {
         self.0.entry(flavor.to_owned()).or_default().entry(resource.to_owned()).or_default()
     }
+}
+
+/// A host is the same through whichever flavor it is reached. A wider domain holds only its flavor's nodes.
+pub(super) fn domain_key(flavor: &str, selector: &BTreeMap<String, String>) -> String {
+    selector.get(HOSTNAME_LABEL).cloned().unwrap_or_else(|| format!("{flavor} {selector:?}"))
+}
+
+/// All that one pod with these requests takes of a node.
+pub(super) fn with_one_pod(requests: &Amounts) -> Amounts {
+    let mut all = requests.clone();
+    all.insert(PODS.to_owned(), Amount::units(1));
+    all
 }
 
 fn entries(assignment: &PodSetAssignment) -> impl Iterator<Item = (&str, &str, Amount)> {

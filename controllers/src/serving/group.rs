@@ -8,6 +8,7 @@ use kube::{Resource, ResourceExt};
 
 use crate::jobs::metadata::label;
 use crate::jobs::priority::Priority;
+use crate::jobs::topology::topology_request;
 use crate::jobs::workload::{self, new_workload};
 
 /// The value of `pod-suspending-parent` in the template of a StatefulSet that is queued.
@@ -37,7 +38,9 @@ pub(super) fn workload_name(set: &StatefulSet) -> String {
 
 pub(super) fn pod_set(set: &StatefulSet) -> PodSet {
     let spec = set.spec.template.spec.clone();
-    workload::pod_set(names::MAIN_POD_SET, replicas(set), &PodTemplateSpec { metadata: None, spec })
+    let plain =
+        workload::pod_set(names::MAIN_POD_SET, replicas(set), &PodTemplateSpec { metadata: None, spec });
+    PodSet { topology_request: topology_request(set.spec.template.metadata.as_ref()), ..plain }
 }
 
 /// The StatefulSet is no controller of it, since the Pods become owners too.

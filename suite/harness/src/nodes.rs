@@ -5,10 +5,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use clusters::OWNED_LABEL;
 use k8s_openapi::api::core::v1::{Node, Pod};
+use objects::kueue::names::HOSTNAME_LABEL;
 use serde_json::json;
 
 use crate::api::{Persist, Resource, Rest, typed};
 use crate::error::{Step, Stop};
+use crate::names::is_suite_name;
 
 const NODE_PREFIX: &str = "batch-conformance-simulated-";
 
@@ -39,7 +41,11 @@ impl Nodes {
         if self.are_real { create_service_account(rest, namespace).await } else { Ok(()) }
     }
 
-    pub(crate) fn choose(&self, pod: &Pod) -> Step<&str> {
+    pub(crate) fn choose<'a>(&'a self, pod: &'a Pod) -> Step<&'a str> {
+        let host = pod.spec.as_ref().and_then(|spec| spec.node_selector.as_ref()?.get(HOSTNAME_LABEL));
+        if let Some(host) = host.filter(|host| is_suite_name(host)) {
+            return Ok(host);
+        }
         let selector = pod.spec.as_ref().and_then(|spec| spec.node_selector.clone()).unwrap_or_default();
         let fits = |labels: &Labels| selector.iter().all(|(key, value)| labels.get(key) == Some(value));
         let fitting: Vec<_> = self.labels_by_name.iter().filter(|(_, labels)| fits(labels)).collect();
@@ -91,7 +97,7 @@ async fn create_node(rest: &Rest, run_id: &str) -> Step<(String, Labels)> {
 }
 
 pub fn is_on_simulated_node(pod: &serde_json::Value) -> bool {
-    pod["spec"]["nodeName"].as_str().is_some_and(|node| node.starts_with(NODE_PREFIX))
+    pod["spec"]["nodeName"].as_str().is_some_and(|node| node.starts_with(NODE_PREFIX) || is_suite_name(node))
 }
 
 #[cfg(test)]
@@ -103,6 +109,6 @@ mod tests {
         let labels_by_name = ["a", "b"].map(|name| (name.to_owned(), Labels::new())).into();
         let nodes = Nodes { are_real: true, labels_by_name, bindings: AtomicUsize::new(0) };
 
-        assert_eq!([(); 3].map(|()| nodes.choose(&Pod::default()).unwrap()), ["a", "b", "a"]);
+        assert_eq!([(); 3].map(|()| nodes.choose(&Pod::default()).unwrap().to_owned()), ["a", "b", "a"]);
     }
 }

@@ -20,6 +20,8 @@ pub(crate) fn recorded() -> Vec<Resource> {
         R::LocalQueue,
         R::ClusterQueue,
         R::ResourceFlavor,
+        R::Cohort,
+        R::Topology,
         R::AdmissionCheck,
         R::MultiKueueCluster,
     ];

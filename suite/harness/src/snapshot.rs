@@ -25,7 +25,7 @@ pub fn conditions_of(object: &impl Conditioned) -> String {
 }
 
 fn conditions(object: &impl Conditioned) -> BTreeMap<&str, String> {
-    // `waitForPodsReady` is outside the requirements.
+    // An implementation need not claim `PodsReady`.
     let conditions = object.conditions().iter().filter(|it| it.type_ != ConditionType::PodsReady.as_ref());
     conditions.map(|it| (it.type_.as_str(), format!("{}/{}", it.status, it.reason))).collect()
 }
@@ -60,7 +60,7 @@ impl Contract for AnyJob {
             gates: Vec<&'a str>,
         }
         let mut gates = self.gates();
-        // Topology-aware scheduling is outside the requirements.
+        // Whether a Pod has this gate before it has a topology assignment is left open.
         gates.retain(|&gate| gate != TOPOLOGY_GATE);
         yaml(&Queueing {
             queue: self.label(QUEUE_NAME_LABEL),

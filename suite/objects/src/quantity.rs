@@ -86,6 +86,14 @@ impl From<Amount> for Quantity {
     }
 }
 
+impl std::ops::Sub for Amount {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self(self.0.saturating_sub(other.0))
+    }
+}
+
 impl Add for Amount {
     type Output = Self;
 

@@ -18,13 +18,21 @@ introduction:
         `status.admissionChecks`.
     - term: the finalizer
       meaning: "`kueue.x-k8s.io/resource-in-use`"
-  not_covered: "`waitForPodsReady`, partial admission, a maximum execution time and elastic jobs."
+  not_covered: Elastic jobs.
 
 features:
   - name: AdmissionGates
     meaning: The annotation `kueue.x-k8s.io/admission-gated-by` keeps a job from being given quota.
     requires: [Queueing]
     api: { version: kueue.x-k8s.io/v1beta2, kind: Workload, plural: workloads }
+  - name: PartialAdmission
+    meaning: A Job may be admitted with fewer Pods than it asks for.
+    requires: [Queueing]
+    api: { version: kueue.x-k8s.io/v1beta2, kind: Cohort, plural: cohorts }
+  - name: MaxExecutionTime
+    meaning: The label `kueue.x-k8s.io/max-exec-time-seconds` bounds how long a job runs.
+    requires: [Queueing]
+    api: { version: kueue.x-k8s.io/v1beta2, kind: Cohort, plural: cohorts }
 
 requirements:
   - id: ADM-01
@@ -422,6 +430,28 @@ requirements:
       released. Kueue's MultiKueue manager relies on this to stop a copy.
     level: core
     applies_to: [Job]
+
+  - id: ADM-39
+    title: A Job can be admitted in part.
+    text: >-
+      A Job with `kueue.x-k8s.io/job-min-parallelism` starts with as many Pods as fit, if that is at least this
+      many, and is charged for those alone. Its `parallelism` is lowered to match, and with
+      `job-completions-equal-parallelism` its `completions` too. An eviction restores both. A minimum that is no
+      number between 0 and the parallelism is refused, and so is a new parallelism while it runs.
+    level: extended
+    needs: the feature `PartialAdmission`
+    applies_to: [Job]
+
+  - id: ADM-40
+    title: A job can be given a time limit.
+    text: >-
+      A job with the label `kueue.x-k8s.io/max-exec-time-seconds` is deactivated and stopped once it has been
+      admitted for that long, over all its admissions. The eviction reason is
+      `DeactivatedDueToMaximumExecutionTimeExceeded`. A limit that is not a positive number is refused, and so is a
+      change while the job runs.
+    level: extended
+    needs: the feature `MaxExecutionTime`
+    applies_to: [any job, Pod]
 
   - id: STR-14
     title: An admission under way does not undo the end of a Workload.

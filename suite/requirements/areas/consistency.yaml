@@ -107,6 +107,33 @@ requirements:
     needs: MultiKueue
     applies_to: [any job]
 
+  - id: CON-11
+    title: An edited cohort acts like a new one.
+    text: >-
+      A job that waits for what its cohort lacks is admitted when the members, limits, parents or policies are
+      edited into place, as it would have been had they been so from the start.
+    level: extended
+    needs: the feature `Cohorts`
+    applies_to: [Job]
+
+  - id: CON-12
+    title: A repaired node acts like a new one.
+    text: >-
+      A job that waits for room on a node is admitted when the Node, its Pods or the Topology are put right, as it
+      would have been had they been so from the start.
+    level: extended
+    needs: the feature `Topology`
+    applies_to: [Job]
+
+  - id: CON-13
+    title: Borrowing, topology, partial admission and time limits go together.
+    text: >-
+      A Job that uses any two of these, or all, returns from an eviction with the same admission and the same
+      templates.
+    level: extended
+    needs: the features that it uses
+    applies_to: [Job]
+
   - id: STR-24
     title: A limit counts as Kubernetes counts it.
     text: >-

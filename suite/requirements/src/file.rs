@@ -80,6 +80,9 @@ pub struct ProfileEntry {
     pub meaning: String,
     /// The MultiKueue origin, if the profile changes it.
     pub origin: Option<String>,
+    /// The Workloads of earlier scenarios are finished before it starts.
+    #[serde(default)]
+    pub without_earlier_workloads: bool,
 }
 
 /// One resource of the Kubernetes API.

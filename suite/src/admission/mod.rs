@@ -8,12 +8,14 @@ mod gates;
 mod holding;
 mod kinds;
 mod order;
+mod partial;
 mod policies;
 mod prebuilt;
 mod preemption;
 mod queues;
 mod quota;
 mod reasons;
+mod time_limit;
 mod validation;
 mod workloads;
 

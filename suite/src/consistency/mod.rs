@@ -1,15 +1,19 @@
 //! Rules that need no expected value, over generated inputs (CON).
 
 mod bystanders;
+mod cohorts;
+mod combinations;
 mod configuration;
 mod cost;
 mod extremes;
 mod features;
 mod frame;
+mod nodes;
 mod path;
 mod spelling;
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use k8s_openapi::api::core::v1::{
     Container, LimitRange, LimitRangeItem, LimitRangeSpec, PodSpec, ResourceRequirements,
@@ -23,6 +27,9 @@ use serde_json::json;
 use crate::prelude::*;
 
 const GPU: &str = "example.com/gpu";
+
+/// Upstream tries its waiting jobs again a second after a queue is created. That must not pass for the edit's effect.
+const LATE_RETRY: Duration = Duration::from_millis(1500);
 
 type Quantities = Option<BTreeMap<String, Quantity>>;
 type Amounts = BTreeMap<String, Amount>;
@@ -90,6 +97,30 @@ fn assignments(workload: &Workload) -> String {
     let all = workload.admission().into_iter().flat_map(|admission| &admission.pod_set_assignments);
     let shown = all.map(|it| json!({"count": it.count, "flavors": it.flavors, "usage": it.resource_usage}));
     yaml(&shown.collect::<Vec<_>>())
+}
+
+/// Without the names of the two worlds that a rule compares.
+fn anonymous(text: &str) -> String {
+    text.replace("edited-", "").replace("direct-", "")
+}
+
+/// Waits until the Workload of the flawed world has been passed over, repairs that, and compares the two admissions.
+async fn compare_after_repair(
+    cx: &Scenario,
+    edited: &Handle<Workload>,
+    direct: impl Future<Output = Step<Handle<Workload>>>,
+    repair: impl Future<Output = Step>,
+) -> Result {
+    edited.eventually(not(lacks(ConditionType::QuotaReserved))).await?;
+    let (direct, ()) = futures::join!(direct, cx.outlast(LATE_RETRY));
+    let expected = direct?.eventually(admitted()).await.set_up("ADM-03")?;
+    edited.never(admitted()).await?;
+
+    repair.await?;
+
+    let decision = |it: &Workload| anonymous(&yaml(&it.admission()));
+    edited.eventually(admitted()).await?.should(reads(decision, decision(&expected)))?;
+    Ok(())
 }
 
 /// What `read` gives is this text, and a failure shows the lines that differ.

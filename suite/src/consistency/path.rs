@@ -1,7 +1,6 @@
 //! A configuration that is edited into place acts as if it had been so from the start.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Namespace;
 use objects::kueue::ConditionType::QuotaReserved;
@@ -10,11 +9,8 @@ use serde_json::{Value, json};
 use strum::{IntoStaticStr, VariantArray};
 
 use super::configuration::{Configuration, Flaw, Part, TEAM};
-use super::{assignments, placement, reads};
+use super::{LATE_RETRY, anonymous, assignments, placement, reads};
 use crate::prelude::*;
-
-/// Upstream tries its waiting jobs again a second after a queue is created. That must not pass for the edit's effect.
-const LATE_RETRY: Duration = Duration::from_millis(1500);
 
 const CONTENDED: &[Flaw] = &[Flaw::Strategy, Flaw::Preemption, Flaw::Priority];
 const OF_BOUNDS: &[Flaw] = &[Flaw::Maximum, Flaw::Minimum, Flaw::ExtraLimitRange];
@@ -121,10 +117,6 @@ fn totals(status: Option<&QueueStatus>) -> String {
     let usage = flavors
         .flat_map(|it| it.resources.iter().map(|used| (format!("{} {}", it.name, used.name), used.total)));
     anonymous(&yaml(&json!({"workloads": status.map(numbers), "usage": usage.collect::<BTreeMap<_, _>>()})))
-}
-
-fn anonymous(text: &str) -> String {
-    text.replace("edited-", "").replace("direct-", "")
 }
 
 /// A configuration in a namespace of its own, and the job that was submitted to it.

@@ -39,6 +39,11 @@ async fn a_benchmark_is_stored_and_stands_beside_the_next() {
     sandbox.run("up --dir clusters").await.exits(0);
 
     sandbox.run("bench --dir clusters --size 10 --report-dir old").await.exits(0).says("API writes per Job");
+    sandbox
+        .run("bench --dir clusters --size 10 --drain cohorts")
+        .await
+        .exits(0)
+        .says("Admissions per second");
     let again = sandbox.run("bench --dir clusters --size 10 --against old/bench.json").await;
 
     again.exits(0).says("ratio").says("Controller peak memory");

@@ -50,9 +50,8 @@ pub struct ClusterQueueSpec {
     pub stop_policy: StopPolicy,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cohort_name: Option<String>,
-    #[schemars(schema_with = "schema::opaque")]
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub fair_sharing: Option<Value>,
+    pub fair_sharing: Option<FairSharing>,
     #[schemars(schema_with = "schema::opaque")]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub admission_scope: Option<Value>,
@@ -69,9 +68,21 @@ impl ClusterQueueSpec {
         self.resource_groups.iter().flat_map(|group| &group.flavors)
     }
 
+    pub fn cohort(&self) -> Option<&str> {
+        self.cohort_name.as_deref().filter(|name| !name.is_empty())
+    }
+
     pub fn checks(&self) -> &[AdmissionCheckRule] {
         self.admission_checks_strategy.as_ref().map_or(&[], |strategy| &strategy.admission_checks)
     }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct FairSharing {
+    /// Twice the weight is a claim to twice as much of what can be borrowed. Absent means 1.
+    #[schemars(with = "Amount")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub weight: Option<Amount>,
 }
 
 /// Resources that a pod set must get from one and the same flavor.
@@ -131,8 +142,17 @@ pub struct FlavorFungibility {
     pub when_can_borrow: FlavorSearch,
     /// Whether to preempt in a flavor, or first look for a later one that has room.
     pub when_can_preempt: FlavorSearch,
+    /// One of [`FlavorFungibility::PREFERENCES`]. It is text because stored objects may hold any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub preference: Option<String>,
+}
+
+impl FlavorFungibility {
+    pub const PREFERENCES: [&str; 2] = ["BorrowingOverPreemption", "PreemptionOverBorrowing"];
+
+    pub fn prefers_preemption(&self) -> bool {
+        self.preference.as_deref() == Some(Self::PREFERENCES[1])
+    }
 }
 
 impl Default for FlavorFungibility {
@@ -219,6 +239,16 @@ pub struct QueueStatus {
     pub reserving_workloads: i32,
     #[serde(default)]
     pub admitted_workloads: i32,
+    /// Of a ClusterQueue, while fair sharing is on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fair_sharing: Option<FairSharingStatus>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct FairSharingStatus {
+    /// The thousandths of what its cohort can lend that the queue borrows, divided by its weight.
+    pub weighted_share: i64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -235,4 +265,8 @@ pub struct ResourceUsage {
     pub name: String,
     #[serde(default)]
     pub total: Amount,
+    /// Of a ClusterQueue: how much of the total lies above its nominal quota.
+    #[schemars(with = "Amount")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub borrowed: Option<Amount>,
 }

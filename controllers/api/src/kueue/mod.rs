@@ -2,6 +2,7 @@
 
 mod admission_check;
 mod cluster_queue;
+mod cohort;
 mod conditions;
 mod flavor;
 mod local_queue;
@@ -10,6 +11,7 @@ pub mod names;
 mod priority_class;
 mod reasons;
 mod schema;
+mod topology;
 mod workload;
 mod workload_status;
 
@@ -18,8 +20,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::CustomResourceExt;
 
 pub use self::{
-    admission_check::*, cluster_queue::*, conditions::*, flavor::*, local_queue::*, multikueue::*,
-    priority_class::*, reasons::*, workload::*, workload_status::*,
+    admission_check::*, cluster_queue::*, cohort::*, conditions::*, flavor::*, local_queue::*, multikueue::*,
+    priority_class::*, reasons::*, topology::*, workload::*, workload_status::*,
 };
 
 /// The definitions of every kind in this group.
@@ -27,10 +29,12 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
     vec![
         AdmissionCheck::crd(),
         schema::without_required_spec(ClusterQueue::crd()),
+        schema::without_required_spec(Cohort::crd()),
         LocalQueue::crd(),
         MultiKueueCluster::crd(),
         MultiKueueConfig::crd(),
         schema::without_required_spec(ResourceFlavor::crd()),
+        Topology::crd(),
         Workload::crd(),
         WorkloadPriorityClass::crd(),
     ]

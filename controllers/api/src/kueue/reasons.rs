@@ -40,11 +40,27 @@ pub enum Reason {
     LocalQueueStopped,
     Deactivated,
     DeactivatedDueToAdmissionCheck,
+    DeactivatedDueToRequeuingLimitExceeded,
+    DeactivatedDueToMaximumExecutionTimeExceeded,
+    PodsReadyTimeout,
     EvictedOnManagerCluster,
     Resized,
 
     // Preempted.
     InClusterQueue,
+    InCohortReclamation,
+    InCohortReclaimWhileBorrowing,
+    InCohortFairSharing,
+
+    // PodsReady.
+    WaitForStart,
+    Started,
+    WaitForRecovery,
+    Recovered,
+
+    // DeactivationTarget.
+    RequeuingLimitExceeded,
+    MaximumExecutionTimeExceeded,
 
     // Requeued.
     Reactivated,
@@ -68,6 +84,7 @@ pub enum Reason {
     Stopped,
     Terminating,
     FlavorNotFound,
+    TopologyNotFound,
     AdmissionCheckNotFound,
     AdmissionCheckInactive,
     MultipleMultiKueueAdmissionChecks,

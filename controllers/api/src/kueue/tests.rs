@@ -64,3 +64,21 @@ fn definitions_stay_small() {
         assert!(size < 16_000, "{:?} has {size} bytes", crd.metadata.name);
     }
 }
+
+#[test]
+fn an_assignment_reads_alike_in_each_of_its_forms() {
+    let compact: TopologyAssignment = from_value(json!({
+        "levels": ["block", "rack"],
+        "slices": [{
+            "domainCount": 2,
+            "valuesPerLevel": [{"universal": "a"}, {"individual": {"prefix": "r", "suffix": "x", "roots": ["1", "2"]}}],
+            "podCounts": {"universal": 3},
+        }],
+    }))
+    .unwrap();
+    let [first, second] = ["r1x", "r2x"].map(|rack| ["a".to_owned(), rack.to_owned()]);
+    let plain = TopologyAssignment::new(&compact.levels, &[(&first, 3), (&second, 3)]);
+
+    assert_eq!(compact.domains(), plain.domains());
+    assert_eq!((plain.domains()[1].selector["rack"].as_str(), plain.domains()[1].pods), ("r2x", 3));
+}

@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Admission, AdmissionCheckState, ConditionType, Conditioned, PodSetAssignment, WorkloadStatus, schema,
-    workload_status::main_pod_set,
+    Admission, AdmissionCheckState, ConditionType, Conditioned, PodSetAssignment, TopologyRequest,
+    WorkloadStatus, schema, workload_status::main_pod_set,
 };
 
 /// The most pod sets that a Workload may have.
@@ -105,9 +105,8 @@ pub struct PodSet {
     #[schemars(range(min = 1))]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub min_count: Option<i32>,
-    #[schemars(schema_with = "schema::opaque")]
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub topology_request: Option<Value>,
+    pub topology_request: Option<TopologyRequest>,
 }
 
 fn one_pod() -> i32 {

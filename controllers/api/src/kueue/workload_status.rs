@@ -10,7 +10,7 @@ use k8s_openapi::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{api_time, names, schema};
+use super::{TopologyAssignment, api_time, names, schema};
 use crate::quantity::Amounts;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -38,6 +38,9 @@ pub struct WorkloadStatus {
     /// The worker that runs the job.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cluster_name: Option<String>,
+    /// How long it was admitted before its present admission.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accumulated_past_execution_time_seconds: Option<i32>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -63,11 +66,14 @@ pub struct PodSetAssignment {
     #[schemars(range(min = 0))]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub count: Option<i32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub topology_assignment: Option<TopologyAssignment>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RequeueState {
+    /// How often its Pods were not ready in time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub count: Option<i32>,
     /// The Workload is not queued again before this time.

@@ -22,7 +22,8 @@ fn the_namespace_is_found(#[case] text: &str, #[case] pod: Option<&str>, #[case]
 }
 
 #[rstest]
-#[case::unimplemented_key("fairSharing: {}", "fairSharing: unknown field")]
+#[case::unimplemented_key("admissionFairSharing: {}", "admissionFairSharing: unknown field")]
+#[case::no_strategy("fairSharing: {preemptionStrategies: []}", "fairSharing.preemptionStrategies")]
 #[case::feature_gate("featureGates: {PartialAdmission: true}", "featureGates.PartialAdmission")]
 #[case::misspelt_key("multiKueue: {gcIntervall: 1s}", "multiKueue.gcIntervall: unknown field")]
 #[case::unknown_framework("integrations: {frameworks: [example.com/other]}", "integrations.frameworks[0]")]

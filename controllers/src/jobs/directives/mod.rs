@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, btree_map::Entry};
 use std::sync::Arc;
 
 use batch_api::kueue::{ResourceFlavor, Workload, names};
-use k8s_openapi::api::core::v1::{PodSpec, PodTemplateSpec, Toleration};
+use k8s_openapi::api::core::v1::{PodSchedulingGate, PodSpec, PodTemplateSpec, Toleration};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use kube::ResourceExt;
 use serde::{Deserialize, Serialize};
 
 type Strings = BTreeMap<String, String>;
@@ -34,6 +35,11 @@ pub(crate) struct Directives {
     pub node_selector: Strings,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tolerations: Vec<Toleration>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub scheduling_gates: Vec<PodSchedulingGate>,
+    /// The number of Pods, of a pod set that may be admitted in part.
+    #[serde(skip)]
+    pub count: Option<i32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -69,6 +75,18 @@ impl Directives {
         let labels = ADMISSION_LABELS.iter().zip(values).filter(|(_, value)| value.len() <= MAX_LABEL_VALUE);
         let labels = labels.map(|(key, value)| ((*key).to_owned(), value.to_owned())).collect();
         let mut all = Self { labels, ..Self::default() };
+        if assignment.topology_assignment.is_some() {
+            all.scheduling_gates.push(PodSchedulingGate { name: names::TOPOLOGY_GATE.to_owned() });
+            all.annotations.insert(names::WORKLOAD_ANNOTATION.to_owned(), workload.name_any());
+            // A request on each Pod tells that its assignment already accounts for its room on the node.
+            let request = workload.pod_set(pod_set).and_then(|it| it.topology_request.as_ref());
+            if request.is_none_or(|it| {
+                it.required.is_none() && it.preferred.is_none() && it.unconstrained.is_none()
+            }) {
+                all.annotations
+                    .insert(names::UNCONSTRAINED_TOPOLOGY_ANNOTATION.to_owned(), "true".to_owned());
+            }
+        }
 
         for name in assignment.flavors.values() {
             let flavor = flavors(name).ok_or_else(|| DirectiveError::MissingFlavor(name.clone()))?;
@@ -86,6 +104,7 @@ impl Directives {
                     annotations: update.annotations.clone(),
                     node_selector: update.node_selector.clone(),
                     tolerations: update.tolerations.clone(),
+                    ..Self::default()
                 };
                 all = all.merge(of_check, &format!("admission check {}", check.name))?;
             }
@@ -113,6 +132,9 @@ impl Directives {
         for key in ADMISSION_LABELS.iter().chain(&JOB_IDENTITY_LABELS) {
             self.labels.remove(*key);
         }
+        if self.scheduling_gates.extract_if(.., |gate| gate.name == names::TOPOLOGY_GATE).count() > 0 {
+            self.annotations.remove(names::WORKLOAD_ANNOTATION);
+        }
         self
     }
 
@@ -135,6 +157,11 @@ impl Directives {
                 self.tolerations.push(toleration);
             }
         }
+        for gate in more.scheduling_gates {
+            if !self.scheduling_gates.contains(&gate) {
+                self.scheduling_gates.push(gate);
+            }
+        }
         Ok(self)
     }
 
@@ -144,6 +171,8 @@ impl Directives {
             annotations: meta.and_then(|meta| meta.annotations.clone()).unwrap_or_default(),
             node_selector: spec.and_then(|spec| spec.node_selector.clone()).unwrap_or_default(),
             tolerations: spec.and_then(|spec| spec.tolerations.clone()).unwrap_or_default(),
+            scheduling_gates: spec.and_then(|spec| spec.scheduling_gates.clone()).unwrap_or_default(),
+            count: None,
         }
     }
 
@@ -153,6 +182,7 @@ impl Directives {
         meta.annotations = unless_empty(self.annotations);
         spec.node_selector = unless_empty(self.node_selector);
         spec.tolerations = Some(self.tolerations).filter(|tolerations| !tolerations.is_empty());
+        spec.scheduling_gates = Some(self.scheduling_gates).filter(|gates| !gates.is_empty());
     }
 }
 

@@ -18,6 +18,10 @@ struct Declared {
 }
 
 impl Integration for AppWrapper {
+    fn are_pods_ready(&self, job: &Job) -> bool {
+        super::status::true_condition(job.status(), "PodsReady").is_some()
+    }
+
     fn pod_sets(&self, job: &Job) -> Result<Vec<JobPodSet>, PodSetError> {
         let (data, mut pod_sets) = (&job.object.data, Vec::new());
         let components = entries(get(data, "/spec/components"));

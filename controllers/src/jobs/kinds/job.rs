@@ -1,6 +1,8 @@
 //! `batch/v1` Job: `completions`, its start time, and the rules that the API server has for its status.
 
-use batch_api::kueue::names::MAIN_POD_SET;
+use batch_api::kueue::names::{
+    COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION, MAIN_POD_SET, MIN_PARALLELISM_ANNOTATION,
+};
 use batch_api::kueue::{ReclaimablePod, api_time};
 use k8s_openapi::api::batch::v1::{JobCondition, JobStatus};
 use k8s_openapi::jiff::Timestamp;
@@ -8,8 +10,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::pod_sets::{concurrent_pods, described, number};
-use super::{Integration, Job, JobPodSet, Mutability, PodSetError, remove};
+use super::{Integration, Job, JobPodSet, Mutability, PodSetError, entries, remove};
 use crate::config::JobKind;
+use crate::jobs::metadata::annotation;
 
 const SUSPENDED: &str = "Suspended";
 
@@ -18,7 +21,33 @@ pub(super) struct BatchJob;
 impl Integration for BatchJob {
     fn pod_sets(&self, job: &Job) -> Result<Vec<JobPodSet>, PodSetError> {
         let count = concurrent_pods(&job.object.data["spec"]);
-        Ok(described(job)?.into_iter().map(|pod_set| JobPodSet { count, ..pod_set }).collect())
+        let least = annotation(job.meta(), MIN_PARALLELISM_ANNOTATION).and_then(|text| text.parse().ok());
+        let mut pod_sets = described(job)?;
+        for pod_set in &mut pod_sets {
+            (pod_set.count, pod_set.min_count) = (count, least.filter(|least| *least > 0));
+            pod_set.directives.count = pod_set.min_count.and(Some(count));
+        }
+        Ok(pod_sets)
+    }
+
+    fn set_count(&self, job: &mut Job, count: i32) {
+        if annotation(job.meta(), COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION) == Some("true") {
+            job.data_mut()["spec"]["completions"] = count.into();
+        }
+        job.data_mut()["spec"]["parallelism"] = count.into();
+    }
+
+    fn are_pods_ready(&self, job: &Job) -> bool {
+        let status = job.status();
+        let uncounted = entries(&status["uncountedTerminatedPods"]["succeeded"]).len();
+        let given_up = status["failedIndexes"].as_str().map_or(0, count_indexes);
+        let counts = [
+            number(&status["ready"]),
+            number(&status["succeeded"]),
+            uncounted.try_into().ok(),
+            Some(given_up),
+        ];
+        counts.into_iter().flatten().fold(0, i32::saturating_add) >= concurrent_pods(&job.object.data["spec"])
     }
 
     fn mutability(&self) -> Mutability {

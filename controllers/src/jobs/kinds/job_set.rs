@@ -28,6 +28,13 @@ impl Integration for JobSet {
         reclaimable(&job.status()["replicatedJobsStatus"], |name| replicated_job(job, name))
     }
 
+    fn are_pods_ready(&self, job: &Job) -> bool {
+        are_all_ready(
+            entries(get(&job.object.data, "/spec/replicatedJobs")),
+            &job.status()["replicatedJobsStatus"],
+        )
+    }
+
     fn prepare_copy(&self, data: &mut Value) {
         // The worker must not delete the copy before its outcome has been read.
         remove(data, "/spec/ttlSecondsAfterFinished");
@@ -48,6 +55,13 @@ pub(super) fn may_restart(policy: &Value) -> bool {
 
 fn replicated_job<'a>(job: &'a Job, name: &str) -> Option<&'a Value> {
     entries(get(&job.object.data, "/spec/replicatedJobs")).iter().find(|it| it["name"] == name)
+}
+
+/// Whether each Job of these replicated jobs is ready or has succeeded, given the counts of each.
+pub(super) fn are_all_ready(replicated_jobs: &[Value], counts: &Value) -> bool {
+    let done =
+        entries(counts).iter().flat_map(|it| [&it["ready"], &it["succeeded"]]).filter_map(Value::as_i64);
+    done.sum::<i64>() >= replicated_jobs.iter().map(|it| it["replicas"].as_i64().unwrap_or(1)).sum()
 }
 
 /// The most Pods that a replicated job runs at once.

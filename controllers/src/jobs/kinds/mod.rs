@@ -49,6 +49,9 @@ pub trait Integration: Sync {
         pod_sets::set_directives(data, wanted);
     }
 
+    /// Has a job that may be admitted in part run this many Pods.
+    fn set_count(&self, _: &mut Job, _count: i32) {}
+
     fn mutability(&self) -> Mutability {
         Mutability::WithSuspend
     }
@@ -56,6 +59,11 @@ pub trait Integration: Sync {
     /// The Pods of each pod set that will never run again.
     fn reclaimable_pods(&self, _: &Job) -> Vec<ReclaimablePod> {
         Vec::new()
+    }
+
+    /// Whether all of its Pods are ready or have succeeded.
+    fn are_pods_ready(&self, job: &Job) -> bool {
+        job.is_active()
     }
 
     /// How a job with this status ended, where its kind file does not see an end.
@@ -203,6 +211,11 @@ impl Job {
         let (integration, pod_sets) = (self.integration(), self.pod_sets().to_vec());
         let wanted: Vec<_> = pod_sets.iter().zip(directives).collect();
         integration.set_directives(self.data_mut(), &wanted);
+        for count in
+            wanted.iter().filter_map(|(pod_set, it)| it.count.filter(|count| *count != pod_set.count))
+        {
+            integration.set_count(self, count);
+        }
     }
 
     pub fn outcome(&self) -> Option<Outcome> {

@@ -16,6 +16,8 @@ use crate::jobs::directives::Directives;
 pub struct JobPodSet {
     pub name: String,
     pub count: i32,
+    /// With partial admission, the fewest Pods that will do.
+    pub min_count: Option<i32>,
     pub template: PodTemplateSpec,
     /// What its place holds now.
     pub directives: Directives,
@@ -52,7 +54,7 @@ impl JobPodSet {
             }
             Place::PodSetInfo(at) => Directives::deserialize(get(job, at)).unwrap_or_default(),
         };
-        Self { name: name.to_lowercase(), count, template, directives, place }
+        Self { name: name.to_lowercase(), count, min_count: None, template, directives, place }
     }
 
     /// Whether its directives are kept apart from its template, which then never changes.
@@ -186,7 +188,13 @@ pub(super) fn with_directives(mut template: Value, directives: &Directives) -> V
             wanted["tolerations"][position] = same.clone();
         }
     }
-    for field in ["/metadata/labels", "/metadata/annotations", "/spec/nodeSelector", "/spec/tolerations"] {
+    for field in [
+        "/metadata/labels",
+        "/metadata/annotations",
+        "/spec/nodeSelector",
+        "/spec/tolerations",
+        "/spec/schedulingGates",
+    ] {
         match field.rsplit_once('/').and_then(|(_, key)| wanted.get_mut(key)) {
             Some(value) => assign(&mut template, Pointer::from_static(field), value.take()),
             None => remove(&mut template, field),

@@ -34,6 +34,10 @@ impl Integration for RayCluster {
 pub(super) struct RayJob;
 
 impl Integration for RayJob {
+    fn are_pods_ready(&self, job: &Job) -> bool {
+        job.status()["rayClusterStatus"]["state"] == "ready"
+    }
+
     fn pod_sets(&self, job: &Job) -> Result<Vec<JobPodSet>, PodSetError> {
         let (data, mut pod_sets) = (&job.object.data, cluster_pod_sets(job, CLUSTER_OF_JOB)?);
         let Some(head) = head_of(&mut pod_sets) else { return Ok(pod_sets) };

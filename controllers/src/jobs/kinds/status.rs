@@ -81,7 +81,7 @@ fn holds(state: &State, status: &Value) -> bool {
     })
 }
 
-fn true_condition<'a>(status: &'a Value, type_: &str) -> Option<&'a Value> {
+pub(super) fn true_condition<'a>(status: &'a Value, type_: &str) -> Option<&'a Value> {
     entries(&status["conditions"]).iter().find(|it| it["type"] == type_ && it["status"] == "True")
 }
 

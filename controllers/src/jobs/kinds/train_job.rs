@@ -88,6 +88,11 @@ impl Integration for TrainJob {
         job_set::reclaimable(&job.status()["jobsStatus"], |name| all.iter().find(|it| it["name"] == name))
     }
 
+    fn are_pods_ready(&self, job: &Job) -> bool {
+        let runtime = job.companion(runtime_kind(job));
+        runtime.is_ok_and(|it| job_set::are_all_ready(&replicated_jobs(job, it), &job.status()["jobsStatus"]))
+    }
+
     fn apply_defaults(&self, data: &mut Value) {
         let at = our_patch(data);
         if let (Value::Null, Ok(field)) = (get(data, &at), Pointer::parse(&at)) {

@@ -21,6 +21,7 @@ pub(in crate::jobs) enum Action {
     /// A job that is still queued then gets a new one.
     DeleteWorkload,
     Reclaim(Vec<ReclaimablePod>),
+    ReportPodsReady(Reason),
     ReleaseQuota,
     Finish(Outcome),
     RemoveFinalizer,
@@ -79,6 +80,7 @@ impl Action {
     pub(in crate::jobs) fn edit_status(&self, workload: &mut Workload, now: Timestamp) -> bool {
         match self {
             Self::Reclaim(spare) => transitions::set_reclaimable(workload, spare),
+            Self::ReportPodsReady(reason) => transitions::set_pods_ready(workload, *reason, now),
             Self::ReleaseQuota => transitions::release_quota(workload, now),
             Self::Finish(Outcome { reason, message }) => transitions::finish(workload, *reason, message, now),
             _ => false,

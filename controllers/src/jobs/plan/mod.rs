@@ -33,6 +33,7 @@ pub(super) struct Snapshot<'a> {
     /// Those of the ancestor that `management` names.
     pub of_ancestor: Vec<Arc<Workload>>,
     pub flavors: Flavors<'a>,
+    pub waits_for_pods_ready: bool,
 }
 
 pub(super) struct Plan {
@@ -74,7 +75,9 @@ pub(super) fn plan(snapshot: &Snapshot) -> Option<Plan> {
     first_for(surplus, plan_for_surplus).or_else(|| {
         let action = match snapshot.management {
             Management::Child { has_ancestor_ended: false, .. } => plan_for_child(job, &snapshot.of_ancestor),
-            _ if is_queued => queued::plan(job, workload.map(Arc::as_ref), snapshot.flavors),
+            _ if is_queued => queued::plan(job, workload.map(Arc::as_ref), snapshot.flavors).or_else(|| {
+                queued::report_pods_ready(job, workload.filter(|_| snapshot.waits_for_pods_ready)?)
+            }),
             _ => None,
         };
         Some(Plan { action: action?, workload: workload.cloned() })

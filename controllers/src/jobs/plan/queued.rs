@@ -7,9 +7,10 @@ use super::actions::{Action, Cause};
 use crate::jobs::directives::{DirectiveError, Directives, Flavors};
 
 use crate::jobs::kinds::{Job, JobPodSet, Mutability, Outcome};
-use crate::jobs::metadata::{prebuilt_workload_name, queue_name};
+use crate::jobs::metadata::{max_execution_seconds, prebuilt_workload_name, queue_name};
 use crate::jobs::priority;
 use crate::jobs::workload::{Drift, drift};
+use crate::queueing::transitions::pods_ready_change;
 
 pub(super) fn plan(job: &Job, workload: Option<&Workload>, flavors: Flavors) -> Option<Action> {
     let Some(workload) = workload else { return without_workload(job) };
@@ -51,6 +52,14 @@ pub(super) fn plan(job: &Job, workload: Option<&Workload>, flavors: Flavors) -> 
     // A user who unsuspends the job just before its admission must not escape the flavor.
     let escaped = job.pod_sets().iter().any(|pod_set| !pod_set.directives.are_injected());
     escaped.then_some(Action::Suspend { cause: Cause::NotAdmitted, restore: None })
+}
+
+/// For a job about which there is nothing else to do.
+pub(super) fn report_pods_ready(job: &Job, workload: &Workload) -> Option<Action> {
+    let runs =
+        workload.is_admitted() && !workload.is_evicted() && !workload.is_finished() && !job.is_suspended();
+    let change = || pods_ready_change(workload, job.integration().are_pods_ready(job));
+    (runs && end_of(job).is_none()).then(change)?.map(Action::ReportPodsReady)
 }
 
 pub(super) fn remove_finalizer(workload: &Workload) -> Option<Action> {
@@ -122,11 +131,12 @@ fn follow_job(job: &Job, workload: &Workload) -> Option<Action> {
         return Some(Action::UpdateGates);
     }
     let has_moved = queue_name(job.meta()).unwrap_or_default() != workload.spec.queue_name;
-    if !workload.has_quota() && (has_moved || drift > Drift::None) {
+    let has_new_limit = max_execution_seconds(job.meta()) != workload.spec.maximum_execution_time_seconds;
+    if !workload.has_quota() && (has_moved || has_new_limit || drift > Drift::None) {
         return stop_then(Action::UpdateWorkload);
     }
     // A replacement would forget the deactivation, and the eviction is about to free the Workload anyway.
-    if workload.spec.active && (has_moved || drift >= Drift::Placement) {
+    if workload.spec.active && (has_moved || has_new_limit || drift >= Drift::Placement) {
         return stop_then(Action::DeleteWorkload);
     }
     priority::is_relabelled(job.meta(), workload).then_some(Action::UpdatePriority)
@@ -167,7 +177,8 @@ fn submitted(pod_set: &JobPodSet, workload: &Workload) -> Directives {
         return pod_set.directives.clone();
     }
     let recorded = workload.pod_set(&pod_set.name).map_or(&pod_set.template, |set| &set.template);
-    pod_set.directives.restored(Directives::of(recorded))
+    let count = pod_set.min_count.and(workload.pod_set(&pod_set.name)).map(|set| set.count);
+    Directives { count, ..pod_set.directives.restored(Directives::of(recorded)) }
 }
 
 fn admitted(
@@ -180,7 +191,8 @@ fn admitted(
         // They meet the template's own only in the Pods, where a conflict would be just as fatal.
         Directives::of(&pod_set.template).portable().merge(added.clone(), "the admission")?;
     }
-    submitted(pod_set, workload).merge(added, "the admission")
+    let count = pod_set.min_count.and(workload.assignment(&pod_set.name)).and_then(|it| it.count);
+    Ok(Directives { count, ..submitted(pod_set, workload).merge(added, "the admission")? })
 }
 
 fn start(job: &Job, workload: &Workload, flavors: Flavors) -> Action {

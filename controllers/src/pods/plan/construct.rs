@@ -9,6 +9,7 @@ use kube::ResourceExt;
 use super::membership::creation_order;
 use super::{MAX_POD_SETS, Obstacle, Plan, WorkloadAction, group};
 use crate::jobs::priority::Priority;
+use crate::jobs::topology::topology_request;
 use crate::jobs::workload::{new_workload, pod_set, set_controller};
 use crate::pods::ext::PodExt;
 
@@ -80,5 +81,6 @@ fn workload_like(pod: &Pod, pod_sets: Vec<PodSet>) -> Workload {
 }
 
 pub(super) fn pod_set_of(name: &str, count: i32, pod: &Pod) -> PodSet {
-    pod_set(name, count, &PodTemplateSpec { metadata: None, spec: pod.spec.clone() })
+    let plain = pod_set(name, count, &PodTemplateSpec { metadata: None, spec: pod.spec.clone() });
+    PodSet { topology_request: topology_request(Some(&pod.metadata)), ..plain }
 }

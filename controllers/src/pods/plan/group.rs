@@ -66,6 +66,7 @@ pub(super) fn plan<'a>(snapshot: &Snapshot, members: &[&'a Pod], workload: &Work
         lifecycle::follow(&mut plan, snapshot, &membership.placed, &mut wanted, |pod| {
             pod.role().to_ascii_lowercase()
         });
+        lifecycle::report_pods_ready(snapshot, &membership.placed, membership.absent == 0, &mut wanted);
         lifecycle::track_labels(&mut plan, &membership.placed, workload, &mut wanted);
     }
     plan.update(workload, wanted);

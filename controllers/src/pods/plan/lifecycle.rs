@@ -1,5 +1,7 @@
 //! How Pods follow their Workload, whether alone or in a group.
 
+use std::collections::HashMap;
+
 use batch_api::kueue::ConditionType::Evicted;
 use batch_api::kueue::{Conditioned, Reason, Workload, gated_by, names};
 use batch_api::quantity::Amount;
@@ -11,11 +13,12 @@ use super::actions::Cause;
 use super::{Obstacle, Plan, PodAction, Snapshot, WorkloadAction};
 use crate::jobs::directives::{DirectiveError, Directives};
 use crate::jobs::gates::copy_gates;
-use crate::jobs::metadata::queue_name;
+use crate::jobs::metadata::{max_execution_seconds, queue_name};
 use crate::jobs::priority::is_relabelled;
 use crate::pods::ext::{PodExt, all_overdue_at};
 use crate::queueing::requests_of_stored_pod;
-use crate::queueing::transitions::{finish, release_quota};
+use crate::queueing::transitions::{finish, pods_ready_change, release_quota, set_pods_ready};
+use crate::topology::Vacancies;
 
 /// How soon to look again for a flavor that was removed by force while it was assigned.
 const FLAVOR_RETRY: SignedDuration = SignedDuration::from_secs(5);
@@ -39,6 +42,22 @@ pub(super) fn follow<'a>(
         let outgrown = started.filter(|pod| has_outgrown(pod, workload, &pod_set_of(pod)));
         plan.stop(outgrown, &Cause::new("NoMatchingWorkload", "The Pod requests more than was admitted"));
         start(plan, snapshot, pods, workload, pod_set_of);
+    }
+}
+
+/// A Pod that has succeeded is no longer ready, and is not waited for.
+pub(super) fn report_pods_ready(
+    snapshot: &Snapshot,
+    pods: &[&Pod],
+    is_complete: bool,
+    workload: &mut Workload,
+) {
+    let are_ready = is_complete && pods.iter().all(|pod| pod.is_ready() || pod.has_succeeded());
+    let runs = workload.is_admitted() && !workload.is_evicted() && !workload.is_finished();
+    if let Some(reason) =
+        pods_ready_change(workload, are_ready).filter(|_| snapshot.waits_for_pods_ready && runs)
+    {
+        set_pods_ready(workload, reason, snapshot.now);
     }
 }
 
@@ -76,10 +95,16 @@ fn start<'a>(
     workload: &mut Workload,
     pod_set_of: impl Fn(&Pod) -> String,
 ) {
-    let mut starts = Vec::new();
+    let (mut starts, mut vacancies) = (Vec::new(), vacancies(pods, workload, &pod_set_of));
     for &pod in pods.iter().filter(|pod| pod.is_gated() && !pod.has_ended() && !pod.is_terminating()) {
         match ungated(pod, workload, &pod_set_of(pod), snapshot) {
-            Ok(ungated) => starts.push((pod, PodAction::Start(Box::new(ungated)))),
+            Ok(mut ungated) => {
+                if let Some(domains) = vacancies.get_mut(&pod_set_of(pod)) {
+                    let Some(domain) = domains.take(pod.labels()) else { continue };
+                    ungated.spec.get_or_insert_default().node_selector.get_or_insert_default().extend(domain);
+                }
+                starts.push((pod, PodAction::Start(Box::new(ungated))));
+            }
             // Finishing frees the quota, so a bad replacement must not end a group that is running.
             Err(error) if error.is_permanent() && !pods.iter().any(|pod| pod.is_started()) => {
                 finish(
@@ -99,6 +124,23 @@ fn start<'a>(
         }
     }
     plan.pods.extend(starts);
+}
+
+/// Of each pod set that has a topology assignment.
+fn vacancies(
+    pods: &[&Pod],
+    workload: &Workload,
+    pod_set_of: impl Fn(&Pod) -> String,
+) -> HashMap<String, Vacancies> {
+    let assignments = workload.admission().into_iter().flat_map(|admission| &admission.pod_set_assignments);
+    let each = assignments.filter_map(|assignment| {
+        let placed = pods
+            .iter()
+            .filter(|pod| !pod.is_gated() && !pod.has_ended() && pod_set_of(pod) == assignment.name);
+        let selectors = placed.filter_map(|pod| pod.spec.as_ref()?.node_selector.as_ref());
+        Some((assignment.name.clone(), Vacancies::new(assignment.topology_assignment.as_ref()?, selectors)))
+    });
+    each.collect()
 }
 
 /// One write both narrows and ungates: afterwards the API server allows no change of placement.
@@ -132,6 +174,9 @@ pub(super) fn track_labels<'a>(
     let all_agree_on = |key| pods.iter().all(|pod| pod.label(key) == first.label(key));
     if !stored.has_quota() && all_agree_on(names::QUEUE_NAME_LABEL) {
         queue_name(&first.metadata).unwrap_or_default().clone_into(&mut wanted.spec.queue_name);
+    }
+    if !stored.has_quota() && all_agree_on(names::MAX_EXEC_TIME_LABEL) {
+        wanted.spec.maximum_execution_time_seconds = max_execution_seconds(&first.metadata);
     }
     if pods.iter().all(|pod| gated_by(&pod.metadata) == gated_by(&first.metadata)) {
         copy_gates(&first.metadata, wanted);

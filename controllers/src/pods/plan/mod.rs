@@ -32,6 +32,7 @@ pub(super) struct Snapshot<'a, 'pod> {
     /// Whether the Workload has a MultiKueue check, so that copies of the Pods run and these stay gated.
     pub runs_elsewhere: bool,
     pub is_namespace_deleted: bool,
+    pub waits_for_pods_ready: bool,
     pub now: Timestamp,
 }
 

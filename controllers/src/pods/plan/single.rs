@@ -27,6 +27,7 @@ pub(super) fn plan<'a>(snapshot: &Snapshot, pod: &'a Pod, workload: &Workload) -
         finish(&mut wanted, reason, message, snapshot.now);
     } else if let Some(pod_set) = workload.spec.pod_sets.first() {
         lifecycle::follow(&mut plan, snapshot, &[pod], &mut wanted, |_| pod_set.name.clone());
+        lifecycle::report_pods_ready(snapshot, &[pod], true, &mut wanted);
         lifecycle::track_labels(&mut plan, &[pod], workload, &mut wanted);
         if !workload.has_quota() && pod.is_gated() && !pod.is_prebuilt() && is_outdated(pod_set, pod) {
             wanted.spec.pod_sets = vec![construct::pod_set_of(&pod_set.name, 1, pod)];

@@ -1,6 +1,6 @@
 //! Carries out the scheduler's actions.
 
-use batch_api::kueue::{Admission, Reason};
+use batch_api::kueue::Reason;
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::LabelSelector, jiff::Timestamp};
 use kube::{
     ResourceExt,
@@ -10,53 +10,100 @@ use kube::{
 use super::{Planner, workloads::target};
 use crate::{
     queueing::{
-        assignment::Quota,
+        cache::ClusterQueueState,
+        hierarchy::Root,
         lifecycle::{self, Change},
+        occupancy::Member,
         scheduler::{Action, Snapshot},
+        tree::Tree,
     },
     runtime::Key,
 };
 
 impl Planner {
-    pub(super) fn admit(&mut self, name: &str, limit: usize, now: Timestamp) {
-        let Some(state) = self.cache.cluster_queues.get_mut(name) else { return };
-        for class in state.classes.values_mut() {
-            class.inadmissible = false;
+    pub(super) fn admit(&mut self, root: &Root, limit: usize, now: Timestamp) {
+        let mut is_awaited = false;
+        for (name, _) in self.tree(root).1 {
+            let Some(state) = self.cache.cluster_queues.get_mut(&name).filter(|it| !it.classes.is_empty())
+            else {
+                continue;
+            };
+            for class in state.classes.values_mut() {
+                class.inadmissible = false;
+            }
+            if !self.prepare_nodes(&name) {
+                return;
+            }
+            is_awaited = true;
         }
-        for action in self.schedule(name, limit) {
+        if !is_awaited {
+            return;
+        }
+        let blocks = self.wait_for_pods_ready.as_ref().is_some_and(|it| it.block_admission);
+        let limit = if blocks { usize::from(self.cache.unready == 0) } else { limit };
+        for action in self.schedule(root, limit) {
             match action {
-                Action::Reserve { workload, assignments } => {
-                    let admission =
-                        Admission { cluster_queue: name.to_owned(), pod_set_assignments: assignments };
-                    self.change_status(&workload, Change::Reserve(admission), now);
+                Action::Reserve { workload, admission } => {
+                    self.change_status(&workload, Change::Reserve(admission), now)
                 }
-                Action::Preempt { victim, preemptor } => {
+                Action::Preempt { victim, preemptor, reason } => {
                     let message = format!("Preempted to make room for Workload {preemptor}");
-                    self.change_status(&victim, Change::Preempt(message), now);
+                    self.change_status(&victim, Change::Preempt(reason, message), now);
                 }
                 Action::Block { workload, explanation } => self.report_pending(&workload, &explanation, now),
-                Action::MarkInadmissible { class, explanation } => {
-                    self.mark_inadmissible(name, &class, explanation)
+                Action::MarkInadmissible { cluster_queue, class, explanation } => {
+                    self.mark_inadmissible(&cluster_queue, &class, explanation)
                 }
+                Action::Postpone { workload } if blocks => {
+                    self.report_pending(
+                        &workload,
+                        "Waiting for the Pods of other Workloads to be ready",
+                        now,
+                    );
+                    self.todo.blocked.push(root.clone());
+                }
+                // The reservations that were made start another cycle.
+                Action::Postpone { .. } => {}
             }
         }
     }
 
-    fn schedule(&self, name: &str, limit: usize) -> Vec<Action> {
-        let cluster_queue =
-            self.cluster_queues.get(name).filter(|cluster_queue| cluster_queue.activity.is_active());
-        let Some((cluster_queue, state)) = cluster_queue.zip(self.cache.cluster_queues.get(name)) else {
-            return Vec::new();
-        };
-        let spec = &cluster_queue.queue.spec;
-        Snapshot {
-            quota: Quota { spec, flavors: &self.flavors },
-            state,
-            selects_namespace: &|namespace| self.selects(spec.namespace_selector.as_ref(), namespace),
+    pub(super) fn tree(&self, root: &Root) -> (Tree<'_>, Vec<(String, usize)>) {
+        self.hierarchy.tree(root, |name| Some(&self.cluster_queues.get(name)?.queue.spec))
+    }
+
+    fn schedule(&self, root: &Root, limit: usize) -> Vec<Action> {
+        let ((tree, queues), nothing) = (self.tree(root), ClusterQueueState::default());
+        let members = queues.iter().filter_map(|(name, node)| {
+            let cluster_queue = self.cluster_queues.get(name)?;
+            let spec = &cluster_queue.queue.spec;
+            Some(Member {
+                name,
+                node: *node,
+                spec,
+                state: self.cache.cluster_queues.get(name).unwrap_or(&nothing),
+                is_active: cluster_queue.activity.is_active(),
+                is_dispatching: spec
+                    .checks()
+                    .iter()
+                    .any(|it| self.checks.get(&it.name).is_some_and(|it| it.is_multikueue())),
+            })
+        });
+        let members: Vec<_> = members.collect();
+        let snapshot = Snapshot {
+            tree: &tree,
+            members: &members,
+            flavors: &self.flavors,
+            nodes: &self.nodes,
+            domains: &self.cache.domains,
+            strategies: self.fair_sharing.as_ref().map_or(&[], |it| &it.preemption_strategies),
+            selects_namespace: &|member, namespace| {
+                self.selects(member.spec.namespace_selector.as_ref(), namespace)
+            },
             is_busy: &|key| self.writes.is_busy(&target(key)),
             limit,
-        }
-        .plan()
+        };
+        snapshot.plan()
     }
 
     fn selects(&self, selector: Option<&LabelSelector>, namespace: &str) -> bool {

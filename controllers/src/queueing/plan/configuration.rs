@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use batch_api::kueue::{ClusterQueue, LocalQueue};
+use batch_api::kueue::{ClusterQueue, Cohort, LocalQueue};
 use k8s_openapi::api::{
     core::v1::{LimitRange, Namespace},
     node::v1::RuntimeClass,
@@ -13,7 +13,10 @@ use super::{
     writes::{Kind, Target},
 };
 use crate::{
-    queueing::activity::{Activity, CachedClusterQueue},
+    queueing::{
+        activity::{Activity, CachedClusterQueue},
+        hierarchy::Root,
+    },
     runtime::Key,
 };
 
@@ -28,7 +31,7 @@ impl Planner {
         let name = &key.name;
         self.look_at(Target(Kind::ClusterQueue, key.clone()));
         let new = queue.map(|queue| {
-            let activity = Activity::of_cluster_queue(&queue, &self.flavors, &self.checks);
+            let activity = Activity::of_cluster_queue(&queue, &self.flavors, &self.checks, &self.topologies);
             CachedClusterQueue { queue, activity }
         });
         let old = store(&mut self.cluster_queues, name, new.clone());
@@ -44,28 +47,64 @@ impl Planner {
         for dependency in new.iter().flat_map(|new| dependencies(&new.queue)) {
             self.users.insert(dependency, name.clone());
         }
+        if let Some(cohort) = old.as_ref().and_then(|old| old.queue.spec.cohort()) {
+            self.hierarchy.members.remove(&cohort.to_owned(), name);
+            self.tree_changed(self.hierarchy.root_above(cohort));
+        }
+        if let Some(cohort) = new.as_ref().and_then(|new| new.queue.spec.cohort()) {
+            self.hierarchy.members.insert(cohort.to_owned(), name.clone());
+            self.tree_changed(self.hierarchy.root_above(cohort));
+        }
         self.metrics.forget(name, old.as_ref().map(|old| &old.queue.spec));
         self.cluster_queue_changed(name);
     }
 
+    pub(super) fn observe_cohort(&mut self, name: &str, cohort: Option<Arc<Cohort>>) {
+        let old_root = self.hierarchy.root_above(name);
+        self.hierarchy.set(name, cohort);
+        self.tree_changed(old_root);
+        self.tree_changed(self.hierarchy.root_above(name));
+    }
+
+    /// Any quota in a tree bears on the share of every member.
+    fn tree_changed(&mut self, root: Option<Root>) {
+        let Some(root) = root else { return };
+        if self.fair_sharing.is_some() {
+            let members = self.tree(&root).1.into_iter();
+            self.todo
+                .counts_changed
+                .extend(members.map(|(name, _)| Target(Kind::ClusterQueue, Key::cluster(name))));
+        }
+        self.todo.cycles.push(root);
+    }
+
     /// A flavor or a check has changed.
     pub(super) fn observe_dependency(&mut self, dependency: Target) {
-        for name in self.users.get(&dependency) {
+        self.reassess_users_of(&dependency);
+        self.look_at(dependency);
+    }
+
+    pub(super) fn reassess_users_of(&mut self, dependency: &Target) {
+        for name in self.users.get(dependency) {
             let Some(cluster_queue) = self.cluster_queues.get_mut(&name) else { continue };
-            let activity = Activity::of_cluster_queue(&cluster_queue.queue, &self.flavors, &self.checks);
+            let activity = Activity::of_cluster_queue(
+                &cluster_queue.queue,
+                &self.flavors,
+                &self.checks,
+                &self.topologies,
+            );
             if activity == cluster_queue.activity {
-                self.todo.cycles.push(name);
+                self.wake(&name);
             } else {
                 cluster_queue.activity = activity;
                 self.cluster_queue_changed(&name);
             }
         }
-        self.look_at(dependency);
     }
 
     fn cluster_queue_changed(&mut self, name: &str) {
         self.todo.publish.push(Target(Kind::ClusterQueue, Key::cluster(name)));
-        self.todo.cycles.push(name.to_owned());
+        self.wake(name);
         for reservation in
             self.cache.cluster_queues.get(name).iter().flat_map(|state| state.reservations.values())
         {
@@ -98,8 +137,10 @@ impl Planner {
 
     pub(super) fn observe_namespace(&mut self, name: &str, namespace: Option<Arc<Namespace>>) {
         store(&mut self.namespaces, name, namespace);
-        for queue in keys_in(&self.local_queues, name).iter().filter_map(|key| self.local_queues.get(key)) {
-            self.todo.cycles.push(queue.spec.cluster_queue.clone());
+        for key in keys_in(&self.local_queues, name) {
+            if let Some(queue) = self.local_queues.get(&key).cloned() {
+                self.wake(&queue.spec.cluster_queue);
+            }
         }
     }
 
@@ -128,7 +169,7 @@ impl Planner {
         }
     }
 
-    fn look_at(&mut self, target: Target) {
+    pub(super) fn look_at(&mut self, target: Target) {
         self.writes.settle(&target);
         self.todo.publish.push(target);
     }

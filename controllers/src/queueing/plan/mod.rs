@@ -5,6 +5,7 @@
 
 mod admit;
 mod configuration;
+mod nodes;
 mod publish;
 mod workloads;
 pub mod writes;
@@ -14,7 +15,9 @@ use std::{
     sync::Arc,
 };
 
-use batch_api::kueue::{AdmissionCheck, ClusterQueue, LocalQueue, ResourceFlavor, Workload};
+use batch_api::kueue::{
+    AdmissionCheck, ClusterQueue, Cohort, LocalQueue, ResourceFlavor, Topology, Workload,
+};
 use k8s_openapi::{
     api::{
         core::v1::{LimitRange, Namespace},
@@ -28,13 +31,18 @@ use self::{
     writes::{Failure, Kind, Target, Write, Writes},
 };
 use super::{
-    activity::{CachedClusterQueue, Checks},
+    activity::{CachedClusterQueue, Checks, Topologies},
     assignment::Flavors,
     cache::QueueCache,
     collections::{Backlog, Index},
+    hierarchy::{Hierarchy, Root},
     metrics::Metrics,
+    nodes::{NodeView, Nodes, PodView},
 };
-use crate::runtime::Key;
+use crate::{
+    config::{FairSharing, WaitForPodsReady},
+    runtime::Key,
+};
 
 /// How long changes to a queue's counts are gathered before they are written.
 const COUNTS_DELAY: SignedDuration = SignedDuration::from_secs(1);
@@ -49,10 +57,19 @@ pub enum Event {
     Namespace(Key, Option<Arc<Namespace>>),
     LimitRange(Key, Option<Arc<LimitRange>>),
     RuntimeClass(Key, Option<Arc<RuntimeClass>>),
+    Cohort(Key, Option<Arc<Cohort>>),
+    Topology(Key, Option<Arc<Topology>>),
+    Node(Key, Option<Arc<NodeView>>),
+    Pod(Key, Option<Arc<PodView>>),
+    /// Every Node and Pod has been shown once.
+    NodesListed,
 }
 
 #[derive(Default)]
 pub struct Planner {
+    pub wait_for_pods_ready: Option<WaitForPodsReady>,
+    pub fair_sharing: Option<FairSharing>,
+
     workloads: HashMap<Key, Tracked>,
     cluster_queues: HashMap<String, CachedClusterQueue>,
     local_queues: BTreeMap<Key, Arc<LocalQueue>>,
@@ -61,6 +78,9 @@ pub struct Planner {
     namespaces: HashMap<String, Arc<Namespace>>,
     limit_ranges: BTreeMap<Key, Arc<LimitRange>>,
     runtime_classes: HashMap<String, Arc<RuntimeClass>>,
+    hierarchy: Hierarchy,
+    topologies: Topologies,
+    nodes: Nodes,
 
     /// The unfinished Workloads that name each LocalQueue.
     submitted: Index<Key, Key>,
@@ -68,6 +88,8 @@ pub struct Planner {
     local_queues_of: Index<String, Key>,
     /// The ClusterQueues that name each flavor and check.
     users: Index<Target, String>,
+    /// The flavors that name each Topology.
+    flavors_of: Index<String, String>,
 
     cache: QueueCache,
     arrivals: u64,
@@ -82,7 +104,11 @@ struct Todo {
     /// Queues, flavors and checks.
     publish: Backlog<Target>,
     reservations: Backlog<Key>,
-    cycles: Backlog<String>,
+    cycles: Backlog<Root>,
+    /// Those in which `blockAdmission` holds a Workload back.
+    blocked: Backlog<Root>,
+    /// Room on some node may have been freed.
+    has_new_room: bool,
     others: Backlog<Key>,
     /// ClusterQueues whose waiting Workloads may need an explanation.
     explain: Backlog<String>,
@@ -98,10 +124,7 @@ impl Planner {
             Event::Workload(key, workload) => self.observe_workload(&key, workload, now),
             Event::ClusterQueue(key, queue) => self.observe_cluster_queue(&key, queue),
             Event::LocalQueue(key, queue) => self.observe_local_queue(&key, queue),
-            Event::ResourceFlavor(key, flavor) => {
-                store(&mut self.flavors, &key.name, flavor);
-                self.observe_dependency(Target(Kind::ResourceFlavor, key));
-            }
+            Event::ResourceFlavor(key, flavor) => self.observe_flavor(key, flavor),
             Event::AdmissionCheck(key, check) => {
                 store(&mut self.checks, &key.name, check);
                 self.observe_dependency(Target(Kind::AdmissionCheck, key));
@@ -109,6 +132,11 @@ impl Planner {
             Event::Namespace(key, namespace) => self.observe_namespace(&key.name, namespace),
             Event::LimitRange(key, range) => self.observe_limit_range(&key, range),
             Event::RuntimeClass(key, class) => self.observe_runtime_class(&key.name, class),
+            Event::Cohort(key, cohort) => self.observe_cohort(&key.name, cohort),
+            Event::Topology(key, topology) => self.observe_topology(key, topology),
+            Event::Node(key, node) => self.todo.has_new_room |= self.nodes.set_node(&key.name, node),
+            Event::Pod(key, pod) => self.todo.has_new_room |= self.nodes.set_pod(key, pod),
+            Event::NodesListed => (self.nodes.are_listed, self.todo.has_new_room) = (true, true),
         }
     }
 
@@ -125,6 +153,14 @@ impl Planner {
                 self.todo.publish.push(target);
             }
         }
+        if std::mem::take(&mut self.todo.has_new_room) {
+            self.wake_users_of_nodes();
+        }
+        while self.cache.unready == 0
+            && let Some(root) = self.todo.blocked.pop()
+        {
+            self.todo.cycles.push(root);
+        }
         while self.writes.unsent() < room {
             let left = room - self.writes.unsent();
             if let Some(target) = self.writes.pop_due(now) {
@@ -133,8 +169,8 @@ impl Planner {
                 self.publish(target, now);
             } else if let Some(key) = self.todo.reservations.pop() {
                 self.advance(&key, now);
-            } else if let Some(name) = self.todo.cycles.pop() {
-                self.admit(&name, left, now);
+            } else if let Some(root) = self.todo.cycles.pop() {
+                self.admit(&root, left, now);
             } else if let Some(key) = self.todo.others.pop() {
                 self.advance(&key, now);
             } else if let Some(name) = self.todo.explain.pop() {
@@ -152,6 +188,17 @@ impl Planner {
     /// When [`Planner::plan`] will have work even if no event comes.
     pub fn next_alarm(&self) -> Option<Timestamp> {
         self.writes.next_alarm().into_iter().chain(self.todo.counts_due_at).min()
+    }
+
+    /// Has a scheduling cycle run over the tree of this ClusterQueue.
+    fn wake(&mut self, name: &str) {
+        if let Some(root) = self.root_of(name) {
+            self.todo.cycles.push(root);
+        }
+    }
+
+    fn root_of(&self, name: &str) -> Option<Root> {
+        self.hierarchy.root_of(name, &self.cluster_queues.get(name)?.queue.spec)
     }
 
     fn revisit(&mut self, target: Target) {

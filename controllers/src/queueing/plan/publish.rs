@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use batch_api::kueue::{
-    ClusterQueueSpec, ConditionType, Conditioned, FlavorUsage, QueueStatus, ResourceUsage, names,
+    ClusterQueueSpec, ConditionType, Conditioned, FairSharingStatus, FlavorUsage, QueueStatus, ResourceQuota,
+    ResourceUsage, names,
 };
+use batch_api::quantity::Amount;
 use k8s_openapi::jiff::Timestamp;
 use kube::{Resource, ResourceExt};
 
@@ -50,6 +52,14 @@ impl Planner {
                 .and_then(|it| finalize(it, in_use))
                 .map(Body::AdmissionCheck)
                 .map(urgent),
+            Kind::Topology => {
+                let is_named = self.flavors_of.contains(&key.name);
+                self.topologies
+                    .get(&key.name)
+                    .and_then(|it| finalize(it, is_named))
+                    .map(Body::Topology)
+                    .map(urgent)
+            }
             Kind::Workload => None,
         };
         match wanted {
@@ -78,8 +88,20 @@ impl Planner {
             let Activity { reason, message } = &cluster_queue.activity;
             tracing::info!(name, %reason, detail = message, "ClusterQueue changed state");
         }
-        let drift = count(edited.status.get_or_insert_default(), Some(&read.spec), totals, turned);
+        let counted =
+            QueueStatus { fair_sharing: self.share_of(name), ..counts(Some(&read.spec), totals, true) };
+        let drift = replace_counts(edited.status.get_or_insert_default(), counted, turned);
         Some((Body::ClusterQueue(Edit::new(Part::Status, read, edited)), drift))
+    }
+
+    fn share_of(&self, name: &str) -> Option<FairSharingStatus> {
+        self.fair_sharing.as_ref()?;
+        let (tree, members) = self.tree(&self.root_of(name)?);
+        let (mut ledger, node) = (tree.empty_ledger(), members.iter().find(|(member, _)| member == name)?.1);
+        if let Some(state) = self.cache.cluster_queues.get(name) {
+            tree.charge(&mut ledger, node, &state.totals.reservation, 1);
+        }
+        Some(FairSharingStatus { weighted_share: tree.share(&ledger, node).rounded() })
     }
 
     fn local_queue_edit(&self, Target(_, key): &Target, now: Timestamp) -> Option<(Body, Drift)> {
@@ -91,7 +113,8 @@ impl Planner {
         let mut edited = Arc::unwrap_or_clone(Arc::clone(read));
         let turned = set_active(&mut edited, &Activity::of_local_queue(read, cluster_queue), now);
         let spec = cluster_queue.map(|cluster_queue| &cluster_queue.queue.spec);
-        let drift = count(edited.status.get_or_insert_default(), spec, totals, turned);
+        let drift =
+            replace_counts(edited.status.get_or_insert_default(), counts(spec, totals, false), turned);
         Some((Body::LocalQueue(Edit::new(Part::Status, read, edited)), drift))
     }
 }
@@ -126,15 +149,20 @@ fn set_active(queue: &mut impl Conditioned, activity: &Activity, now: Timestamp)
         || changed
 }
 
-fn count(status: &mut QueueStatus, spec: Option<&ClusterQueueSpec>, totals: &Totals, turned: bool) -> Drift {
-    let counted = QueueStatus {
-        conditions: status.conditions.clone(),
-        flavors_reservation: by_flavor(spec, &totals.reservation),
-        flavors_usage: by_flavor(spec, &totals.usage),
+/// Only a ClusterQueue tells what it borrows.
+fn counts(spec: Option<&ClusterQueueSpec>, totals: &Totals, with_borrowed: bool) -> QueueStatus {
+    QueueStatus {
+        flavors_reservation: by_flavor(spec, &totals.reservation, with_borrowed),
+        flavors_usage: by_flavor(spec, &totals.usage, with_borrowed),
         pending_workloads: totals.pending,
         reserving_workloads: totals.reserving,
         admitted_workloads: totals.admitted,
-    };
+        ..QueueStatus::default()
+    }
+}
+
+fn replace_counts(status: &mut QueueStatus, counted: QueueStatus, turned: bool) -> Drift {
+    let counted = QueueStatus { conditions: status.conditions.clone(), ..counted };
     let same = *status == counted;
     *status = counted;
     match (turned, same) {
@@ -144,11 +172,16 @@ fn count(status: &mut QueueStatus, spec: Option<&ClusterQueueSpec>, totals: &Tot
     }
 }
 
-fn by_flavor(spec: Option<&ClusterQueueSpec>, usage: &Usage) -> Vec<FlavorUsage> {
+fn by_flavor(spec: Option<&ClusterQueueSpec>, usage: &Usage, with_borrowed: bool) -> Vec<FlavorUsage> {
+    let can_borrow = spec.is_some_and(|spec| spec.cohort().is_some());
     let flavors = spec.into_iter().flat_map(ClusterQueueSpec::flavors).map(|flavor| {
-        let total =
-            |name: &String| ResourceUsage { name: name.clone(), total: usage.get(&flavor.name, name) };
-        let mut resources: Vec<_> = flavor.resources.iter().map(|quota| total(&quota.name)).collect();
+        let of_resource = |quota: &ResourceQuota| {
+            let total = usage.get(&flavor.name, &quota.name);
+            let borrowed =
+                if can_borrow { (total - quota.nominal_quota).max(Amount::ZERO) } else { Amount::ZERO };
+            ResourceUsage { name: quota.name.clone(), total, borrowed: with_borrowed.then_some(borrowed) }
+        };
+        let mut resources: Vec<_> = flavor.resources.iter().map(of_resource).collect();
         resources.sort_by(|a, b| a.name.cmp(&b.name));
         FlavorUsage { name: flavor.name.clone(), resources }
     });

@@ -101,7 +101,8 @@ impl Planner {
         workload: &Workload,
         arrival: u64,
     ) -> Option<(String, WorkloadState)> {
-        let position = || Position::of(workload, key.clone(), arrival);
+        let after_timeout = self.wait_for_pods_ready.as_ref().map(|it| it.requeuing_strategy.timestamp);
+        let position = || Position::of(workload, key.clone(), arrival, after_timeout.unwrap_or_default());
         if workload.has_quota() && !workload.is_finished() {
             let cluster_queue = workload.admission()?.cluster_queue.clone();
             return Some((cluster_queue, WorkloadState::Reserving(Reservation::of(workload, position()))));
@@ -141,12 +142,13 @@ impl Planner {
     fn remove_from_cache(&mut self, key: &Key) {
         if let Some(entry) = self.workloads.get_mut(key).and_then(|tracked| tracked.entry.take()) {
             self.cache.remove(&entry);
+            self.todo.has_new_room |= entry.holds_domains();
             self.usage_changed(&entry);
         }
     }
 
     fn usage_changed(&mut self, entry: &Entry) {
-        self.todo.cycles.push(entry.cluster_queue.clone());
+        self.wake(&entry.cluster_queue);
         self.todo.counts_changed.insert(Target(Kind::ClusterQueue, Key::cluster(&entry.cluster_queue)));
         self.todo.counts_changed.insert(Target(Kind::LocalQueue, entry.local_queue.clone()));
     }
@@ -155,7 +157,11 @@ impl Planner {
         let local = self.local_queues.get(&local_queue_of(key, workload)).map(Arc::as_ref);
         let reserved_in = workload.admission().map(|admission| &admission.cluster_queue);
         let cluster_queue = reserved_in.or(local.map(|queue| &queue.spec.cluster_queue));
-        Queues { local, cluster_queue: cluster_queue.and_then(|name| self.cluster_queues.get(name)) }
+        Queues {
+            local,
+            cluster_queue: cluster_queue.and_then(|name| self.cluster_queues.get(name)),
+            wait_for_pods_ready: self.wait_for_pods_ready.as_ref(),
+        }
     }
 
     /// The Workload, if it may be written now.
@@ -190,11 +196,7 @@ impl Planner {
     pub(super) fn change_status(&mut self, key: &Key, change: Change, now: Timestamp) {
         let Some(read) = self.idle_workload(key) else { return };
         let mut edited = Workload::clone(&read);
-        change.apply(
-            &mut edited,
-            self.queues(key, &read).cluster_queue.map(|cluster_queue| &cluster_queue.queue.spec),
-            now,
-        );
+        change.apply(&mut edited, self.queues(key, &read), now);
         let holds_quota = edited.has_quota();
         self.writes.send(target(key), Body::Workload(Edit::new(Part::Status, &read, edited)));
         if holds_quota {

@@ -8,7 +8,7 @@ use std::{
     sync::Arc,
 };
 
-use batch_api::kueue::{AdmissionCheck, ClusterQueue, LocalQueue, ResourceFlavor, Workload};
+use batch_api::kueue::{AdmissionCheck, ClusterQueue, LocalQueue, ResourceFlavor, Topology, Workload};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use crate::runtime::Key;
@@ -23,6 +23,7 @@ pub enum Kind {
     LocalQueue,
     ResourceFlavor,
     AdmissionCheck,
+    Topology,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -55,6 +56,7 @@ pub enum Body {
     LocalQueue(Edit<LocalQueue>),
     ResourceFlavor(Edit<ResourceFlavor>),
     AdmissionCheck(Edit<AdmissionCheck>),
+    Topology(Edit<Topology>),
 }
 
 #[derive(Debug)]

@@ -1,12 +1,13 @@
-//! Refuses Workloads, ClusterQueues and flavors that are invalid or that ask for what is not implemented.
+//! Refuses objects of queueing that are invalid or that ask for what is not implemented.
 
 mod cluster_queue;
 mod labels;
+mod topology;
 mod workload;
 
 use std::future::ready;
 
-use batch_api::kueue::{ClusterQueue, ResourceFlavor, Workload, names::GROUP};
+use batch_api::kueue::{ClusterQueue, Cohort, ResourceFlavor, Topology, Workload, names::GROUP};
 
 use crate::config::Config;
 use crate::runtime::{
@@ -37,7 +38,21 @@ pub fn hooks(_: &Config) -> Vec<Hook> {
         })
         .when("spec-changes", SPEC_CHANGES),
         Hook::validating("resourceflavor", &[Create, Update], |_, review: Review<ResourceFlavor>| {
-            ready(Refusal::all(cluster_queue::flavor_faults(&review.object.spec)))
+            let (new, old) = (&review.object.spec, review.old.as_ref().map(|old| &old.spec));
+            ready(Refusal::all(
+                [cluster_queue::flavor_faults(new), topology::flavor_faults(new, old)].concat(),
+            ))
+        })
+        .when("spec-changes", SPEC_CHANGES),
+        Hook::validating("cohort", &[Create, Update], |_, review: Review<Cohort>| {
+            ready(Refusal::all(cluster_queue::cohort_faults(&review.object.spec)))
+        })
+        .when("spec-changes", SPEC_CHANGES),
+        Hook::validating("topology", &[Create, Update], |_, review: Review<Topology>| {
+            ready(Refusal::all(topology::faults(
+                &review.object.spec,
+                review.old.as_ref().map(|old| &old.spec),
+            )))
         })
         .when("spec-changes", SPEC_CHANGES),
     ]

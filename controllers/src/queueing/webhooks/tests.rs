@@ -74,7 +74,7 @@ fn a_reservation_freezes_what_it_was_made_for(#[case] patch: Value, #[case] refu
 #[case::other_size(pod_sets(9, "500m"), &[])]
 #[case::negative(pod_sets(1, "-1"), &["spec.podSets[0].template.spec.containers[0].resources.requests[cpu]"])]
 #[case::no_quantity(pod_sets(1, "lots"), &["spec.podSets[0].template.spec.containers[0].resources.requests[cpu]"])]
-#[case::time_limit(json!({ "spec": { "maximumExecutionTimeSeconds": 5 } }), &["spec.maximumExecutionTimeSeconds"])]
+#[case::time_limit(json!({ "spec": { "maximumExecutionTimeSeconds": 5 } }), &[])]
 fn a_waiting_workload_may_become_anything_valid(#[case] patch: Value, #[case] refused: &[&str]) {
     let old = fixtures::workload("x", 1, 0);
     let new = patched(&old, &patch);
@@ -85,7 +85,7 @@ fn a_waiting_workload_may_become_anything_valid(#[case] patch: Value, #[case] re
 
 #[rstest]
 #[case::valid(&[("a", 1)], json!({}), &[])]
-#[case::cohort(&[("a", 1)], json!({ "cohortName": "all" }), &["spec.cohortName"])]
+#[case::cohort(&[("a", 1)], json!({ "cohortName": "all" }), &[])]
 #[case::negative_quota(&[("a", -1)], json!({}), &["spec.resourceGroups[0].flavors[0].resources[0].nominalQuota"])]
 #[case::flavor_twice(&[("a", 1), ("a", 1)], json!({}), &["spec.resourceGroups[0].flavors[1].name"])]
 #[case::quota_for_another_resource(
@@ -119,7 +119,7 @@ fn a_cluster_queue_is_refused_by_field(
 #[case::label_key(json!({ "nodeLabels": { "a/b/c": "a" } }), &["spec.nodeLabels"])]
 #[case::taint_effect(json!({ "nodeTaints": [{ "key": "k", "effect": "Never" }] }), &["spec.nodeTaints[0].effect"])]
 #[case::toleration_without_key(json!({ "tolerations": [{ "value": "v" }] }), &["spec.tolerations[0].operator"])]
-#[case::topology(json!({ "topologyName": "racks" }), &["spec.topologyName"])]
+#[case::topology(json!({ "topologyName": "racks" }), &[])]
 fn a_flavor_is_refused_by_field(#[case] spec: Value, #[case] refused: &[&str]) {
     assert_eq!(fields(&cluster_queue::flavor_faults(&from_value(spec).unwrap())), refused);
 }

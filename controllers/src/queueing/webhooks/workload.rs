@@ -6,11 +6,7 @@ use batch_api::{
 };
 
 use super::labels;
-use crate::{queueing::assignment::PODS, runtime::Refusal};
-
-/// The parts of a `topologyRequest` that constrain placement. The others only describe the job.
-const TOPOLOGY_CONSTRAINTS: [&str; 4] =
-    ["required", "preferred", "podSetSliceRequiredTopology", "podsetSliceRequiredTopologyConstraints"];
+use crate::{queueing::usage::PODS, runtime::Refusal};
 
 pub(super) fn faults(new: &Workload, old: Option<&Workload>) -> Vec<Refusal> {
     let mut faults = own_faults(new);
@@ -29,8 +25,8 @@ pub(super) fn faults(new: &Workload, old: Option<&Workload>) -> Vec<Refusal> {
 fn own_faults(workload: &Workload) -> Vec<Refusal> {
     let spec = &workload.spec;
     let mut faults = Vec::new();
-    if spec.maximum_execution_time_seconds.is_some() {
-        faults.push(Refusal::unimplemented("spec.maximumExecutionTimeSeconds"));
+    if spec.pod_sets.iter().filter(|pod_set| pod_set.min_count.is_some()).count() > 1 {
+        faults.push(Refusal::invalid("spec.podSets", "at most one may have a minCount"));
     }
     if !spec.preemption_gates.is_empty() {
         faults.push(Refusal::unimplemented("spec.preemptionGates"));
@@ -47,13 +43,22 @@ fn own_faults(workload: &Workload) -> Vec<Refusal> {
 
 fn pod_set_faults(field: &str, pod_set: &PodSet) -> Vec<Refusal> {
     let mut faults = Vec::new();
-    if pod_set.min_count.is_some_and(|least| least != pod_set.count) {
-        faults.push(Refusal::unimplemented(format_args!("{field}.minCount")));
+    if pod_set.min_count.is_some_and(|least| least > pod_set.count) {
+        faults.push(Refusal::invalid(format_args!("{field}.minCount"), "must not exceed the count"));
     }
-    for part in TOPOLOGY_CONSTRAINTS {
-        if pod_set.topology_request.as_ref().is_some_and(|request| request.get(part).is_some()) {
-            faults.push(Refusal::unimplemented(format_args!("{field}.topologyRequest.{part}")));
-        }
+    if let Some(request) = &pod_set.topology_request {
+        let parts = [
+            ("podSetGroupName", request.pod_set_group_name.is_some()),
+            ("podSetSliceRequiredTopology", request.pod_set_slice_required_topology.is_some()),
+            (
+                "podsetSliceRequiredTopologyConstraints",
+                !request.podset_slice_required_topology_constraints.is_empty(),
+            ),
+        ];
+        let given = parts.into_iter().filter(|(_, is_given)| *is_given);
+        faults.extend(
+            given.map(|(part, _)| Refusal::unimplemented(format_args!("{field}.topologyRequest.{part}"))),
+        );
     }
 
     let Some(pod) = &pod_set.template.spec else { return faults };
@@ -167,6 +172,11 @@ fn changes_under_reservation(new: &Workload, old: &Workload) -> Vec<Refusal> {
     let fewer_spare = |spare: &str| new.reclaimable(spare) < old.reclaimable(spare);
     let (now, before) = (new.status(), old.status());
     let others = [
+        (
+            "spec.maximumExecutionTimeSeconds",
+            new.is_admitted()
+                && new.spec.maximum_execution_time_seconds != old.spec.maximum_execution_time_seconds,
+        ),
         ("spec.priorityClassRef", source(new) != source(old)),
         ("spec.queueName", new.has_quota() && new.spec.queue_name != old.spec.queue_name),
         (

@@ -1,6 +1,6 @@
 //! What is refused of a Deployment or StatefulSet.
 
-use batch_api::kueue::names::{PRIORITY_CLASS_LABEL, QUEUE_NAME_LABEL};
+use batch_api::kueue::names::{MAX_EXEC_TIME_LABEL, PRIORITY_CLASS_LABEL, QUEUE_NAME_LABEL};
 use k8s_openapi::api::apps::v1::{Deployment, StatefulSet};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
@@ -11,6 +11,10 @@ use crate::serving::group::{is_queued, replicas};
 
 pub(super) fn of_deployment(old: Option<&Deployment>, new: &Deployment) -> Vec<Refusal> {
     let mut refusals = validate_metadata(&new.metadata);
+    // Each Pod has a Workload of its own, which the Deployment's label would never reach.
+    let has_limit =
+        [QUEUE_NAME_LABEL, MAX_EXEC_TIME_LABEL].iter().all(|key| label(&new.metadata, key).is_some());
+    refusals.extend(has_limit.then(|| Refusal::unimplemented(label_path(MAX_EXEC_TIME_LABEL))));
     if let Some(old) = old {
         let ready = old.status.as_ref().and_then(|status| status.ready_replicas);
         refusals.extend(of_label_changes(&old.metadata, &new.metadata, ready));

@@ -40,6 +40,8 @@ built_in! {
     LocalQueue = namespaced(KUEUE, "LocalQueue", "localqueues");
     ClusterQueue = cluster_scoped(KUEUE, "ClusterQueue", "clusterqueues");
     ResourceFlavor = cluster_scoped(KUEUE, "ResourceFlavor", "resourceflavors");
+    Cohort = cluster_scoped(KUEUE, "Cohort", "cohorts");
+    Topology = cluster_scoped(KUEUE, "Topology", "topologies");
     AdmissionCheck = cluster_scoped(KUEUE, "AdmissionCheck", "admissionchecks");
     MultiKueueCluster = cluster_scoped(KUEUE, "MultiKueueCluster", "multikueueclusters");
     MultiKueueConfig = cluster_scoped(KUEUE, "MultiKueueConfig", "multikueueconfigs");

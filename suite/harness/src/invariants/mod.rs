@@ -2,6 +2,8 @@
 //!
 //! Watches have no common order, so each rule reads one kind in order, or several kinds without order.
 
+mod cohorts;
+mod domains;
 mod placement;
 mod quota;
 mod start;
@@ -23,12 +25,14 @@ use crate::names::without_scope;
 pub enum Invariant {
     /// A queued job, or its copy on a worker, starts no more often than its Workloads are admitted.
     StartedOnlyWhenAdmitted,
-    /// Unfinished usage, less reclaimable Pods, never exceeds the highest quota seen.
+    /// Unfinished usage, less reclaimable Pods, never exceeds the highest quota seen, with what may be borrowed.
     QuotaIsNeverExceeded,
     /// The end of a deleted job's Workload is left to STR-14, as upstream can lose it in any scenario.
     FinishedStaysFinished,
     /// With all links healthy, a job is on at most one worker.
     OneWorkerAtATime,
+    /// No domain has more live, ungated Pods of a pod set than a topology assignment gave it.
+    PodsFollowTheirAssignment,
     NoControllerCrashes,
 }
 
@@ -59,6 +63,7 @@ impl<'a> Evidence<'a> {
             Invariant::QuotaIsNeverExceeded => quota::excess(self)?,
             Invariant::FinishedStaysFinished => self.revived_workload(),
             Invariant::OneWorkerAtATime => placement::job_on_both_workers(self),
+            Invariant::PodsFollowTheirAssignment => domains::misplaced_pod(self)?,
             // A crash is in no object's history: the runner asks the provider.
             Invariant::NoControllerCrashes => None,
         };

@@ -1,12 +1,13 @@
-//! Replays the Workload watch against the highest quota that each ClusterQueue ever had.
+//! Replays the Workload watch against the highest quota that each ClusterQueue and cohort ever had.
 
 use std::collections::{BTreeMap, HashSet};
 
 use clusters::ClusterName;
-use objects::kueue::{Admission, ClusterQueue, PodSet, Workload};
+use objects::kueue::{Admission, ClusterQueue, Cohort, PodSet, ResourceGroup, Workload};
 use objects::quantity::Amount;
 
 use super::Evidence;
+use super::cohorts::{Holder, Overdraft, Quotas};
 use crate::api::{Resource, typed};
 use crate::error::Step;
 
@@ -19,10 +20,16 @@ struct FlavorResource {
     resource: String,
 }
 
-type Quotas = BTreeMap<FlavorResource, Amount>;
+/// One version of a ClusterQueue or a Cohort.
+struct Spec {
+    cluster: ClusterName,
+    holder: Holder,
+    parent: Option<String>,
+    groups: Vec<ResourceGroup>,
+}
 
 pub(super) fn excess(evidence: &Evidence) -> Step<Option<String>> {
-    let quotas = highest_quotas(evidence)?;
+    let specs = specs(evidence)?;
     let mut charges: BTreeMap<&str, Vec<(FlavorResource, Amount)>> = BTreeMap::new();
     let mut given_up = HashSet::new();
     for (seen, workload) in &evidence.workloads {
@@ -44,17 +51,20 @@ pub(super) fn excess(evidence: &Evidence) -> Step<Option<String>> {
             }
         }
         let admission = workload.admission().filter(|_| !given_up.contains(seen.uid()));
-        let now = admission.map(|it| charged(seen.cluster, workload, it, &quotas)).unwrap_or_default();
+        let now = admission.map(|it| charged(seen.cluster, workload, it, &specs)).unwrap_or_default();
         charges.insert(seen.uid(), now.clone());
         for (account, _) in now {
-            let used: Amount = charges.values().flatten().filter(|it| it.0 == account).map(|it| it.1).sum();
-            // A queue or a flavor that does not exist has no quota.
-            let quota = quotas.get(&account).copied().unwrap_or_default();
-            if used > quota {
-                let FlavorResource { cluster, queue, flavor, resource } = account;
+            let FlavorResource { cluster, flavor, resource, .. } = &account;
+            let mut used: BTreeMap<_, Amount> = BTreeMap::new();
+            for (other, amount) in charges.values().flatten() {
+                if (&other.cluster, &other.flavor, &other.resource) == (cluster, flavor, resource) {
+                    let total = used.entry(Holder::ClusterQueue(other.queue.clone())).or_default();
+                    *total = *total + *amount;
+                }
+            }
+            if let Err(Overdraft { holder, used, quota }) = quotas_of(&account, &specs).check(&used) {
                 return Ok(Some(format!(
-                    "with {}, ClusterQueue {queue} on {cluster} uses {used} {resource} of flavor {flavor}, \
-                     whose quota is {quota}",
+                    "with {}, {holder} on {cluster} uses {used} {resource} of flavor {flavor}, whose quota is {quota}",
                     seen.target()
                 )));
             }
@@ -63,21 +73,30 @@ pub(super) fn excess(evidence: &Evidence) -> Step<Option<String>> {
     Ok(None)
 }
 
-fn highest_quotas(evidence: &Evidence) -> Step<Quotas> {
-    let mut quotas = Quotas::new();
-    for seen in evidence.versions.iter().filter(|version| version.resource == Resource::ClusterQueue) {
-        let groups = typed::<ClusterQueue>(&seen.json)?.spec.resource_groups;
-        for flavor in groups.into_iter().flat_map(|group| group.flavors) {
-            for quota in flavor.resources {
-                let (cluster, queue, flavor) = (seen.cluster, seen.name().to_owned(), flavor.name.clone());
-                let highest = quotas
-                    .entry(FlavorResource { cluster, queue, flavor, resource: quota.name })
-                    .or_default();
-                *highest = quota.nominal_quota.unwrap_or_default().max(*highest);
-            }
+fn specs(evidence: &Evidence) -> Step<Vec<Spec>> {
+    let mut specs = Vec::new();
+    for seen in evidence.versions {
+        let (cluster, name) = (seen.cluster, || seen.name().to_owned());
+        if seen.resource == Resource::ClusterQueue {
+            let (holder, spec) = (Holder::ClusterQueue(name()), typed::<ClusterQueue>(&seen.json)?.spec);
+            specs.push(Spec { cluster, holder, parent: spec.cohort_name, groups: spec.resource_groups });
+        } else if seen.resource == Resource::Cohort {
+            let (holder, spec) = (Holder::Cohort(name()), typed::<Cohort>(&seen.json)?.spec);
+            specs.push(Spec { cluster, holder, parent: spec.parent_name, groups: spec.resource_groups });
         }
     }
-    Ok(quotas)
+    Ok(specs)
+}
+
+fn quotas_of(account: &FlavorResource, specs: &[Spec]) -> Quotas {
+    let mut quotas = Quotas::default();
+    for spec in specs.iter().filter(|spec| spec.cluster == account.cluster) {
+        let flavors =
+            spec.groups.iter().flat_map(|group| &group.flavors).filter(|it| it.name == account.flavor);
+        let quota = flavors.flat_map(|flavor| &flavor.resources).find(|it| it.name == account.resource);
+        quotas.add_version(&spec.holder, spec.parent.as_ref(), quota);
+    }
+    quotas
 }
 
 /// What the admission says that the Workload uses, or what its containers request if that is more.
@@ -85,12 +104,17 @@ fn charged(
     cluster: ClusterName,
     workload: &Workload,
     admission: &Admission,
-    quotas: &Quotas,
+    specs: &[Spec],
 ) -> Vec<(FlavorResource, Amount)> {
     let queue = &admission.cluster_queue;
     // A configuration may exempt a resource that the queue does not cover.
     let is_covered = |resource: &str| {
-        quotas.keys().any(|it| (it.cluster, &it.queue, it.resource.as_str()) == (cluster, queue, resource))
+        let own = specs
+            .iter()
+            .filter(|it| it.cluster == cluster && it.holder == Holder::ClusterQueue(queue.clone()));
+        let mut quotas =
+            own.flat_map(|spec| &spec.groups).flat_map(|it| &it.flavors).flat_map(|it| &it.resources);
+        quotas.any(|quota| quota.name == resource)
     };
     let mut charges = Vec::new();
     for pod_set in &workload.spec.pod_sets {

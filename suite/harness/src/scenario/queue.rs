@@ -14,7 +14,7 @@ use serde_json::json;
 use super::cluster::Cluster;
 use super::context::Scenario;
 use super::handle::Handle;
-use crate::api::{KUEUE, Resource};
+use crate::api::{KUEUE, Resource, Target};
 use crate::draft::{Draft, toleration};
 use crate::error::Step;
 use crate::expect::{admitted, is_true, waiting};
@@ -29,6 +29,10 @@ pub struct Flavor {
     name: String,
     spec: ResourceFlavorSpec,
     quota: BTreeMap<String, Amount>,
+    /// Of each of its resources.
+    pub(super) borrowing_limit: Option<Amount>,
+    pub(super) lending_limit: Option<Amount>,
+    pub(super) is_shared: bool,
 }
 
 impl Flavor {
@@ -39,8 +43,15 @@ impl Flavor {
 
     /// A flavor of another resource. Flavors of the same resources form a resource group.
     pub fn of(name: &str, resource: &str, quota: Amount) -> Self {
-        Self { name: name.to_owned(), spec: ResourceFlavorSpec::default(), quota: BTreeMap::new() }
-            .quota(resource, quota)
+        Self {
+            name: name.to_owned(),
+            spec: ResourceFlavorSpec::default(),
+            quota: BTreeMap::new(),
+            borrowing_limit: None,
+            lending_limit: None,
+            is_shared: false,
+        }
+        .quota(resource, quota)
     }
 
     /// Room for this many Pods of the default size.
@@ -207,8 +218,16 @@ impl QueueBuilder {
         }
         let mut created = Vec::new();
         for flavor in flavors {
-            created
-                .push(cluster.create(ResourceFlavor::new(&cluster.unique(&flavor.name), flavor.spec)).await?);
+            let name = cluster.unique(&flavor.name);
+            let is_it = |(on, it): &(_, Target)| {
+                (*on, it.resource, &it.name) == (cluster.name(), Resource::ResourceFlavor, &name)
+            };
+            let exists = flavor.is_shared && cluster.scope.state.lock().outside.iter().any(is_it);
+            created.push(if exists {
+                cluster.find(&name)
+            } else {
+                cluster.create(ResourceFlavor::new(&name, flavor.spec)).await?
+            });
         }
         let cluster_queue = cluster.create(ClusterQueue::new(&cluster.unique(&name), spec)).await?;
         let spec =
@@ -236,12 +255,15 @@ impl Queue {
     }
 }
 
-fn resource_groups(cluster: &Cluster, flavors: &[Flavor]) -> Vec<ResourceGroup> {
+pub(super) fn resource_groups(cluster: &Cluster, flavors: &[Flavor]) -> Vec<ResourceGroup> {
     let mut groups: Vec<ResourceGroup> = Vec::new();
     for flavor in flavors {
         let covered_resources: Vec<_> = flavor.quota.keys().cloned().collect();
-        let resources =
-            flavor.quota.iter().map(|(name, &nominal_quota)| ResourceQuota::new(name, nominal_quota));
+        let resources = flavor.quota.iter().map(|(name, &nominal_quota)| ResourceQuota {
+            borrowing_limit: flavor.borrowing_limit,
+            lending_limit: flavor.lending_limit,
+            ..ResourceQuota::new(name, nominal_quota)
+        });
         let quotas = FlavorQuotas {
             name: cluster.unique(&flavor.name),
             resources: resources.collect(),

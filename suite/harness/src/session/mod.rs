@@ -1,6 +1,7 @@
 //! What all scenarios of a run share: the clusters, and the watches that feed each scenario's history.
 
 pub(crate) mod kubelet;
+mod leftovers;
 mod operator;
 mod scope;
 mod upgrade;

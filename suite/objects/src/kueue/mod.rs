@@ -4,6 +4,7 @@ mod multikueue;
 pub mod names;
 mod queues;
 mod reasons;
+mod topology;
 mod workload;
 
-pub use self::{multikueue::*, queues::*, reasons::*, workload::*};
+pub use self::{multikueue::*, queues::*, reasons::*, topology::*, workload::*};

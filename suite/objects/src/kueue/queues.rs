@@ -45,6 +45,8 @@ object!(
     ActiveStatus
 );
 
+object!("kueue.x-k8s.io", "v1beta2", "cohorts", ClusterResourceScope, Cohort, CohortSpec);
+
 views! {
     LocalQueueSpec { cluster_queue: String, stop_policy: Option<StopPolicy> }
 
@@ -57,12 +59,30 @@ views! {
         preemption: Option<Preemption>,
         admission_checks_strategy: Option<AdmissionChecksStrategy>,
         stop_policy: Option<StopPolicy>,
+        cohort_name: Option<String>,
+        fair_sharing: Option<FairSharing>,
     }
+    CohortSpec { parent_name: Option<String>, resource_groups: Vec<ResourceGroup>, fair_sharing: Option<FairSharing> }
+    FairSharing { weight: Option<Amount> }
     ResourceGroup { covered_resources: Vec<String>, flavors: Vec<FlavorQuotas> }
     FlavorQuotas { name: String, resources: Vec<ResourceQuota> }
-    ResourceQuota { name: String, nominal_quota: Option<Amount> }
-    FlavorFungibility { when_can_preempt: Option<FlavorSearch> }
-    Preemption { within_cluster_queue: Option<PreemptionPolicy> }
+    ResourceQuota {
+        name: String,
+        nominal_quota: Option<Amount>,
+        borrowing_limit: Option<Amount>,
+        lending_limit: Option<Amount>,
+    }
+    FlavorFungibility {
+        when_can_borrow: Option<FlavorSearch>,
+        when_can_preempt: Option<FlavorSearch>,
+        preference: Option<FlavorPreference>,
+    }
+    Preemption {
+        within_cluster_queue: Option<PreemptionPolicy>,
+        reclaim_within_cohort: Option<PreemptionPolicy>,
+        borrow_within_cohort: Option<BorrowWithinCohort>,
+    }
+    BorrowWithinCohort { policy: Option<PreemptionPolicy>, max_priority_threshold: Option<i32> }
     AdmissionChecksStrategy { admission_checks: Vec<AdmissionCheckRule> }
     AdmissionCheckRule { name: String, on_flavors: Vec<String> }
 
@@ -74,14 +94,17 @@ views! {
         pending_workloads: Option<i32>,
         reserving_workloads: Option<i32>,
         admitted_workloads: Option<i32>,
+        fair_sharing: Option<FairSharingStatus>,
     }
+    FairSharingStatus { weighted_share: Option<i64> }
     FlavorUsage { name: String, resources: Vec<ResourceUsage> }
-    ResourceUsage { name: String, total: Option<Amount> }
+    ResourceUsage { name: String, total: Option<Amount>, borrowed: Option<Amount> }
 
     ResourceFlavorSpec {
         node_labels: BTreeMap<String, String>,
         node_taints: Vec<Taint>,
         tolerations: Vec<Toleration>,
+        topology_name: Option<String>,
     }
 
     AdmissionCheckSpec { controller_name: String, parameters: Option<ParametersReference> }
@@ -116,6 +139,13 @@ pub enum PreemptionPolicy {
     Never,
     LowerPriority,
     LowerOrNewerEqualPriority,
+    Any,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum FlavorPreference {
+    BorrowingOverPreemption,
+    PreemptionOverBorrowing,
 }
 
 impl ResourceQuota {

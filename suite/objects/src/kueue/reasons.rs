@@ -39,10 +39,22 @@ pub enum Reason {
     LocalQueueStopped,
     Deactivated,
     DeactivatedDueToAdmissionCheck,
+    DeactivatedDueToRequeuingLimitExceeded,
+    DeactivatedDueToMaximumExecutionTimeExceeded,
+    PodsReadyTimeout,
     EvictedOnManagerCluster,
 
     // Preempted.
     InClusterQueue,
+    InCohortReclamation,
+    InCohortReclaimWhileBorrowing,
+    InCohortFairSharing,
+
+    // PodsReady.
+    WaitForStart,
+    Started,
+    WaitForRecovery,
+    Recovered,
 
     // Requeued.
     Reactivated,
@@ -66,6 +78,7 @@ pub enum Reason {
     Stopped,
     Terminating,
     FlavorNotFound,
+    TopologyNotFound,
     AdmissionCheckNotFound,
     AdmissionCheckInactive,
     MultipleMultiKueueAdmissionChecks,

@@ -8,6 +8,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use serde::{Deserialize, Serialize};
 
 use super::reasons::ConditionType;
+use super::topology::TopologyAssignment;
 use crate::quantity::Amount;
 use crate::view::{Conditioned, object, views};
 
@@ -28,8 +29,9 @@ views! {
         priority_class_ref: Option<PriorityClassRef>,
         priority: Option<i32>,
         active: Option<bool>,
+        maximum_execution_time_seconds: Option<i32>,
     }
-    PodSet { name: String, template: Option<PodTemplateSpec>, count: Option<i32> }
+    PodSet { name: String, template: Option<PodTemplateSpec>, count: Option<i32>, min_count: Option<i32> }
     PriorityClassRef { group: String, kind: String, name: String }
 
     WorkloadStatus {
@@ -40,6 +42,7 @@ views! {
         admission_checks: Vec<AdmissionCheckState>,
         nominated_cluster_names: Vec<String>,
         cluster_name: Option<String>,
+        accumulated_past_execution_time_seconds: Option<i32>,
     }
     Admission { cluster_queue: String, pod_set_assignments: Vec<PodSetAssignment> }
     PodSetAssignment {
@@ -47,8 +50,9 @@ views! {
         flavors: BTreeMap<String, String>,
         resource_usage: BTreeMap<String, Amount>,
         count: Option<i32>,
+        topology_assignment: Option<TopologyAssignment>,
     }
-    RequeueState { requeue_at: Option<Time> }
+    RequeueState { count: Option<i32>, requeue_at: Option<Time> }
     ReclaimablePod { name: String, count: Option<i32> }
     AdmissionCheckState {
         name: String,
@@ -163,7 +167,7 @@ mod tests {
             "apiVersion": "kueue.x-k8s.io/v1beta2",
             "kind": "Workload",
             "metadata": {"name": "a"},
-            "spec": {"podSets": [{"minCount": 1}]},
+            "spec": {"podSets": [{"topologyRequest": {"required": "rack"}}]},
         });
         let workload: Workload = serde_json::from_value(stored.clone()).unwrap();
 

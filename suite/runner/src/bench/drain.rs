@@ -1,4 +1,4 @@
-//! Queues many Jobs behind a held ClusterQueue, and releases it.
+//! Queues many Jobs behind held ClusterQueues, and releases those.
 
 use std::collections::HashSet;
 use std::time::Instant;
@@ -7,50 +7,62 @@ use futures::{StreamExt, TryStreamExt, stream};
 use objects::kueue::{ClusterQueue, ConditionType, StopPolicy};
 
 use super::meters::Reading;
-use super::{Figure, Figures, idle_job};
+use super::queues::Drain;
+use super::{CLIENTS, Figure, Figures};
 use harness::driver::{Persist, Scope, Session, Version, untyped};
 use harness::{Creatable, Resource, Scenario, Step, Stop, has};
-
-const CLIENTS: usize = 8;
 
 pub(super) async fn drain(
     cx: &Scenario,
     session: &Session,
     scope: &Scope,
-    size: usize,
+    (drain, size): (Drain, u16),
     figures: &mut Figures,
 ) -> Step {
     let cluster = cx.manager.other_namespace("drain");
-    let room = i64::try_from(size).map_err(Stop::misuse)?;
-    let held =
-        cluster.queue().named("drain").millicpu(room).edit(|spec| spec.stop_policy = Some(StopPolicy::Hold));
-    let queue = held.create_without_waiting().await?;
+    let waves = drain.prepare(&cluster, size).await?;
     let before = Reading::take(session).await?;
 
-    let all = Jobs { session, scope, namespace: cluster.namespace(), size };
-    let began = Instant::now();
-    // Straight to the API: the harness's own writes each wait for the history, which would be measured too.
-    let mut job = untyped(
-        &idle_job("job", &queue).generate_name().into_objects(session.environment.workload_image()).0,
-    )?;
-    job["metadata"]["namespace"] = cluster.namespace().into();
-    let rest = session.rest(cluster.name())?;
-    let creations = stream::iter(0..size).map(|_| rest.create(Resource::Job, &job, Persist::Yes));
-    creations.buffer_unordered(CLIENTS).try_for_each(|_| async { Ok(()) }).await?;
-    all.await_version("have a Workload", |seen| seen.resource == Resource::Workload).await?;
+    let jobs = |size| Jobs { session, scope, namespace: cluster.namespace(), size };
+    let (began, rest) = (Instant::now(), session.rest(cluster.name())?);
+    for wave in &waves {
+        // Straight to the API: the harness's own writes each wait for the history, which would be measured too.
+        let mut manifests = Vec::new();
+        for queue in &wave.queues {
+            let mut job = untyped(&drain.job(queue).into_objects(session.environment.workload_image()).0)?;
+            job["metadata"]["namespace"] = cluster.namespace().into();
+            manifests.push(job);
+        }
+        let creations = stream::iter(manifests.iter().cycle().take(wave.jobs.into()));
+        let creations = creations.map(|job| rest.create(Resource::Job, job, Persist::Yes));
+        creations.buffer_unordered(CLIENTS).try_for_each(|_| async { Ok(()) }).await?;
+    }
+    jobs(size.into()).await_version("have a Workload", |seen| seen.resource == Resource::Workload).await?;
     figures.set(Figure::QueueSeconds, began.elapsed().as_secs_f64());
 
-    let released = Instant::now();
-    queue.cluster_queue.edit(|queue| queue.spec.stop_policy = Some(StopPolicy::None)).await?;
-    all.await_version("are admitted", is_admitted).await?;
-    figures.set(Figure::AdmissionsPerSecond, figures.per_job(1.0).recip() / released.elapsed().as_secs_f64());
     let has_started =
         |seen: &Version| seen.resource == Resource::Job && seen.json["spec"]["suspend"] == false;
-    all.await_version("have started", has_started).await?;
+    let (released, mut due) = (Instant::now(), 0);
+    for wave in &waves {
+        let releases = wave
+            .queues
+            .iter()
+            .map(|it| it.cluster_queue.edit(|it| it.spec.stop_policy = Some(StopPolicy::None)));
+        cx.together(releases).await?;
+        due += usize::from(wave.jobs);
+        jobs(due).await_version("are admitted", is_admitted).await?;
+        figures.set(
+            Figure::AdmissionsPerSecond,
+            figures.per_job(1.0).recip() / released.elapsed().as_secs_f64(),
+        );
+        jobs(due).await_version("have started", has_started).await?;
+    }
     figures.set(Figure::DrainSeconds, released.elapsed().as_secs_f64());
 
-    let admitted = |queue: &ClusterQueue| queue.status.as_ref()?.admitted_workloads.map(i64::from);
-    queue.cluster_queue.eventually(has("admittedWorkloads", admitted, Some(room))).await?;
+    let pending = |queue: &ClusterQueue| queue.status.as_ref()?.pending_workloads;
+    for queue in waves.last().iter().flat_map(|wave| &wave.queues) {
+        queue.cluster_queue.eventually(has("pendingWorkloads", pending, Some(0))).await?;
+    }
     Reading::take(session).await?.record_since(&before, figures);
     Ok(())
 }

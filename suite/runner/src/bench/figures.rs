@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use clusters::Environment;
 use serde::{Deserialize, Serialize};
 
+use super::queues::Drain;
+
 const FORMAT_VERSION: u32 = 1;
 
 /// The names of the variants are keys of the JSON format.
@@ -47,18 +49,21 @@ pub(crate) struct Figures {
     implementation: String,
     provider: String,
     kubernetes_version: String,
+    #[serde(default)]
+    drain: Drain,
     size: usize,
     /// What could not be measured on this provider is left out.
     measured: BTreeMap<Figure, f64>,
 }
 
 impl Figures {
-    pub(super) fn new(environment: &Environment, size: usize) -> Self {
+    pub(super) fn new(environment: &Environment, drain: Drain, size: usize) -> Self {
         Self {
             format_version: FORMAT_VERSION,
             implementation: environment.implementation().name.clone(),
             provider: environment.provider().to_string(),
             kubernetes_version: environment.kubernetes_version().to_owned(),
+            drain,
             size,
             measured: BTreeMap::new(),
         }
@@ -95,6 +100,9 @@ impl Figures {
             heading("", |it| it.implementation.escape_debug().to_string(), "ratio"),
             heading("Jobs", |it| it.size.to_string(), ""),
         ];
+        if baseline.into_iter().chain([self]).any(|it| it.drain != Drain::Plain) {
+            rows.push(heading("Drain", |it| it.drain.to_string(), ""));
+        }
         for (figure, value) in &self.measured {
             let base = baseline.and_then(|baseline| baseline.measured.get(figure));
             let numbers =

@@ -203,6 +203,9 @@ pub(super) struct BenchArgs {
     #[arg(long, env = "CONFORMANCE_SIZE", value_name = "N", default_value_t = 200)]
     #[arg(value_parser = clap::value_parser!(u16).range(1..=20_000))]
     pub(super) size: u16,
+    /// Which queues the Jobs go through
+    #[arg(long, env = "CONFORMANCE_DRAIN", value_enum, default_value_t)]
+    pub(super) drain: crate::bench::Drain,
     /// Show the ratios to this earlier bench.json
     #[arg(long, env = "CONFORMANCE_AGAINST", value_name = "FILE")]
     pub(super) against: Option<PathBuf>,

@@ -25,7 +25,7 @@ pub(super) async fn bench(suite: &Suite, args: &BenchArgs, halt: &Halt) -> Outco
     let figures = with_session(suite, &args.session, &Intent::default(), halt, async |session| {
         let scope = session.open_scope(Arc::new(Case::of_the_suite("bench", || Box::pin(async { Ok(()) }))));
         let figures =
-            unless_halted(halt, async { Ok(measure(&session, &scope, args.size.into()).await?) }).await;
+            unless_halted(halt, async { Ok(measure(&session, &scope, args.drain, args.size).await?) }).await;
         after_scenario(&session, &scope, args.session.keep).await?;
         figures
     })

@@ -106,6 +106,11 @@ impl Runner {
             return Ok(());
         }
         *in_force = None;
+        if profile.declaration().is_some_and(|it| it.without_earlier_workloads) {
+            // Its webhook must answer for that.
+            environment.start_controller(ClusterName::Manager).await?;
+            self.session.finish_earlier_workloads().await?;
+        }
         environment.use_profile(profile).await?;
         for cluster in ClusterName::ALL {
             environment.start_controller(cluster).await?;

@@ -22,6 +22,7 @@ fn flavor(name: &str) -> Arc<ResourceFlavor> {
 fn plan_for<'a>(pods: &'a [Pod], workload: Option<&Workload>, runs_elsewhere: bool) -> Plan<'a> {
     let pods: Vec<_> = pods.iter().collect();
     plan(&Snapshot {
+        waits_for_pods_ready: false,
         pods: &pods,
         workload,
         flavors: &|name| Some(flavor(name)),

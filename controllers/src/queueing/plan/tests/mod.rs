@@ -1,4 +1,5 @@
 mod admission;
+mod cohorts;
 mod faults;
 mod lifecycle;
 mod preemption;

@@ -160,6 +160,7 @@ impl World {
             Body::LocalQueue(edit) => self.apply_edit(edit),
             Body::ResourceFlavor(edit) => self.apply_edit(edit),
             Body::AdmissionCheck(edit) => self.apply_edit(edit),
+            Body::Topology(_) => unreachable!("these tests have no Topology"),
         }
     }
 

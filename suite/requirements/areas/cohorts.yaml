@@ -1,0 +1,145 @@
+position: 22
+
+introduction:
+  title: Cohorts and fair sharing
+  summary: >-
+    ClusterQueues in one cohort lend each other the quota that they do not use, and take it back by preemption.
+    Cohorts can be members of further cohorts.
+  glossary:
+    - term: borrows
+      meaning: Said of a ClusterQueue or cohort that uses more than its own quota.
+    - term: share
+      meaning: >-
+        The part of its cohort's quota that a ClusterQueue borrows, for the resource where that is greatest, divided by
+        its `fairSharing.weight`.
+  not_covered: Admission fair sharing, cohorts whose parents form a circle, and the status of a Cohort.
+
+features:
+  - name: Cohorts
+    meaning: Borrowing and reclaiming within trees of cohorts.
+    requires: [Queueing]
+    api: { version: kueue.x-k8s.io/v1beta2, kind: Cohort, plural: cohorts }
+
+profiles:
+  - name: FairSharing
+    meaning: Fair sharing is on, with the strategies `LessThanOrEqualToFinalShare` and `LessThanInitialShare`.
+
+requirements:
+  - id: COH-01
+    title: Unused quota is lent.
+    text: >-
+      A ClusterQueue admits beyond its nominal quota while its cohort has that much unused, and no further. Its
+      status says how much is `borrowed`. Quota that one member frees admits the waiting jobs of another.
+    level: core
+    applies_to: [any job]
+
+  - id: COH-02
+    title: Limits bound borrowing and lending.
+    text: >-
+      A ClusterQueue never uses more than its nominal quota and its `borrowingLimit`. The other members together
+      never use more of its quota than its `lendingLimit`, and the rest is always there for its own jobs.
+    level: core
+    applies_to: [any job]
+
+  - id: COH-03
+    title: Quota that has left is not lent.
+    text: >-
+      When a member is deleted, leaves, or has its quota lowered, nothing more is admitted on what it had. What a
+      member still runs counts against the cohort even after it has lost its quota for that resource.
+    level: core
+    applies_to: [any job]
+
+  - id: COH-04
+    title: A lender can reclaim its quota.
+    text: >-
+      A job that fits its queue's nominal quota preempts borrowers as `reclaimWithinCohort` allows: `Never` none,
+      `LowerPriority` those of a lower priority, and `Any` all. A victim is `Preempted` with reason
+      `InCohortReclamation`, is stopped, and runs again when there is room.
+    level: core
+    applies_to: [any job]
+
+  - id: COH-05
+    title: Only what is borrowed is reclaimed.
+    text: >-
+      Reclaiming spares a ClusterQueue that is within its nominal quota, stops as soon as a borrower is, and takes
+      from borrowers before the preemptor's own queue.
+    level: core
+    applies_to: [any job]
+
+  - id: COH-06
+    title: A borrower preempts only by policy.
+    text: >-
+      A job that must borrow preempts other borrowers only under `borrowWithinCohort: LowerPriority`, and only those
+      of a lower priority that is not above `maxPriorityThreshold`. The reason is `InCohortReclaimWhileBorrowing`.
+    level: core
+    applies_to: [any job]
+
+  - id: COH-07
+    title: Who need not borrow goes first.
+    text: >-
+      Freed quota goes to a job that fits its own queue's nominal quota before one that would borrow, whatever their
+      priorities. Among borrowers the higher priority goes first.
+    level: core
+    applies_to: [any job]
+
+  - id: COH-08
+    title: Cohorts form trees.
+    text: >-
+      Quota is lent across a tree of Cohorts, and a Cohort may add quota of its own. Its limits bound what all its
+      members together borrow and lend. A member may reclaim, from outside its cohort, what that cohort has the
+      quota for.
+    level: core
+    applies_to: [any job]
+
+  - id: COH-09
+    title: Fungibility decides between flavors.
+    text: >-
+      By default the first flavor that fits is taken, even by borrowing. With `whenCanBorrow: TryNextFlavor` a later
+      one that needs no borrowing wins. `preference` decides between borrowing in one flavor and preempting in
+      another, and a flavor where nobody can be preempted is passed over.
+    level: core
+    applies_to: [any job]
+
+  - id: COH-10
+    title: Senseless limits are refused.
+    text: >-
+      A limit without a cohort above, a negative limit, a `lendingLimit` above a ClusterQueue's nominal quota, and
+      `borrowWithinCohort` without `reclaimWithinCohort` are refused.
+    level: core
+    applies_to: [ClusterQueue, Cohort]
+
+  - id: COH-11
+    title: Any tree comes to a right rest.
+    text: >-
+      Whatever the queues, limits and jobs, no limit is exceeded, no job waits that would fit, and none waits within
+      its queue's nominal quota that `reclaimWithinCohort: Any` could make room for.
+    level: core
+    applies_to: [Job]
+
+  - id: COH-12
+    title: The smallest share is served first.
+    text: >-
+      Under fair sharing, freed quota goes to the ClusterQueue that would then have the smallest share, whatever the
+      priorities. `status.fairSharing.weightedShare` gives the share in thousandths.
+    level: extended
+    needs: the profile `FairSharing`
+    applies_to: [Job]
+
+  - id: COH-13
+    title: Preemption evens out shares.
+    text: >-
+      Under fair sharing, a borrower preempts from a ClusterQueue with a greater share until their shares are even,
+      with reason `InCohortFairSharing`. A ClusterQueue within its nominal quota loses nothing, even with a weight
+      of 0.
+    level: extended
+    needs: the profile `FairSharing`
+    applies_to: [Job]
+
+  - id: COH-14
+    title: Reclaiming reaches a worker.
+    text: >-
+      A dispatched job that is preempted in a cohort on the manager is removed from its worker, and the quota goes
+      to its owner.
+    level: extended
+    needs: MultiKueue
+    applies_to: [any job]

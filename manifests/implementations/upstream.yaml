@@ -211,3 +211,5 @@ knownFailures:
     reason: A job that a check sends back with a delay runs on, with its quota, until the delay has passed.
   - matches: STR-48
     reason: A pod group is not ready once one of its Pods has succeeded, and is evicted for it (kueue#15734).
+  - matches: STR-49
+    reason: A Workload that Kueue itself deactivated is never queued again after its reactivation.

@@ -12,7 +12,7 @@ mod plan;
 pub(crate) mod priority;
 mod reconcile;
 pub(crate) mod topology;
-pub(crate) mod unsupported;
+
 mod watches;
 mod webhooks;
 pub(crate) mod workload;

@@ -8,7 +8,9 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 use crate::runtime::Refusal;
 
-pub(super) const REQUESTS: [&str; 3] =
+/// Every annotation of topology-aware scheduling starts so.
+const PREFIX: &str = "kueue.x-k8s.io/podset-";
+const REQUESTS: [&str; 3] =
     [REQUIRED_TOPOLOGY_ANNOTATION, PREFERRED_TOPOLOGY_ANNOTATION, UNCONSTRAINED_TOPOLOGY_ANNOTATION];
 
 pub(crate) fn topology_request(meta: Option<&ObjectMeta>) -> Option<TopologyRequest> {
@@ -20,7 +22,15 @@ pub(crate) fn topology_request(meta: Option<&ObjectMeta>) -> Option<TopologyRequ
 }
 
 /// `place` is the path of the template, ending in a dot, or nothing for a Pod.
-pub(super) fn validate_topology(place: &str, meta: Option<&ObjectMeta>) -> Option<Refusal> {
+pub(crate) fn validate_topology(place: &str, meta: Option<&ObjectMeta>) -> Vec<Refusal> {
+    let keys = meta.into_iter().flat_map(|meta| meta.annotations.iter().flatten()).map(|(key, _)| key);
+    // Those of slices and groups. To ignore them would run the Pods wrongly.
+    let others = keys.filter(|key| key.starts_with(PREFIX) && !REQUESTS.contains(&key.as_str()));
+    let others = others.map(|key| Refusal::unimplemented(format_args!("{place}metadata.annotations[{key}]")));
+    others.chain(validate_request(place, meta)).collect()
+}
+
+fn validate_request(place: &str, meta: Option<&ObjectMeta>) -> Option<Refusal> {
     let (annotations, field) = (meta?.annotations.as_ref()?, format!("{place}metadata.annotations"));
     let given: Vec<_> = REQUESTS.into_iter().filter_map(|key| Some((key, annotations.get(key)?))).collect();
     let is_label = |text: &str| {
@@ -40,4 +50,28 @@ pub(super) fn validate_topology(place: &str, meta: Option<&ObjectMeta>) -> Optio
         }
     };
     Some(Refusal::invalid(format_args!("{field}[{key}]"), why))
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case::plain(UNCONSTRAINED_TOPOLOGY_ANNOTATION, "false", false)]
+    #[case::no_flag(UNCONSTRAINED_TOPOLOGY_ANNOTATION, "yes", true)]
+    #[case::level(REQUIRED_TOPOLOGY_ANNOTATION, "example.com/rack", false)]
+    #[case::no_level(REQUIRED_TOPOLOGY_ANNOTATION, "", true)]
+    #[case::slices("kueue.x-k8s.io/podset-slice-size", "2", true)]
+    fn what_would_be_ignored_is_refused_by_name(
+        #[case] key: &str,
+        #[case] value: &str,
+        #[case] is_refused: bool,
+    ) {
+        let meta =
+            ObjectMeta { annotations: Some([(key.into(), value.into())].into()), ..ObjectMeta::default() };
+
+        assert_eq!(format!("{:?}", validate_topology("", Some(&meta))).contains(key), is_refused);
+    }
 }

@@ -11,7 +11,7 @@ use super::kinds::{Job, JobPodSet, PodSetError, integration};
 use super::management::{Management, apply_default_queue, has_default_queue};
 use super::metadata::{Update, queue_name, validate_metadata, validate_metadata_update};
 use super::partial::validate_partial_admission;
-use super::unsupported::unsupported_requests;
+use super::topology::validate_topology;
 use crate::config::Config;
 use crate::runtime::Operation::{self, Create};
 use crate::runtime::{Context, Hook, Key, Refusal, Result, Review};
@@ -96,11 +96,7 @@ fn check_pod_sets(job: &Job) -> Result<(), Refusal> {
             job.pod_sets()
                 .iter()
                 .flat_map(|JobPodSet { name, template, .. }| {
-                    unsupported_requests(
-                        &format!("podSets[{name}].template."),
-                        template.metadata.as_ref(),
-                        template.spec.as_ref(),
-                    )
+                    validate_topology(&format!("podSets[{name}].template."), template.metadata.as_ref())
                 })
                 .collect::<Vec<_>>(),
         ),

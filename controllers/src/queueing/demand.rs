@@ -14,7 +14,7 @@ use super::{constraints::Constraints, limit_ranges, requests::pod_requests};
 pub(super) struct Demand {
     pub namespace: String,
     pub pod_sets: Vec<PodSetDemand>,
-    /// Why one of its Pods could never be created.
+    /// Why it can never be admitted, whatever the quota.
     pub violation: Option<String>,
 }
 
@@ -61,6 +61,13 @@ impl Demand {
             if let Some(cause) = limit_ranges::violation(pod, limits, &defaults) {
                 violation
                     .get_or_insert(format!("No Pod of pod set {} can be created: {cause}", pod_set.name));
+            }
+            // Kueue, too, takes such a job and keeps it waiting, unless its configuration has quota for the devices.
+            if pod.resource_claims.iter().flatten().next().is_some() {
+                violation.get_or_insert(format!(
+                    "Pod set {} has resourceClaims, for which there is no quota",
+                    pod_set.name
+                ));
             }
             PodSetDemand {
                 name: pod_set.name.clone(),

@@ -506,3 +506,10 @@ requirements:
       and not when the delay has passed.
     level: strict
     applies_to: [Job]
+
+  - id: STR-49
+    title: A job that the controller deactivated can be reactivated.
+    text: >-
+      A Workload that was deactivated for its time limit is admitted again when `spec.active` is set to true.
+    level: strict
+    applies_to: [Job]

@@ -110,7 +110,7 @@ requirements:
   - id: CON-11
     title: An edited cohort acts like a new one.
     text: >-
-      A job that waits for what its cohort lacks is admitted when the members, limits, parents or policies are
+      A job that waits for what its cohort lacks is admitted when the members, limits, quotas or parents are
       edited into place, as it would have been had they been so from the start.
     level: extended
     needs: the feature `Cohorts`

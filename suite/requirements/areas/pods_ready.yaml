@@ -63,7 +63,8 @@ requirements:
     title: Too many time-outs deactivate it.
     text: >-
       A time-out after `backoffLimitCount` requeuings deactivates the Workload, with the eviction reason
-      `DeactivatedDueToRequeuingLimitExceeded`. When it is reactivated, the count starts again.
+      `DeactivatedDueToRequeuingLimitExceeded`. The count is then cleared, and so is the condition
+      `DeactivationTarget`.
     level: extended
     needs: the profile `PodsReadyTimeouts`
     applies_to: [Job]

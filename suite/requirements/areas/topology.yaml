@@ -101,4 +101,4 @@ requirements:
       More than one request on a template is refused. So are a Topology with a level twice or with the host above
       another level, and a flavor that has a topology and no node label.
     level: core
-    applies_to: [any job, Pod]
+    applies_to: [Job, JobSet, Pod]

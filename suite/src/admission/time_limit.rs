@@ -65,3 +65,18 @@ async fn senseless_time_limit_is_refused(cx: Scenario) -> Result {
     }
     Ok(())
 }
+
+#[rstest]
+#[test_attr(scenario(proves = ["STR-49"], needs = [MaxExecutionTime]))]
+async fn job_that_ran_out_of_time_can_be_reactivated(cx: Scenario) -> Result {
+    let queue = cx.manager.queue().create().await?;
+    let job =
+        cx.manager.create(Kind::Job.build("train").queue(&queue).label(MAX_EXEC_TIME_LABEL, "2")).await?;
+    job.workload().eventually(out_of_time().and(is_false(QuotaReserved))).await.set_up("ADM-40")?;
+    let workload = job.workload().from_here().await?;
+
+    workload.set_active(true).await?;
+
+    workload.first(admitted()).await?;
+    Ok(())
+}

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use k8s_openapi::jiff::Timestamp;
 use objects::Conditioned;
+use objects::kueue::CheckState;
 use objects::kueue::ConditionType::{Admitted, Evicted, PodsReady, QuotaReserved};
 
 use super::{Pair, awaits_recovery};
@@ -70,9 +71,10 @@ async fn job_that_is_never_ready_backs_off_and_is_deactivated(cx: Scenario) -> R
     let end = workload.eventually(given_up.and(is_false(QuotaReserved))).await?;
     end.should(has("active", |it: &Workload| it.spec.active, Some(false)))?;
 
-    workload.set_active(true).await?;
     let count = |it: &Workload| it.status().requeue_state.as_ref()?.count;
-    workload.eventually(admitted()).await?.should(has("requeueState.count", count, None))?;
+    workload
+        .eventually(has("requeueState.count", count, None).and(lacks(ConditionType::DeactivationTarget)))
+        .await?;
     Ok(())
 }
 
@@ -102,35 +104,34 @@ async fn clock_starts_with_the_admission(cx: Scenario) -> Result {
     cx.outlast(TIMEOUT + SECOND).await;
     workload.never(is_true(Evicted)).await?;
 
-    workload.set_check(&check, objects::kueue::CheckState::Ready).await?;
+    workload.set_check(&check, CheckState::Ready).await?;
 
     let deadline = time_of(&workload.first(admitted()).await?, Admitted) + TIMEOUT;
     workload.first(timed_out()).await?.should(changed_no_sooner_than(Evicted, deadline))?;
     Ok(())
 }
 
-/// The queue is held until the back-off is over, so that only the order can decide.
+/// A job whose check is never answered holds the quota until the back-off is over, so that only the order can decide.
 #[rstest]
 #[test_attr(scenario(proves = ["RDY-04"], needs = [PodsReady], profile = PodsReadyTimeouts))]
 async fn evicted_job_goes_behind_a_younger_one(cx: Scenario) -> Result {
-    let queue = cx.manager.queue().millicpu(1).create().await?;
-    let older = cx.manager.start(Kind::Job.build("older").queue(&queue)).await?.workload();
-    let deadline = time_of(&older.first(admitted()).await?, Admitted) + TIMEOUT;
-    let set_policy = async |policy| queue.cluster_queue.edit(|it| it.spec.stop_policy = Some(policy)).await;
-    set_policy(objects::kueue::StopPolicy::Hold).await?;
-    cx.next_second().await;
-    let younger = cx.manager.create(Kind::Job.build("younger").queue(&queue)).await?.workload();
-    younger.eventually(exists()).await?;
-    require_in_time(deadline)?;
+    let check = cx.manager.admission_check("check").await?;
+    let queue = cx.manager.queue().millicpu(1).check(check.name()).create().await?;
+    let mut workloads = Vec::new();
+    for name in ["older", "holder", "younger"] {
+        let workload = cx.manager.create(Kind::Job.build(name).queue(&queue)).await?.workload();
+        workload.eventually(not(lacks(QuotaReserved))).await?;
+        workloads.push(workload);
+        cx.next_second().await;
+    }
+    let (older, holder, younger) = (&workloads[0], &workloads[1], &workloads[2]);
+    older.set_check(&check, CheckState::Ready).await?;
     older.eventually(timed_out().and(true_because(ConditionType::Requeued, Reason::BackoffFinished))).await?;
+    holder.eventually(is_true(QuotaReserved)).await?;
 
-    set_policy(objects::kueue::StopPolicy::None).await?;
+    holder.set_active(false).await?;
 
-    younger.first(admitted()).await?;
-    let history = cx.manager.all::<Workload>().history().await?;
-    let after_eviction = history.into_iter().skip_while(|it| !it.is_evicted());
-    let next = Vec::from_iter(after_eviction.filter(|it| it.is_admitted() && !it.is_evicted()).take(1));
-    next.should(each(owned_by("younger")))?;
+    younger.eventually(is_true(QuotaReserved)).await?;
     Ok(())
 }
 

@@ -47,7 +47,7 @@ async fn topology_is_awaited_and_kept(cx: Scenario) -> Result {
 }
 
 #[rstest]
-#[test_attr(scenario(proves = ["TAS-10"], kinds = |kind: Kind| kind.holds_templates() && kind.is_job_or_pod(), needs = [Topology]))]
+#[test_attr(scenario(proves = ["TAS-10"], kinds = |kind: Kind| kind.is_job_or_pod() && !kind.is_played(), needs = [Topology]))]
 async fn two_requests_are_refused(cx: Scenario, kind: Kind) -> Result {
     let job = in_one(RACK, kind.build("train")).queue("main");
     cx.manager.dry_run(job.clone()).await?;

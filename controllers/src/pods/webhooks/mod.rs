@@ -18,7 +18,7 @@ use crate::jobs::metadata::{
     NAME_RULE, Update, annotation_path, is_dns_subdomain, label_path, prebuilt_workload_name,
     validate_metadata, validate_metadata_update,
 };
-use crate::jobs::unsupported::unsupported_requests;
+use crate::jobs::topology::validate_topology;
 use crate::runtime::{Context, Hook, Operation, Refusal, Review};
 
 const GUARDED_LABELS: [&str; 6] = [
@@ -68,7 +68,7 @@ async fn default(context: Context, review: Review<Pod>) -> Result<Pod, Refusal> 
         apply_default_queue(&context, &mut pod.metadata).await?;
     }
     if Management::of(&context, &pod.metadata).await?.should_suspend() {
-        Refusal::all(unsupported_requests("", Some(&pod.metadata), pod.spec.as_ref()))?;
+        Refusal::all(validate_topology("", Some(&pod.metadata)))?;
         pod.labels_mut().insert(MANAGED_LABEL.to_owned(), "true".to_owned());
         gate(&mut pod);
     } else if pod.has_suspending_parent() {

@@ -62,9 +62,6 @@ fn pod_set_faults(field: &str, pod_set: &PodSet) -> Vec<Refusal> {
     }
 
     let Some(pod) = &pod_set.template.spec else { return faults };
-    if pod.resource_claims.iter().flatten().next().is_some() {
-        faults.push(Refusal::unimplemented(format_args!("{field}.template.spec.resourceClaims")));
-    }
     let init_containers = pod.init_containers.iter().flatten().enumerate();
     let requirements = init_containers
         .map(|(index, it)| (format!("initContainers[{index}].resources"), &it.resources))

@@ -196,3 +196,16 @@ fn a_long_queue_drains_with_two_writes_a_workload() {
     }
     assert_eq!(world.workload_writes, 10 + 190 * 2, "one to admit, and one before it for those that wait");
 }
+
+#[test]
+fn a_workload_with_resource_claims_waits_and_names_them() {
+    let (mut world, mut workload) =
+        (World::new(&[("f", 4)], &json!({})), crate::queueing::fixtures::workload("a", 1, 0));
+    let claims = serde_json::from_value(json!([{ "name": "gpu" }])).unwrap();
+    workload.spec.pod_sets[0].template.spec.as_mut().unwrap().resource_claims = claims;
+    world.put(workload);
+    world.settle();
+
+    assert!(world.running().is_empty());
+    assert!(world.workload("a").conditions()[0].message.contains("resourceClaims"));
+}

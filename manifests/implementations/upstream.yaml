@@ -97,12 +97,13 @@ profiles:
   FairSharing:
     config:
       fairSharing: { preemptionStrategies: [LessThanOrEqualToFinalShare, LessThanInitialShare] }
-  PodsReadyTimeouts:
+  StartTimeout:
     config:
       waitForPodsReady:
         timeout: 5s
-        recoveryTimeout: 7s
         requeuingStrategy: { backoffBaseSeconds: 1, backoffLimitCount: 2 }
+  RecoveryTimeout:
+    config: { waitForPodsReady: { recoveryTimeout: 7s } }
   BlockAdmission:
     config: { waitForPodsReady: { blockAdmission: true } }
   CollectionOff:

@@ -176,18 +176,13 @@ impl<'a> Cycle<'a> {
             return self.mark_inadmissible(home, class, explanation);
         }
         let preemptor = Some(Preemptor { position, home, members, spoken_for: &self.victims, strategies });
-        match (Assigner { home, flavors, now: &self.now, later: &self.later, preemptor })
-            .nominate(&class.demand)
-        {
-            Ok(nomination) => {
-                let shares = self.shares(home, &Usage::of(&nomination.assignments));
-                contender.nominee = Some(Nominee { position, nomination, shares, turns: self.turns });
-            }
-            Err(_) => {
-                self.keep_for_blocked_head(home, &class.demand);
-                self.wait(contender);
-            }
-        }
+        let assigner = Assigner { home, flavors, now: &self.now, later: &self.later, preemptor };
+        let Ok(nomination) = assigner.nominate(&class.demand) else {
+            self.keep_for_blocked_head(home, &class.demand);
+            return self.wait(contender);
+        };
+        let shares = self.shares(home, &Usage::of(&nomination.assignments));
+        contender.nominee = Some(Nominee { position, nomination, shares, turns: self.turns });
     }
 
     fn shares(&self, home: &Member, wanted: &Usage) -> Vec<(usize, (bool, Share))> {

@@ -3,6 +3,7 @@
 use batch_api::kueue::ConditionType::{Admitted, PodsReady};
 use batch_api::kueue::{Conditioned, Reason, Workload};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use kube::ResourceExt;
 
 use crate::config::WaitForPodsReady;
 
@@ -25,9 +26,30 @@ pub(super) fn next(workload: &Workload, wait: Option<&WaitForPodsReady>) -> Opti
             Some(loss) if workload.reason(PodsReady) == Some(Reason::WaitForRecovery) => {
                 (loss.last_transition_time.0, wait.recovery_timeout()?)
             }
+            // It was admitted before `waitForPodsReady` was on, and its job's controller has yet to report.
+            None if !workload.owner_references().is_empty() => return None,
             _ => (admitted_at, wait.timeout()),
         };
         Some((since.checked_add(timeout).ok()?, Timeout::PodsReady))
     });
     execution.into_iter().chain(pods_ready).min()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::queueing::{fixtures, transitions};
+
+    #[test]
+    fn a_job_that_ran_before_the_wait_was_on_is_first_asked_about_its_pods() {
+        let (mut workload, wait) = (fixtures::workload("a", 1, 0), WaitForPodsReady::default());
+        workload.set_condition(Admitted, true, Reason::Admitted, "", Timestamp::UNIX_EPOCH);
+        assert_eq!(next(&workload, Some(&wait)), None);
+
+        transitions::await_start(&mut workload, Timestamp::UNIX_EPOCH);
+        assert_eq!(
+            next(&workload, Some(&wait)),
+            Some((Timestamp::UNIX_EPOCH + wait.timeout(), Timeout::PodsReady))
+        );
+    }
 }

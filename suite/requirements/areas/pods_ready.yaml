@@ -13,10 +13,11 @@ features:
     requires: [Queueing]
 
 profiles:
-  - name: PodsReadyTimeouts
-    meaning: >-
-      `waitForPodsReady` has a `timeout` of 5s, a `recoveryTimeout` of 7s, a `backoffBaseSeconds` of 1 and a
-      `backoffLimitCount` of 2.
+  - name: StartTimeout
+    meaning: "`waitForPodsReady` has a `timeout` of 5s, a `backoffBaseSeconds` of 1 and a `backoffLimitCount` of 2."
+    without_earlier_workloads: true
+  - name: RecoveryTimeout
+    meaning: "`waitForPodsReady` has a `recoveryTimeout` of 7s."
     without_earlier_workloads: true
   - name: BlockAdmission
     meaning: "`waitForPodsReady.blockAdmission` is on."
@@ -47,7 +48,7 @@ requirements:
       reason `PodsReadyTimeout`, is stopped, and gives back its quota. The time before admission does not count, and
       a ready job is left alone.
     level: extended
-    needs: the profile `PodsReadyTimeouts`
+    needs: the profile `StartTimeout`
     applies_to: [Job, Pod]
 
   - id: RDY-04
@@ -56,7 +57,7 @@ requirements:
       Each time-out raises `requeueState.count`, and the job is not given quota before `requeueAt`. The delay starts
       at `backoffBaseSeconds` and doubles. The job then stands in the queue by the time of its eviction.
     level: extended
-    needs: the profile `PodsReadyTimeouts`
+    needs: the profile `StartTimeout`
     applies_to: [Job]
 
   - id: RDY-05
@@ -66,7 +67,7 @@ requirements:
       `DeactivatedDueToRequeuingLimitExceeded`. The count is then cleared, and so is the condition
       `DeactivationTarget`.
     level: extended
-    needs: the profile `PodsReadyTimeouts`
+    needs: the profile `StartTimeout`
     applies_to: [Job]
 
   - id: RDY-06
@@ -75,7 +76,7 @@ requirements:
       A job that has not recovered within `recoveryTimeout` of losing a Pod is evicted with reason
       `PodsReadyTimeout`, and no sooner. A replacement that is ready in time keeps it running.
     level: extended
-    needs: the profile `PodsReadyTimeouts`
+    needs: the profile `RecoveryTimeout`
     applies_to: [Job, Pod]
 
   - id: RDY-07

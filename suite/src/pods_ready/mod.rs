@@ -2,11 +2,26 @@
 
 mod blocking;
 mod condition;
+mod recovery;
 mod timeouts;
 
-use objects::kueue::ConditionType::PodsReady;
+use std::time::Duration;
+
+use k8s_openapi::jiff::Timestamp;
+use objects::Conditioned;
+use objects::kueue::ConditionType::{Evicted, PodsReady};
 
 use crate::prelude::*;
+
+const SECOND: Duration = Duration::from_secs(1);
+
+fn time_of(workload: &Workload, type_: ConditionType) -> Timestamp {
+    workload.condition(type_).map_or(Timestamp::UNIX_EPOCH, |it| it.last_transition_time.0)
+}
+
+fn timed_out() -> Expect<Workload> {
+    true_because(Evicted, Reason::PodsReadyTimeout)
+}
 
 fn awaits_start() -> Expect<Workload> {
     false_because(PodsReady, Reason::WaitForStart)

@@ -1,51 +1,22 @@
-//! The time-outs, the back-off and its limit. Times are judged by the Workload's own timestamps.
+//! The time-out for a start, the back-off and its limit. Times are judged by the Workload's own timestamps.
 
 use std::time::Duration;
 
-use k8s_openapi::jiff::Timestamp;
-use objects::Conditioned;
-use objects::kueue::CheckState;
-use objects::kueue::ConditionType::{Admitted, Evicted, PodsReady, QuotaReserved};
+use objects::kueue::ConditionType::{Admitted, Evicted, QuotaReserved};
+use objects::kueue::{CheckState, WorkloadSpec};
 
-use super::{Pair, awaits_recovery};
+use super::{SECOND, time_of, timed_out};
 use crate::prelude::*;
 
-// As the profile `PodsReadyTimeouts` has them.
+// As the profile `StartTimeout` has them.
 const TIMEOUT: Duration = Duration::from_secs(5);
-const RECOVERY_TIMEOUT: Duration = Duration::from_secs(7);
-const SECOND: Duration = Duration::from_secs(1);
-
-fn timed_out() -> Expect<Workload> {
-    true_because(Evicted, Reason::PodsReadyTimeout)
-}
 
 fn requeued_times(count: i32) -> Expect<Workload> {
     has("requeueState.count", |it: &Workload| it.status().requeue_state.as_ref()?.count, Some(count))
 }
 
-fn time_of(workload: &Workload, type_: ConditionType) -> Timestamp {
-    workload.condition(type_).map_or(Timestamp::UNIX_EPOCH, |it| it.last_transition_time.0)
-}
-
-/// A machine that is too slow to beat the time-out says nothing about the implementation.
-fn require_in_time(deadline: Timestamp) -> Step {
-    if Timestamp::now() + SECOND < deadline {
-        return Ok(());
-    }
-    Err(Stop::Inconclusive("the suite could not have the Pods ready before the time-out".to_owned()))
-}
-
-async fn ready_pair(cx: &Scenario, kind: Kind) -> Step<(Pair, Vec<Handle<Pod>>)> {
-    let pair = Pair::start(cx, kind).await?;
-    let admission = pair.workload().first(admitted()).await?;
-    let pods = pair.run().await;
-    require_in_time(time_of(&admission, Admitted) + TIMEOUT)?;
-    pair.workload().eventually(is_true(PodsReady)).await.set_up("RDY-01")?;
-    Ok((pair, pods?))
-}
-
 #[rstest]
-#[test_attr(scenario(proves = ["RDY-03", "RDY-04", "RDY-05"], needs = [PodsReady], profile = PodsReadyTimeouts))]
+#[test_attr(scenario(proves = ["RDY-03", "RDY-04", "RDY-05"], needs = [PodsReady], profile = StartTimeout))]
 async fn job_that_is_never_ready_backs_off_and_is_deactivated(cx: Scenario) -> Result {
     let queue = cx.manager.queue().create().await?;
     let job = cx.manager.start(Kind::Job.build("train").queue(&queue)).await?;
@@ -79,7 +50,7 @@ async fn job_that_is_never_ready_backs_off_and_is_deactivated(cx: Scenario) -> R
 }
 
 #[rstest]
-#[test_attr(scenario(proves = ["RDY-03"], needs = [PodsReady], profile = PodsReadyTimeouts))]
+#[test_attr(scenario(proves = ["RDY-03"], needs = [PodsReady], profile = StartTimeout))]
 async fn group_that_is_not_ready_is_stopped(cx: Scenario) -> Result {
     let queue = cx.manager.queue().create().await?;
     let group = cx.manager.pod_group("train", 2, &queue).start().await?;
@@ -95,12 +66,19 @@ async fn group_that_is_not_ready_is_stopped(cx: Scenario) -> Result {
 }
 
 #[rstest]
-#[test_attr(scenario(proves = ["RDY-03"], needs = [PodsReady], profile = PodsReadyTimeouts))]
-async fn clock_starts_with_the_admission(cx: Scenario) -> Result {
+#[test_attr(scenario(proves = ["RDY-03"], needs = [PodsReady], profile = StartTimeout))]
+async fn clock_runs_from_admission_to_readiness(cx: Scenario) -> Result {
     let check = cx.manager.admission_check("check").await?;
     let queue = cx.manager.queue().check(check.name()).create().await?;
     let workload = cx.manager.create(Kind::Job.build("train").queue(&queue)).await?.workload();
     workload.eventually(is_true(QuotaReserved)).await?;
+    // No Pod could be ready in time on every machine, so this one has none.
+    let pod_sets = vec![objects::kueue::PodSet::new("main", 1, pod_template())];
+    let spec = WorkloadSpec { pod_sets, queue_name: queue.as_ref().to_owned(), ..WorkloadSpec::default() };
+    let ready = cx.manager.create(Workload::new("ready", spec)).await?;
+    ready.eventually(is_true(QuotaReserved)).await?;
+    ready.report_pods_ready().await?;
+    ready.set_check(&check, CheckState::Ready).await?;
     cx.outlast(TIMEOUT + SECOND).await;
     workload.never(is_true(Evicted)).await?;
 
@@ -108,12 +86,13 @@ async fn clock_starts_with_the_admission(cx: Scenario) -> Result {
 
     let deadline = time_of(&workload.first(admitted()).await?, Admitted) + TIMEOUT;
     workload.first(timed_out()).await?.should(changed_no_sooner_than(Evicted, deadline))?;
+    ready.is(admitted().and(lacks(Evicted))).await?;
     Ok(())
 }
 
 /// A job whose check is never answered holds the quota until the back-off is over, so that only the order can decide.
 #[rstest]
-#[test_attr(scenario(proves = ["RDY-04"], needs = [PodsReady], profile = PodsReadyTimeouts))]
+#[test_attr(scenario(proves = ["RDY-04"], needs = [PodsReady], profile = StartTimeout))]
 async fn evicted_job_goes_behind_a_younger_one(cx: Scenario) -> Result {
     let check = cx.manager.admission_check("check").await?;
     let queue = cx.manager.queue().millicpu(1).check(check.name()).create().await?;
@@ -136,40 +115,7 @@ async fn evicted_job_goes_behind_a_younger_one(cx: Scenario) -> Result {
 }
 
 #[rstest]
-#[case::job(Kind::Job)]
-#[case::group(Kind::Pod)]
-#[test_attr(scenario(proves = ["RDY-03", "RDY-06"], needs = [PodsReady], profile = PodsReadyTimeouts))]
-async fn job_that_does_not_recover_is_evicted(cx: Scenario, #[case] of: Kind) -> Result {
-    let (pair, pods) = ready_pair(&cx, of).await?;
-    let workload = pair.workload();
-    cx.outlast(TIMEOUT + SECOND).await;
-    workload.never(is_true(Evicted)).await?;
-
-    pods[0].fail().await?;
-
-    let deadline = time_of(&workload.first(awaits_recovery()).await?, PodsReady) + RECOVERY_TIMEOUT;
-    workload.first(timed_out()).await?.should(changed_no_sooner_than(Evicted, deadline))?;
-    Ok(())
-}
-
-#[rstest]
-#[test_attr(scenario(proves = ["RDY-06"], needs = [PodsReady], profile = PodsReadyTimeouts))]
-async fn replacement_in_time_keeps_the_group_running(cx: Scenario) -> Result {
-    let (pair, pods) = ready_pair(&cx, Kind::Pod).await?;
-    let workload = pair.workload();
-    pods[0].fail().await?;
-    let deadline = time_of(&workload.first(awaits_recovery()).await?, PodsReady) + RECOVERY_TIMEOUT;
-
-    pair.replace_lost_pod().await?;
-    require_in_time(deadline)?;
-    cx.outlast(RECOVERY_TIMEOUT + SECOND).await;
-
-    workload.never(is_true(Evicted)).await?;
-    Ok(())
-}
-
-#[rstest]
-#[test_attr(scenario(proves = ["RDY-08"], needs = [PodsReady, MultiKueue], profile = PodsReadyTimeouts))]
+#[test_attr(scenario(proves = ["RDY-08"], needs = [PodsReady, MultiKueue], profile = StartTimeout))]
 async fn dispatched_job_that_is_not_ready_leaves_its_worker(cx: Scenario) -> Result {
     let dispatched = cx.one_worker().await?.dispatch(Kind::Job.build("train")).await?;
 

@@ -8,6 +8,7 @@ mod ungating;
 use std::collections::BTreeMap;
 
 use objects::kueue::names::{HOSTNAME_LABEL, REQUIRED_TOPOLOGY_ANNOTATION};
+use objects::kueue::{PodSet, TopologyAssignment, WorkloadSpec};
 
 use crate::prelude::*;
 
@@ -24,8 +25,8 @@ async fn site(cx: &Scenario, nodes: &[(&str, i64)]) -> Step<QueueBuilder> {
 async fn known_site(cx: &Scenario, nodes: &[(&str, i64)]) -> Step<Queue> {
     let queue = site(cx, nodes).await?.create().await?;
     let pods = i32::try_from(nodes.iter().map(|node| node.1).sum::<i64>()).map_err(Stop::misuse)?;
-    let mut probe = Workload::new("probe", objects::kueue::WorkloadSpec::default());
-    probe.spec.pod_sets.push(objects::kueue::PodSet::new("main", pods, pod_template()));
+    let mut probe = Workload::new("probe", WorkloadSpec::default());
+    probe.spec.pod_sets.push(PodSet::new("main", pods, pod_template()));
     queue.as_ref().clone_into(&mut probe.spec.queue_name);
     let probe = cx.manager.create(probe).await?;
     cx.manager.set_up("TAS-03", probe.eventually(admitted())).await?;
@@ -52,7 +53,9 @@ fn assigned(pods: &[(&str, i32)]) -> Expect<Workload> {
     let read = |workload: &Workload| {
         let mut hosts = BTreeMap::new();
         let pod_sets = workload.admission().into_iter().flat_map(|it| &it.pod_set_assignments);
-        for (selector, pods) in pod_sets.flat_map(|it| &it.topology_assignment).flat_map(|it| it.domains()) {
+        for (selector, pods) in
+            pod_sets.flat_map(|it| &it.topology_assignment).flat_map(TopologyAssignment::domains)
+        {
             *hosts.entry(host(&selector).unwrap_or_default()).or_default() += pods;
         }
         hosts

@@ -39,6 +39,7 @@ fn an_admission_gathers_queues_flavors_and_checks() {
         annotations: strings(&[("ticket", "7")]),
         node_selector: strings(&[("rack", "1"), ("spot", "yes")]),
         tolerations: parse(json!([{"key": "spot"}])),
+        ..Directives::default()
     };
     assert_eq!(Directives::admitted(&workload, "worker", &flavors), Ok(expected));
 }
@@ -85,6 +86,7 @@ fn any_directives(label_keys: &'static str) -> impl Strategy<Value = Directives>
             annotations,
             node_selector,
             tolerations,
+            ..Directives::default()
         },
     )
 }

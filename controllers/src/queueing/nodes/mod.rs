@@ -19,7 +19,7 @@ use crate::runtime::Key;
 
 #[derive(Default)]
 pub(super) struct Nodes {
-    nodes: BTreeMap<String, Arc<NodeView>>,
+    usable: BTreeMap<String, Arc<NodeView>>,
     /// The Pods on nodes that no topology assignment accounts for, and their requests by node.
     other_pods: HashMap<Key, Arc<PodView>>,
     other_usage: HashMap<String, Amounts>,
@@ -47,13 +47,13 @@ impl Nodes {
     /// Tells whether anything changed that a placement depends on. Most changes of a Node are heartbeats.
     pub fn set_node(&mut self, name: &str, node: Option<Arc<NodeView>>) -> bool {
         let node = node.filter(|node| node.is_usable);
-        let is_same = match (self.nodes.get(name), &node) {
+        let is_same = match (self.usable.get(name), &node) {
             (Some(old), Some(new)) => old.offers_the_same_as(new),
             (old, new) => old.is_none() && new.is_none(),
         };
         if !is_same {
-            self.nodes.remove(name);
-            self.nodes.extend(node.map(|node| (name.to_owned(), node)));
+            self.usable.remove(name);
+            self.usable.extend(node.map(|node| (name.to_owned(), node)));
             self.layouts.clear();
         }
         !is_same
@@ -83,7 +83,7 @@ impl Nodes {
     }
 
     pub fn prepare(&mut self, flavor: &Arc<ResourceFlavor>, topology: &Topology) {
-        self.layouts.entry(flavor.name_any()).or_insert_with(|| Layout::new(flavor, topology, &self.nodes));
+        self.layouts.entry(flavor.name_any()).or_insert_with(|| Layout::new(flavor, topology, &self.usable));
     }
 
     pub fn has_level(&self, flavor: &str, level: &str) -> bool {

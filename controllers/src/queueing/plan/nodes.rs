@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use batch_api::kueue::{ResourceFlavor, Topology};
+use batch_api::kueue::{ClusterQueueSpec, ResourceFlavor, Topology};
 
 use super::writes::{Kind, Target};
 use super::{Planner, store};
@@ -47,7 +47,7 @@ impl Planner {
     pub(super) fn prepare_nodes(&mut self, name: &str) -> bool {
         let specs = self.cluster_queues.get(name).map(|it| &it.queue.spec);
         let flavors =
-            specs.into_iter().flat_map(|spec| spec.flavors()).filter_map(|it| self.flavors.get(&it.name));
+            specs.into_iter().flat_map(ClusterQueueSpec::flavors).filter_map(|it| self.flavors.get(&it.name));
         for flavor in flavors {
             if let Some(topology) = flavor.spec.topology_name.as_ref().and_then(|it| self.topologies.get(it))
             {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use k8s_openapi::api::core::v1::Pod;
+use objects::kueue::TopologyAssignment;
 use objects::kueue::names::{POD_SET_LABEL, WORKLOAD_ANNOTATION};
 
 use super::Evidence;
@@ -16,7 +17,7 @@ pub(super) fn misplaced_pod(evidence: &Evidence) -> Step<Option<String>> {
     let mut assigned: BTreeMap<_, BTreeMap<Selector, i32>> = BTreeMap::new();
     for (seen, workload) in &evidence.workloads {
         for pod_set in workload.admission().iter().flat_map(|it| &it.pod_set_assignments) {
-            for (domain, pods) in pod_set.topology_assignment.iter().flat_map(|it| it.domains()) {
+            for (domain, pods) in pod_set.topology_assignment.iter().flat_map(TopologyAssignment::domains) {
                 let key = (seen.cluster, &seen.meta.namespace, seen.name(), pod_set.name.as_str());
                 let most = assigned.entry(key).or_default().entry(domain).or_default();
                 *most = pods.max(*most);

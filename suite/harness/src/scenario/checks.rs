@@ -67,6 +67,12 @@ impl Handle<Workload> {
             .map(drop)
     }
 
+    /// Sets `PodsReady`, as the controller of a job does. Only for a Workload that has no job.
+    pub async fn report_pods_ready(&self) -> Step {
+        let ready = condition(ConditionType::PodsReady, true, Reason::Started.as_ref());
+        self.edit_status(|it| it.status_mut().conditions.push(ready.clone())).await.map(drop)
+    }
+
     /// Waits until the Workload has quota and an entry for the check, then answers it.
     pub async fn set_check(&self, check: &Handle<AdmissionCheck>, state: CheckState) -> Step {
         self.set_check_with(check, state, &[]).await

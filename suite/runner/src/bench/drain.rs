@@ -44,11 +44,11 @@ pub(super) async fn drain(
         |seen: &Version| seen.resource == Resource::Job && seen.json["spec"]["suspend"] == false;
     let (released, mut due) = (Instant::now(), 0);
     for wave in &waves {
-        let releases = wave
+        let edits = wave
             .queues
             .iter()
             .map(|it| it.cluster_queue.edit(|it| it.spec.stop_policy = Some(StopPolicy::None)));
-        cx.together(releases).await?;
+        cx.together(edits).await?;
         due += usize::from(wave.jobs);
         jobs(due).await_version("are admitted", is_admitted).await?;
         figures.set(

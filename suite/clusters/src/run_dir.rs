@@ -126,6 +126,12 @@ impl RunDir {
         }
     }
 
+    /// Tells whether the present supervisor still runs, even once it has removed the folder.
+    pub(crate) fn watch_supervisor(&self) -> impl Fn() -> bool + use<> {
+        let (dir, lock) = (self.clone(), File::open(self.state().join("supervisor.lock")).ok());
+        move || lock.as_ref().map_or_else(|| dir.is_supervised(), |lock| lock.try_lock_shared().is_err())
+    }
+
     fn open_lock_file(&self, name: &str) -> Result<File> {
         let path = self.state().join(name);
         let file = OpenOptions::new().write(true).create(true).truncate(false).open(&path);

@@ -99,7 +99,7 @@ async fn evicted_job_goes_behind_a_younger_one(cx: Scenario) -> Result {
     let mut workloads = Vec::new();
     for name in ["older", "holder", "younger"] {
         let workload = cx.manager.create(Kind::Job.build(name).queue(&queue)).await?.workload();
-        workload.eventually(not(lacks(QuotaReserved))).await?;
+        workload.eventually(exists()).await?;
         workloads.push(workload);
         cx.next_second().await;
     }

@@ -52,7 +52,8 @@ fn run() -> Result<()> {
     let StartRequest { plan, tools } =
         serde_json::from_str(&line).context(|| "the supervisor cannot read its start request")?;
     let dir = plan.dir.clone();
-    let _lock = dir.supervise()?;
+    // The kernel releases the lock, so whoever waits for it sees this process gone.
+    std::mem::forget(dir.supervise()?);
 
     // One thread, because the kernel ties each child to the thread that started it.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();

@@ -40,12 +40,11 @@ impl Remote {
 
     /// Ends the clusters, whether or not their supervisor still lives, and removes their files.
     pub(crate) async fn shut_down(&self) -> Result<()> {
-        let dir = self.0.clone();
+        let still_runs = self.0.watch_supervisor();
         // One that does not answer is dead or on its way out.
         let _ = self.ask::<()>(Request::ShutDown).await;
-        let gone = move || {
-            std::future::ready(if dir.is_supervised() { Err(Error::new("it still runs")) } else { Ok(()) })
-        };
+        let gone =
+            move || std::future::ready(if still_runs() { Err(Error::new("it still runs")) } else { Ok(()) });
         until("the supervisor to end", TEARDOWN_TIMEOUT, gone).await?;
         remove_leftovers(&self.0).await
     }

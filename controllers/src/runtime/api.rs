@@ -118,6 +118,6 @@ fn to_json<K: AnyObject>(object: &K) -> Result<Value> {
 pub(super) fn parse<K: AnyObject>(json: &str) -> Result<Arc<K>> {
     let mut object: K = serde_json::from_str(json)?;
     object.meta_mut().managed_fields = None;
-    // Parsing gives a list of one container room for four, which doubles a Workload. A copy has no spare room.
+    // Parsing gives a list of one container room for four. A copy has no spare room.
     Ok(Arc::new(object.clone()))
 }

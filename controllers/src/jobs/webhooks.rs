@@ -123,17 +123,18 @@ async fn is_for_multikueue(context: &Context, meta: &ObjectMeta) -> Result<bool>
 
 async fn validate(context: Context, review: Review<DynamicObject>) -> Result<(), Refusal> {
     let Some(job) = job_of(&context, &Arc::new(review.object)) else { return Ok(()) };
+    let old = review.old.map(|old| Job::new(&job.kind, Arc::new(old)));
     let mut refusals = validate_metadata(job.meta());
     if queue_name(job.meta()).is_some() {
         refusals.extend(job.integration().validate(&job));
-        let old = review.old.clone().map(|old| Job::new(&job.kind, Arc::new(old)));
+
         refusals.extend(validate_partial_admission(&job, old.as_ref()));
     }
-    refusals.extend(validate_gates(job.meta(), review.old.as_ref().map(|old| &old.metadata)));
-    if let Some(old) = review.old {
+    refusals.extend(validate_gates(job.meta(), old.as_ref().map(Job::meta)));
+    if let Some(old) = old {
         let has_default_queue = has_default_queue(&context, job.meta()).await;
         let update = Update { is_waiting: job.is_suspended(), has_default_queue };
-        refusals.extend(validate_metadata_update(&old.metadata, job.meta(), update));
+        refusals.extend(validate_metadata_update(old.meta(), job.meta(), update));
     }
     Refusal::all(refusals)
 }

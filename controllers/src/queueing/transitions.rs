@@ -85,8 +85,11 @@ pub(super) fn await_start(workload: &mut Workload, now: Timestamp) {
     workload.set_condition(PodsReady, false, Reason::WaitForStart, NOT_READY, now);
 }
 
-/// What `PodsReady` should say of an admitted Workload, unless it does already.
+/// What `PodsReady` should say, unless it does already or the Workload is not running.
 pub(crate) fn pods_ready_change(workload: &Workload, are_ready: bool) -> Option<Reason> {
+    if !workload.is_admitted() || workload.is_evicted() || workload.is_finished() {
+        return None;
+    }
     let said = workload.reason(PodsReady);
     let wanted = match (said, are_ready) {
         (Some(Reason::WaitForRecovery | Reason::Recovered), true) => Reason::Recovered,

@@ -56,10 +56,10 @@ pub(super) fn plan(job: &Job, workload: Option<&Workload>, flavors: Flavors) -> 
 
 /// For a job about which there is nothing else to do.
 pub(super) fn report_pods_ready(job: &Job, workload: &Workload) -> Option<Action> {
-    let runs =
-        workload.is_admitted() && !workload.is_evicted() && !workload.is_finished() && !job.is_suspended();
-    let change = || pods_ready_change(workload, job.integration().are_pods_ready(job));
-    (runs && end_of(job).is_none()).then(change)?.map(Action::ReportPodsReady)
+    if job.is_suspended() || end_of(job).is_some() {
+        return None;
+    }
+    pods_ready_change(workload, job.integration().are_pods_ready(job)).map(Action::ReportPodsReady)
 }
 
 pub(super) fn remove_finalizer(workload: &Workload) -> Option<Action> {

@@ -53,10 +53,8 @@ pub(super) fn report_pods_ready(
     workload: &mut Workload,
 ) {
     let are_ready = is_complete && pods.iter().all(|pod| pod.is_ready() || pod.has_succeeded());
-    let runs = workload.is_admitted() && !workload.is_evicted() && !workload.is_finished();
-    if let Some(reason) =
-        pods_ready_change(workload, are_ready).filter(|_| snapshot.waits_for_pods_ready && runs)
-    {
+
+    if let Some(reason) = pods_ready_change(workload, are_ready).filter(|_| snapshot.waits_for_pods_ready) {
         set_pods_ready(workload, reason, snapshot.now);
     }
 }

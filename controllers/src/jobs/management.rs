@@ -6,12 +6,12 @@ use batch_api::kueue::{LocalQueue, names};
 use k8s_openapi::api::core::v1::Namespace;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::ResourceExt;
-use kube::core::{DynamicObject, SelectorExt};
+use kube::core::SelectorExt;
 
 use super::kinds::Job;
 use super::metadata::queue_name;
 use crate::config::JobKind;
-use crate::runtime::{Context, Key, Result, controller_of};
+use crate::runtime::{Context, Key, Packed, Result, controller_of};
 
 /// Owner references can form a cycle.
 const MAX_ANCESTORS: usize = 10;
@@ -96,11 +96,11 @@ async fn controlling_job(context: &Context, kind: &Arc<JobKind>, meta: &ObjectMe
     let Some(owner) = controller_of(meta) else { return Ok(None) };
     let (jobs, key) =
         (context.optional_cache(&kind.resource), Key::new(Key::from_meta(meta).namespace, &owner.name));
-    let is_owner = |job: &Arc<DynamicObject>| job.metadata.uid.as_ref() == Some(&owner.uid);
+    let is_owner = |job: &Arc<Packed>| job.metadata.uid.as_ref() == Some(&owner.uid);
     // A child can be quicker than the watch of its owner.
     let job = match jobs.get(&key).filter(is_owner) {
         Some(job) => Some(job),
         None => jobs.fetch(&key).await?.filter(is_owner),
     };
-    Ok(job.map(|job| Job::new(kind, job)))
+    Ok(job.map(|job| Job::unpack(kind, &job)))
 }

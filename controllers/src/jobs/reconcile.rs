@@ -5,7 +5,6 @@ use std::sync::Arc;
 use batch_api::kueue::{ResourceFlavor, Workload, WorkloadPriorityClass, names};
 use k8s_openapi::api::scheduling::v1::PriorityClass;
 use k8s_openapi::jiff::Timestamp;
-use kube::core::DynamicObject;
 use kube::runtime::events::EventType;
 use kube::{Resource, ResourceExt};
 
@@ -19,7 +18,7 @@ use super::priority::{self, Priority};
 use super::watches;
 use super::workload::{new_workload, pod_sets_of, set_controller, workload_name};
 use crate::config::JobKind;
-use crate::runtime::{Cache, Context, Error, Index, Key, Next, Propagation, Queue, Result};
+use crate::runtime::{Cache, Context, Error, Index, Key, Next, Packed, Propagation, Queue, Result};
 
 const WORKERS: usize = 8;
 
@@ -27,7 +26,7 @@ const WORKERS: usize = 8;
 struct Reconciler {
     context: Context,
     kind: Arc<JobKind>,
-    jobs: Cache<DynamicObject>,
+    jobs: Cache<Packed>,
     workloads: Cache<Workload>,
     by_job: Index<Workload>,
     flavors: Cache<ResourceFlavor>,
@@ -70,7 +69,7 @@ impl Reconciler {
         self.jobs.synced().await;
         let (job, management) = match self.jobs.get(&key) {
             Some(object) => {
-                let job = Job::new(&self.kind, object).with_companions(&self.context).await?;
+                let job = Job::unpack(&self.kind, &object).with_companions(&self.context).await?;
                 let management = Management::of(&self.context, job.meta()).await?;
                 (Some(job), management)
             }
@@ -132,9 +131,9 @@ impl Reconciler {
                 Action::Start(_) | Action::Inject(_) | Action::Suspend { .. } | Action::Restore(_),
                 Some(job),
                 _,
-            ) => self.jobs.patch(&job.object, &edited(job, action).object).await.map(drop),
+            ) => self.jobs.patch(&job.packed(), &edited(job, action).packed()).await.map(drop),
             (Action::ClearStartTime, Some(job), _) => {
-                self.jobs.patch_status(&job.object, &edited(job, action).object).await.map(drop)
+                self.jobs.patch_status(&job.packed(), &edited(job, action).packed()).await.map(drop)
             }
             (_, job, Some(workload)) => self.update_workload(action, job, workload).await,
             (_, _, None) => Ok(()),

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use batch_api::kueue::Workload;
 use k8s_openapi::api::core::v1::Namespace;
 use kube::ResourceExt;
-use kube::core::DynamicObject;
 
 use super::metadata::prebuilt_workload_name;
 use crate::config::JobKind;
-use crate::runtime::{Cache, Context, Key, Queue, controller_of};
+use crate::runtime::{Cache, Context, Key, Packed, Queue, controller_of};
 
 /// The key of the Workload's job, if that is of this kind. It goes by name, so a deleted job's are still found.
 pub(super) fn job_of(kind: &JobKind, workload: &Workload) -> Option<Key> {
@@ -17,12 +16,7 @@ pub(super) fn job_of(kind: &JobKind, workload: &Workload) -> Option<Key> {
     Some(Key::new(workload.namespace()?, &owner.name))
 }
 
-pub(super) fn subscribe(
-    context: &Context,
-    kind: Arc<JobKind>,
-    jobs: &Cache<DynamicObject>,
-    queue: &Queue<Key>,
-) {
+pub(super) fn subscribe(context: &Context, kind: Arc<JobKind>, jobs: &Cache<Packed>, queue: &Queue<Key>) {
     queue.follow(jobs, |job| Some(Key::of(job)));
 
     let workloads = context.cache::<Workload>();
@@ -58,6 +52,6 @@ pub(super) fn subscribe(
     });
 }
 
-fn keys(jobs: &[Arc<DynamicObject>]) -> Vec<Key> {
+fn keys(jobs: &[Arc<Packed>]) -> Vec<Key> {
     jobs.iter().map(|job| Key::of(&**job)).collect()
 }

@@ -24,7 +24,7 @@ pub use self::pod_sets::{JobPodSet, PodSetError};
 pub use self::status::{Outcome, outcome};
 use super::directives::Directives;
 use crate::config::JobKind;
-use crate::runtime::{Context, Key, Refusal, Result};
+use crate::runtime::{Context, Key, Packed, Refusal, Result};
 
 /// Each method's default is what the kind file alone gives.
 pub trait Integration: Sync {
@@ -151,11 +151,19 @@ impl Job {
         Self { kind: Arc::clone(kind), object, companions: Vec::new(), pod_sets: OnceLock::new() }
     }
 
+    pub fn unpack(kind: &Arc<JobKind>, object: &Packed) -> Self {
+        Self::new(kind, Arc::new(object.unpack()))
+    }
+
+    pub fn packed(&self) -> Packed {
+        Packed::of(&self.object)
+    }
+
     /// Reads the objects that hold its templates, without which a job of some kinds has no pod sets.
     pub async fn with_companions(mut self, context: &Context) -> Result<Self> {
         for (resource, key) in self.integration().companions(&self) {
-            let found = context.optional_cache(&resource).get_or_fetch(&key).await?;
-            self.companions.extend(found.map(|companion| (resource.kind, companion)));
+            let found = context.optional_cache::<Packed>(&resource).get_or_fetch(&key).await?;
+            self.companions.extend(found.map(|companion| (resource.kind, Arc::new(companion.unpack()))));
         }
         self.pod_sets.take();
         Ok(self)

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::{Kind, LocalJob, copy, status_or_empty};
 use crate::config::JobKind;
 use crate::jobs::kinds::Job;
-use crate::runtime::{AnyObject, Api, Cache, Context, Index, Key, Queue, Result};
+use crate::runtime::{AnyObject, Api, Cache, Context, Index, Key, Packed, Queue, Result};
 
 pub(in crate::multikueue) struct LocalJobs {
     client: Client,
@@ -22,7 +22,7 @@ pub(in crate::multikueue) struct LocalJobs {
 
 /// The caches are those of the queueing controllers.
 enum Source {
-    Jobs(Arc<JobKind>, Cache<DynamicObject>),
+    Jobs(Arc<JobKind>, Cache<Packed>),
     Pods(Cache<Pod>),
 }
 
@@ -87,7 +87,12 @@ impl LocalJobs {
     pub async fn set_status(&self, job: &LocalJob, status: &Value) -> Result<()> {
         match self.sources.iter().find(|(kind, _)| *kind == job.kind) {
             Some((_, Source::Jobs(_, jobs))) => {
-                update(jobs, job, |it| it.data["status"] = status.clone()).await
+                let set = |packed: &mut Packed| {
+                    let mut object = packed.unpack();
+                    object.data["status"] = status.clone();
+                    *packed = object.into();
+                };
+                update(jobs, job, set).await
             }
             Some((_, Source::Pods(pods))) => {
                 let status = Deserialize::deserialize(status)?;
@@ -108,7 +113,7 @@ impl Source {
     fn get(&self, key: &Key) -> Option<LocalJob> {
         let (kind, meta, suspended, runs_here, status) = match self {
             Self::Jobs(kind, jobs) => {
-                let job = Job::new(kind, jobs.get(key)?);
+                let job = Job::unpack(kind, &*jobs.get(key)?);
                 let status = status_or_empty(Some(job.status()));
                 (
                     Kind::Job(Arc::clone(kind)),

@@ -4,6 +4,7 @@
 #   ci/regressions.sh [ID...]    every patch in ci/regressions/, unless some are named
 #
 # A patch starts with the `Scenario:` that must fail, and with each `Failure:` text that its output must hold.
+# With `Faults:`, the scenario must pass by itself and fail in a replay with those.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=ci/altered.sh
@@ -19,9 +20,12 @@ header() { sed -n "/^--- /q; s/^$1: //p" "$2"; }
 
 # Prints one line, and leaves ID.caught behind if the scenario failed as the patch says.
 judge() {
-    local id=$1 patch=$2 output=$work/$1.txt scenario status=0 text
+    local id=$1 patch=$2 output=$work/$1.txt scenario faults status=0 text
     scenario=$(header Scenario "$patch")
-    BATCH_CONTROLLERS_BIN=$work/$id "$suite" run --strict "$scenario" >"$output" 2>&1 || status=$?
+    faults=$(header Faults "$patch")
+    # A finding waits out three time-outs.
+    BATCH_CONTROLLERS_BIN=$work/$id "$suite" run --strict "$scenario" ${faults:+--faults "$faults" --timeout 10s} \
+        >"$output" 2>&1 || status=$?
     rm "$work/$id"
     if ((status != 1)) || ! grep -qE "FAIL .* $scenario( |\$)" "$output"; then
         echo "MISSED  $id  $scenario did not fail (exit status $status): see $output"

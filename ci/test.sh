@@ -1,9 +1,12 @@
 #!/usr/bin/env bash
-# Unit tests, the command line's tests, every scenario on the local provider, a short walk, and the checks for drift.
+# Unit tests, the command line's tests, every scenario on the local provider, a short walk, a slice of the
+# replays with faults, and the checks for drift.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 # Our own controllers must meet the strict requirements too.
 CONFORMANCE_STRICT=1 cargo test --locked --workspace
 cargo run --quiet --locked --package suite -- explore --seed 1 --duration 15s
+cargo run --quiet --locked --package suite -- run --strict --faults all --sample 12 --seed 1 \
+    suspend managed_by replacement_pods scheduling_directives multikueue_gc
 ci/verify.sh

@@ -10,6 +10,7 @@ use crate::download::KubernetesVersion;
 use crate::error::{Error, Result};
 use crate::implementation::Implementation;
 use crate::per_cluster::PerCluster;
+use crate::proxy::Proxy;
 use crate::run_dir::RunDir;
 use crate::{ClusterName, Crash, Description, LinkState, LogLine, Profile, Usage};
 
@@ -22,6 +23,7 @@ pub(crate) struct Plan {
     pub specs: PerCluster<ClusterSpec>,
     /// The image for the scenarios' pods, if the user chose one.
     pub workload_image: Option<String>,
+    pub has_proxy: bool,
 }
 
 /// What one cluster runs.
@@ -90,6 +92,14 @@ pub(crate) trait Backend: Sized + 'static {
     async fn upgrade(&self) -> Result<()> {
         Err(Error::new("only the local provider can upgrade"))
     }
+
+    /// There is one if the plan asked for it.
+    fn proxy(&self) -> Option<&Proxy> {
+        None
+    }
+
+    /// Holds or releases Kubernetes' own controllers, which back off for long if they meet a webhook that is down.
+    fn hold_controller_manager(&self, _cluster: ClusterName, _is_held: bool) {}
 
     /// Opens a healthy link, and returns the kubeconfig that leads through it.
     async fn open_link(&self, link: LinkId, worker: ClusterName) -> Result<String>;

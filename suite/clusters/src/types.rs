@@ -62,6 +62,8 @@ pub struct Setup {
     pub kubernetes_version: Option<String>,
     /// Leave the clusters running afterwards.
     pub keep: bool,
+    /// The controllers reach their API servers through the proxy.
+    pub has_proxy: bool,
     pub workload_image: Option<String>,
     /// The labels that the suite's namespaces will have.
     pub namespace_labels: BTreeMap<String, String>,

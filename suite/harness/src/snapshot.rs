@@ -102,7 +102,7 @@ fn render(value: Value) -> String {
 fn redact(value: Value) -> Value {
     match value {
         Value::String(text) if is_uid(&text) => "[uid]".into(),
-        Value::String(text) if text.parse::<Timestamp>().is_ok() => "[time]".into(),
+        Value::String(text) if is_time(&text) => "[time]".into(),
         Value::String(text) => without_scope(&text).into(),
         Value::Array(items) => items.into_iter().map(redact).collect(),
         Value::Object(fields) => {
@@ -115,7 +115,11 @@ fn redact(value: Value) -> Value {
     }
 }
 
-fn is_uid(text: &str) -> bool {
+pub(crate) fn is_time(text: &str) -> bool {
+    text.starts_with(|first: char| first.is_ascii_digit()) && text.parse::<Timestamp>().is_ok()
+}
+
+pub(crate) fn is_uid(text: &str) -> bool {
     text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
         && text.chars().all(|c| c == '-' || c.is_ascii_hexdigit())
 }

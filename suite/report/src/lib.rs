@@ -3,12 +3,14 @@
 //! The runner sends [`Event`]s to a [`Terminal`] while it works, and ends by building one [`Report`].
 //! The verdicts, the exit status, the files of a [`ReportDir`] and [`compare`] all come from that report.
 
+mod behaviour;
 mod catalogue;
 mod compare;
 mod counts;
 mod diff;
 mod error;
 mod explanation;
+mod faults;
 mod files;
 mod headline;
 mod markdown;
@@ -22,9 +24,11 @@ mod terminal;
 mod text;
 mod verdict;
 
+pub use behaviour::{BehaviourComparison, ObjectDigest, compare_behaviour};
 pub use catalogue::{list_json, list_text, requirements_markdown};
 pub use compare::{Comparison, compare};
 pub use error::Error;
+pub use faults::{Finding, Replays};
 pub use files::ReportDir;
 pub use markdown::markdown_summary;
 pub use report::Report;

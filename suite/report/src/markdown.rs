@@ -40,6 +40,9 @@ pub fn markdown_summary(report: &Report) -> String {
             count(failures.len() - MOST_FAILURES, "further failure")
         ));
     }
+    for replays in &report.faults {
+        page.paragraph(format_args!("Fault {}", text(&replays.to_string())));
+    }
     for crash in &report.crashes {
         page.paragraph(text(crash));
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::counts::Counts;
 use crate::verdict::{AreaVerdict, LevelVerdict, ScenarioSummary, is_counted};
-use crate::{Area, Claim, Level, Outcome, RunInfo, ScenarioInfo, ScenarioResult};
+use crate::{Area, Claim, Level, Outcome, Replays, RunInfo, ScenarioInfo, ScenarioResult};
 
 /// Raised only for a change that an older reader would misread. A new field is no such change.
 pub(crate) const FORMAT_VERSION: u64 = 1;
@@ -25,6 +25,8 @@ pub struct Report {
     /// The controllers that ended unasked, or no longer answered, while no scenario ran.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) crashes: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) faults: Vec<Replays>,
 }
 
 impl Report {
@@ -48,6 +50,7 @@ impl Report {
             if result.round > 1 && steady_passes.contains(&result.scenario.id) {
                 result.timeline = Vec::new();
                 result.log = Vec::new();
+                result.behaviour = None;
             }
         }
 
@@ -59,12 +62,17 @@ impl Report {
             scenarios,
             results,
             crashes: Vec::new(),
+            faults: Vec::new(),
         }
     }
 
     /// Adds crashes that no scenario met. Each fails the run.
     pub fn with_crashes(self, crashes: Vec<String>) -> Self {
         Self { crashes, ..self }
+    }
+
+    pub fn with_faults(self, faults: Vec<Replays>) -> Self {
+        Self { faults, ..self }
     }
 
     /// 1 if a scenario that counts has failed, else 2 if there is no verdict, else 0.
@@ -89,6 +97,8 @@ impl Report {
             Some("every scenario was skipped")
         } else if self.totals().inconclusive > 0 {
             Some("the suite could not judge every scenario")
+        } else if !self.faults.is_empty() && self.faults.iter().all(|it| it.writes_hit == 0) {
+            Some("no write met a fault")
         } else {
             None
         }

@@ -62,6 +62,8 @@ pub fn result(id: &str, proves: &str, outcome: Outcome) -> ScenarioResult {
         failure: failed.then(|| Failure { message: "the update was accepted".into(), ..Failure::default() }),
         timeline: Vec::new(),
         log: Vec::new(),
+        behaviour: None,
+        fault: None,
         rerun: format!("batch-conformance run {id} --keep"),
     }
 }

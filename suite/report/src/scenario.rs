@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::text::first_line;
-use crate::{Area, Level, Requirement, requirement};
+use crate::{Area, Finding, Level, ObjectDigest, Requirement, requirement};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ScenarioInfo {
@@ -134,8 +134,13 @@ pub struct ScenarioResult {
     pub unclaimed: Option<Claim>,
     pub listed_as_known_failure: bool,
     pub failure: Option<Failure>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fault: Option<Finding>,
     pub timeline: Vec<Change>,
     pub log: Vec<LogLine>,
+    /// What the objects of a scenario that passed had come to, once they were at rest.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub behaviour: Option<Vec<ObjectDigest>>,
     /// The command that runs this scenario again.
     pub rerun: String,
 }
@@ -171,7 +176,7 @@ impl ScenarioResult {
     }
 
     /// Why it did not simply pass, in one line.
-    pub(crate) fn headline(&self) -> Option<String> {
+    pub fn headline(&self) -> Option<String> {
         let message = self.failure.as_ref().and_then(|failure| first_line(&failure.message));
         let reason = self.reason.as_deref().and_then(first_line);
         match self.set_up_notice() {

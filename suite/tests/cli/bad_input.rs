@@ -26,6 +26,9 @@ fn is_refused(sandbox: &Sandbox, run: &Finished, causes: &[&str]) {
 #[case::nothing_is_up("run --dir clusters", &["no clusters are up", "batch-conformance up"])]
 #[case::no_kubeconfig("run --provider existing --dir .", &["manager.kubeconfig does not exist"])]
 #[case::no_report("compare old.json new.json", &["old.json"])]
+#[case::unknown_fault("run --faults crash,fire", &["`fire` is no fault", "lost-reply"])]
+#[case::wrong_write("run --faults lag --write 3", &["CLUSTER:VERB:RESOURCE:NUMBER"])]
+#[case::faults_on_kind("run --faults all --provider kind", &["--faults needs the local provider"])]
 #[case::no_baseline("bench --against old.json", &["cannot read old.json"])]
 #[tokio::test]
 async fn command_line(#[case] arguments: &str, #[case] causes: &[&str]) {

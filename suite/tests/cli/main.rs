@@ -4,6 +4,7 @@
 mod action;
 mod arriving_kinds;
 mod bad_input;
+mod behaviour;
 mod broken_implementations;
 mod downloads;
 mod existing;

@@ -35,7 +35,13 @@ pub(super) async fn start(setup: &Setup) -> Result<Started> {
             .with_help("use them with `run --dir`, or remove them with `down --dir`"));
     }
     let specs = specs(setup, provider).await?;
-    let plan = Plan { id, dir: dir.clone(), specs, workload_image: setup.workload_image.clone() };
+    let plan = Plan {
+        id,
+        dir: dir.clone(),
+        specs,
+        workload_image: setup.workload_image.clone(),
+        has_proxy: setup.has_proxy,
+    };
     let tools = match provider {
         Provider::Kind => AllTools::Kind(kind::prepare(&plan).await?),
         _ => AllTools::Local(plan.specs.try_map(|_, spec| local::prepare(spec.kubernetes)).await?),

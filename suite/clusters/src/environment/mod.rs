@@ -4,6 +4,7 @@ mod existing;
 mod lifecycle;
 mod link;
 mod open;
+mod proxy;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -37,6 +38,7 @@ pub struct Environment {
     /// A supervisor of an earlier release cannot.
     supervisor_checks_health: bool,
     is_throwaway: bool,
+    has_proxy: bool,
     is_closed: AtomicBool,
     spawned: Mutex<Option<Spawned>>,
     lock: Mutex<Option<Lock>>,

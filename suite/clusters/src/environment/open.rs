@@ -98,6 +98,7 @@ impl Environment {
             clusters,
             opened: SystemTime::now(),
             supervisor_checks_health: record.checks_health,
+            has_proxy: setup.has_proxy,
             is_throwaway: false,
             is_closed: AtomicBool::new(false),
             spawned: Mutex::default(),
@@ -139,6 +140,7 @@ impl Environment {
             workload_image: workload_image(setup, record.as_ref()),
             clusters: found.clusters,
             supervisor_checks_health: false,
+            has_proxy: false,
             opened: SystemTime::now(),
             is_throwaway: false,
             is_closed: AtomicBool::new(false),
@@ -161,6 +163,10 @@ fn check_options(setup: &Setup) -> Result<()> {
         "--upgrade-from needs the local provider"
     } else if setup.upgrade_from.is_some() && setup.dir.is_some() {
         "--upgrade-from starts clusters of its own; leave out --dir"
+    } else if setup.has_proxy && setup.provider.is_some_and(|it| it != Provider::Local) {
+        "--faults needs the local provider"
+    } else if setup.has_proxy && setup.upgrade_from.is_some() {
+        "clusters can be upgraded only once, so an upgrade cannot be replayed; leave out --faults"
     } else {
         return Ok(());
     };
@@ -189,6 +195,15 @@ fn check_agreement(setup: &Setup, dir: &RunDir, record: &Record) -> Result<Descr
     let version = setup.kubernetes_version.as_deref().map(str::parse::<KubernetesVersion>).transpose()?;
     if let Some(version) = version.filter(|version| *version != record.kubernetes) {
         return differs("Kubernetes version", &record.kubernetes, &version);
+    }
+    if setup.has_proxy && !record.has_proxy {
+        return Err(Error::new(format!(
+            "the clusters in {} have no proxy, which --faults needs",
+            dir.path().display()
+        ))
+        .with_help(
+            "leave out --dir, or start them with `batch-conformance run --faults all --keep --dir DIR`",
+        ));
     }
     let mut running = record.implementation.clone();
     let given = job_kinds::read(&setup.kind_files)?;

@@ -1,5 +1,7 @@
 //! One local cluster with the implementation installed.
 
+use std::net::SocketAddr;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use kube::Client;
@@ -11,9 +13,10 @@ use super::control_plane::ControlPlane;
 use super::installation::Installation;
 use crate::backend::{Plan, Stop};
 use crate::error::Result;
+use crate::proxy::Proxy;
 use crate::run_dir::RunDir;
 use crate::worker_access::{Lifetime, WorkerAccess};
-use crate::{ClusterName, Meter, client, install};
+use crate::{ClusterName, Meter, Writer, client, install};
 
 pub(super) struct Cluster {
     name: ClusterName,
@@ -34,13 +37,17 @@ impl Cluster {
         plan: &Plan,
         tools: &Tools,
         processes: &Processes,
+        proxy: Option<Arc<Proxy>>,
     ) -> Result<Self> {
         let (spec, home) = (&plan.specs[name], plan.dir.state().join(name.to_string()));
         let controllers =
             spec.upgrade_from.iter().chain([&spec.implementation]).flat_map(|it| &it.controllers);
         let accounts: Vec<_> = controllers.map(|it| &it.service_account).collect();
-        let (control_plane, client) =
+        let (mut control_plane, client) =
             ControlPlane::start(name, home.clone(), &accounts, tools, processes).await?;
+        if let Some(proxy) = proxy {
+            control_plane.put_behind(proxy).await?;
+        }
 
         let prepare = |implementation, folder| {
             Installation::new(implementation, name, &home.join(folder), &control_plane, &client, processes)
@@ -103,6 +110,10 @@ impl Cluster {
 
     pub(super) fn control_plane(&self) -> &ControlPlane {
         &self.control_plane
+    }
+
+    pub(super) fn address_for_the_manager(&self) -> SocketAddr {
+        self.control_plane.address_for(Writer::MANAGER)
     }
 
     pub(super) fn access(&self) -> Option<&WorkerAccess> {

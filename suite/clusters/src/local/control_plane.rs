@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use kube::Client;
-use rustix::process::Pid;
+use rustix::process::{Pid, Signal, kill_process};
 
 use tokio::process::Command;
 
@@ -17,11 +18,13 @@ use crate::error::{Context, Result};
 use crate::implementation::ServiceAccount;
 use crate::install::{api_error, until};
 use crate::ports::Port;
+use crate::proxy::{Listener, Proxy, Upstream};
 use crate::run_dir::RunDir;
-use crate::{ClusterName, Meter, client};
+use crate::{ClusterName, Meter, Writer, client};
 
 const START_TIMEOUT: Duration = Duration::from_mins(2);
 const ADMIN: &str = "admin";
+const ADMIN_KUBECONFIG: &str = "admin.kubeconfig";
 const CONTROLLER_MANAGER: &str = "system:kube-controller-manager";
 
 /// etcd has no authentication, so it listens on Unix sockets in the cluster's private folder. It wants them
@@ -84,6 +87,8 @@ pub(super) struct ControlPlane {
     processes: Processes,
     /// In the order of their starts.
     children: Vec<Child>,
+    /// Those of the proxy.
+    listeners: Vec<(Writer, Listener)>,
 }
 
 impl ControlPlane {
@@ -104,6 +109,7 @@ impl ControlPlane {
             port: Port::reserve()?,
             processes: processes.clone(),
             children: Vec::new(),
+            listeners: Vec::new(),
         };
         let sockets = [
             format!("--listen-client-urls=unix://{ETCD_SOCKET}"),
@@ -124,7 +130,7 @@ impl ControlPlane {
         flags.extend((!tools.streams_lists).then(|| NO_STREAMING_LISTS.to_owned()));
         plane.spawn("kube-apiserver", &tools.api_server, API_SERVER_FLAGS, &flags)?;
 
-        let kubeconfig = plane.home.join("admin.kubeconfig");
+        let kubeconfig = plane.home.join(ADMIN_KUBECONFIG);
         RunDir::write(&kubeconfig, plane.admin_kubeconfig(plane.address())?)?;
         let client = client::connect(client::load(&kubeconfig).await?)?;
         until(&format!("the API server of {cluster}"), START_TIMEOUT, async || {
@@ -134,6 +140,26 @@ impl ControlPlane {
         })
         .await?;
         Ok((plane, client))
+    }
+
+    /// Gives this cluster's controllers, and the manager's, a way to the API server through the proxy.
+    pub(super) async fn put_behind(&mut self, proxy: Arc<Proxy>) -> Result<()> {
+        let [kubeconfig, certificate, key] =
+            [ADMIN_KUBECONFIG, "tls.crt", "tls.key"].map(|name| self.home.join(name));
+        let upstream =
+            Upstream::new(proxy, self.cluster, client::load(kubeconfig).await?, &certificate, &key)?;
+        let own = [true, false].map(|is_queueing| Writer { cluster: self.cluster, is_queueing });
+        for writer in own.into_iter().chain([Writer::MANAGER].into_iter().filter(|it| !own.contains(it))) {
+            self.listeners.push((writer, upstream.listen(writer).await?));
+        }
+        Ok(())
+    }
+
+    pub(super) fn hold_controller_manager(&self, is_held: bool) {
+        if let Some((_, pid)) = self.processes().find(|(meter, _)| *meter == Meter::ControllerManager) {
+            // If it has ended, that is reported as a failure of the control plane.
+            let _ = kill_process(pid, if is_held { Signal::STOP } else { Signal::CONT });
+        }
     }
 
     /// Comes after the CRDs, because the garbage collector looks for new kinds only every 30 seconds.
@@ -163,6 +189,13 @@ impl ControlPlane {
 
     pub(super) fn address(&self) -> SocketAddr {
         self.port.address()
+    }
+
+    pub(super) fn address_for(&self, writer: Writer) -> SocketAddr {
+        self.listeners
+            .iter()
+            .find(|(it, _)| *it == writer)
+            .map_or(self.address(), |(_, listener)| listener.address())
     }
 
     pub(super) fn admin_kubeconfig(&self, server: SocketAddr) -> Result<String> {

@@ -12,7 +12,7 @@ use crate::backend::Stop;
 use crate::error::Result;
 use crate::implementation::{Controller, Implementation};
 use crate::install::{Object, webhooks_answer};
-use crate::{ClusterName, Profile};
+use crate::{ClusterName, Profile, Writer};
 
 pub(super) struct Installation {
     cluster: ClusterName,
@@ -34,9 +34,10 @@ impl Installation {
         processes: &Processes,
     ) -> Result<Self> {
         let mut controllers = Vec::new();
-        for controller in &implementation.controllers {
-            let kubeconfig =
-                control_plane.kubeconfig(&controller.service_account.user(), control_plane.address())?;
+        for (place, controller) in implementation.controllers.iter().enumerate() {
+            let address = control_plane
+                .address_for(Writer { cluster, is_queueing: place == implementation.queueing() });
+            let kubeconfig = control_plane.kubeconfig(&controller.service_account.user(), address)?;
             let sandbox =
                 Sandbox::new(controller, cluster, home.join(&controller.name), &kubeconfig, processes)?;
             controllers.push((controller.clone(), sandbox));

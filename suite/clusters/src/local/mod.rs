@@ -28,6 +28,7 @@ use crate::backend::{Backend, LinkId, Plan, Progress, Stop};
 use crate::download::{KubernetesVersion, Tool, architecture, fetch};
 use crate::error::{Context, Error, Result};
 use crate::per_cluster::PerCluster;
+use crate::proxy::Proxy;
 use crate::{ClusterName, Crash, LinkState, LogLine, Profile, Usage};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -52,6 +53,7 @@ pub(crate) struct Local {
     processes: Processes,
     clusters: BTreeMap<ClusterName, Cluster>,
     links: Mutex<HashMap<LinkId, Relay>>,
+    proxy: Option<Arc<Proxy>>,
 }
 
 impl Backend for Local {
@@ -64,12 +66,14 @@ impl Backend for Local {
         });
         progress(&format!("Starting three Kubernetes {version} control planes with {name}"));
         let processes = Processes::new();
-        let creations = ClusterName::ALL.map(|name| Cluster::create(name, &plan, &tools[name], &processes));
+        let proxy = plan.has_proxy.then(Arc::default);
+        let creations = ClusterName::ALL
+            .map(|name| Cluster::create(name, &plan, &tools[name], &processes, proxy.clone()));
         let clusters = processes.set_up(try_join_all(creations)).await?;
         let mut clusters: BTreeMap<_, _> = ClusterName::ALL.into_iter().zip(clusters).collect();
         let installations = clusters.iter_mut().map(|(name, cluster)| cluster.install(&plan, &tools[*name]));
         processes.set_up(try_join_all(installations)).await?;
-        Ok(Self { processes, clusters, links: Mutex::default() })
+        Ok(Self { processes, clusters, links: Mutex::default(), proxy })
     }
 
     /// The processes ended when the value was dropped, or else with the supervisor.
@@ -94,10 +98,18 @@ impl Backend for Local {
         self.clusters[&ClusterName::Manager].upgrade().await
     }
 
+    fn proxy(&self) -> Option<&Proxy> {
+        self.proxy.as_deref()
+    }
+
+    fn hold_controller_manager(&self, cluster: ClusterName, is_held: bool) {
+        self.clusters[&cluster].control_plane().hold_controller_manager(is_held);
+    }
+
     async fn open_link(&self, link: LinkId, worker: ClusterName) -> Result<String> {
         let cluster = &self.clusters[&worker];
         let access = cluster.access().ok_or_else(|| Error::new(format!("{worker} is no worker")))?;
-        let relay = Relay::open(cluster.control_plane().address()).await?;
+        let relay = Relay::open(cluster.address_for_the_manager()).await?;
         let kubeconfig = access.kubeconfig(&format!("https://{}", relay.address()))?;
         self.links.lock().await.insert(link, relay);
         Ok(kubeconfig)

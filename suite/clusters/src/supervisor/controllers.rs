@@ -23,7 +23,15 @@ impl QueueingController {
 
     pub(super) async fn stop(&mut self, backend: &impl Backend, how: Stop) -> Result<()> {
         self.started = None;
-        backend.stop_controller(self.cluster, how).await
+        backend.stop_controller(self.cluster, how).await?;
+        if let Some(proxy) = backend.proxy() {
+            proxy.has_ended(self.cluster);
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_started(&self) -> bool {
+        self.started.is_some()
     }
 
     /// Leaves it running with `profile`, or by default with the one it had.

@@ -16,7 +16,7 @@ use crate::backend::{LinkId, Plan, Stop};
 use crate::error::{Context, Error, Help, Result};
 use crate::per_cluster::PerCluster;
 use crate::run_dir::RunDir;
-use crate::{ClusterName, LinkState, Profile, kind, local};
+use crate::{ClusterName, Injection, LinkState, Profile, kind, local};
 
 const SOCKET: &str = "supervisor.sock";
 
@@ -70,6 +70,19 @@ pub(crate) enum Request {
     Usage,
     /// Gives a `Crash`, once there is one.
     ControlPlaneFailure,
+    /// This and the following need `Record::has_proxy`.
+    Observe {
+        scope: String,
+        injection: Option<Injection>,
+    },
+    /// Gives `Traffic`.
+    TakeTraffic {
+        scope: String,
+    },
+    /// Is answered once a fault wants a controller killed.
+    CrashIsDue,
+    /// Kills those controllers, and starts them again.
+    CrashAndRestart,
 }
 
 pub(super) async fn send(to: &mut (impl AsyncWrite + Unpin), message: &impl Serialize) -> io::Result<()> {

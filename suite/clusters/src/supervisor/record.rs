@@ -27,6 +27,8 @@ pub(crate) struct Record {
     /// Whether the supervisor, which may be an earlier release, knows `Request::CheckHealth`.
     #[serde(default)]
     pub checks_health: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_proxy: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -54,6 +56,7 @@ impl Record {
                 AllTools::Kind(tools) => Tools::Kind(tools[ClusterName::Manager].clone()),
             },
             checks_health: true,
+            has_proxy: plan.has_proxy,
         }
     }
 

@@ -13,8 +13,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::controllers::QueueingController;
 use super::protocol::{Request, receive, send};
-use crate::backend::{Backend, LinkId, Plan};
+use crate::backend::{Backend, LinkId, Plan, Stop};
 use crate::error::{Error, Result};
+use crate::proxy::Proxy;
 use crate::{ClusterName, Crash, Profile};
 
 pub(super) struct Server<B> {
@@ -85,6 +86,15 @@ impl<B: Backend> Server<B> {
             Request::Crashes => reply(to, backend.crashes().await).await,
             Request::CheckHealth => reply(to, Ok(self.check_health().await)).await,
             Request::Usage => reply(to, backend.usage().await).await,
+            Request::Observe { scope, injection } => {
+                reply(to, self.proxy().map(|it| it.observe(scope, injection))).await
+            }
+            Request::TakeTraffic { scope } => reply(to, self.proxy().map(|it| it.take_traffic(&scope))).await,
+            Request::CrashIsDue => tokio::select! {
+                due = self.crash_is_due() => reply(to, due).await,
+                _ = to.read_u8() => {}
+            },
+            Request::CrashAndRestart => reply(to, self.crash_and_restart().await).await,
             Request::ControlPlaneFailure => tokio::select! {
                 crash = backend.control_plane_failure() => reply(to, Ok(crash)).await,
                 _ = to.read_u8() => {}
@@ -94,6 +104,30 @@ impl<B: Backend> Server<B> {
 
     async fn run_controller(&self, cluster: ClusterName, profile: Option<Profile>) -> Result<()> {
         self.controllers[&cluster].lock().await.run(&self.backend, profile).await
+    }
+
+    fn proxy(&self) -> Result<&Proxy> {
+        self.backend.proxy().ok_or_else(|| Error::new("these clusters were started without the proxy"))
+    }
+
+    async fn crash_is_due(&self) -> Result<()> {
+        self.proxy()?.crash_is_due().await;
+        Ok(())
+    }
+
+    async fn crash_and_restart(&self) -> Result<()> {
+        let restarts = self.proxy()?.due_to_crash().into_iter().map(async |cluster| {
+            let mut controller = self.controllers[&cluster].lock().await;
+            let was_started = controller.is_started();
+            self.backend.hold_controller_manager(cluster, true);
+            let mut outcome = controller.stop(&self.backend, Stop::Kill).await;
+            if was_started && outcome.is_ok() {
+                outcome = controller.run(&self.backend, None).await;
+            }
+            self.backend.hold_controller_manager(cluster, false);
+            outcome
+        });
+        futures::future::join_all(restarts).await.into_iter().collect()
     }
 
     async fn check_health(&self) -> Vec<Crash> {
@@ -123,6 +157,10 @@ impl<B: Backend> Server<B> {
                     .with_log(&crash.last_lines)
                     .with_help("start afresh with `batch-conformance down` and `up`"));
             }
+        }
+        if let Some(proxy) = self.backend.proxy() {
+            self.crash_and_restart().await?;
+            proxy.forget_all();
         }
         let links = self.open_links.lock().clone();
         for link in links {

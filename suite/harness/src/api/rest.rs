@@ -1,6 +1,7 @@
 //! One cluster's API server, as the suite calls it.
 
 use std::fmt::{self, Display};
+use std::sync::Arc;
 use std::time::Duration;
 
 use clusters::ClusterName;
@@ -8,6 +9,7 @@ use http::{Method, header};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Status;
 use kube::api::DeleteParams;
 use serde_json::{Value, json};
+use tokio::sync::RwLock;
 
 use super::exchange::exchange;
 use super::json::{metadata_text, revision, untyped};
@@ -25,6 +27,8 @@ const REQUEST_LIMIT: Duration = Duration::from_secs(65);
 pub struct Rest {
     pub cluster: ClusterName,
     pub client: kube::Client,
+    /// Each write shares it, so whoever has it alone knows that none is under way.
+    pub(crate) writing: Arc<RwLock<()>>,
 }
 
 /// One object.
@@ -78,6 +82,10 @@ impl Persist {
 }
 
 impl Rest {
+    pub fn new(cluster: ClusterName, client: kube::Client) -> Self {
+        Self { cluster, client, writing: Arc::default() }
+    }
+
     pub async fn create(&self, resource: Resource, object: &Value, persist: Persist) -> Step<Value> {
         let target = Target::of(resource, object);
         let path = resource.path(target.namespace.as_deref()) + &persist.query();
@@ -153,6 +161,7 @@ impl Rest {
     }
 
     async fn send(&self, method: Method, path: &str, body: Option<&Value>, what: &str) -> Step<Value> {
+        let _writing = if method == Method::GET { None } else { Some(self.writing.read().await) };
         let content_type =
             if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
         let body = body.map(|body| body.to_string().into_bytes()).unwrap_or_default();

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::watch;
 use tokio::time::Instant;
@@ -28,6 +29,17 @@ impl Journal {
         let mut changes = self.versions.subscribe();
         let grown = changes.wait_for(|versions| versions.len() > read);
         Some(tokio::time::timeout_at(deadline, grown).await.ok()?.ok()?[read..].to_vec())
+    }
+
+    /// Waits until no version has come for `quiet`, and tells whether that was before the deadline.
+    pub async fn at_rest(&self, quiet: Duration, deadline: Instant) -> bool {
+        let mut changes = self.versions.subscribe();
+        while Instant::now() < deadline {
+            if tokio::time::timeout(quiet, changes.changed()).await.is_err() {
+                return true;
+            }
+        }
+        false
     }
 
     /// Shows `is_enough` the history, now and after each change, until it is satisfied or time is up.

@@ -1,5 +1,6 @@
 //! Every version of every object that a scenario touches, and what can be read from them.
 
+mod digest;
 mod journal;
 mod query;
 mod recorder;
@@ -7,6 +8,7 @@ mod timeline;
 mod version;
 mod writer;
 
+pub use digest::digest;
 pub use journal::{Journal, latest};
 pub(crate) use query::{Query, Select};
 pub(crate) use recorder::{Event, Extent, Recorder};

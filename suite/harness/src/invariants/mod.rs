@@ -9,6 +9,7 @@ mod quota;
 mod start;
 #[cfg(test)]
 mod tests;
+mod traffic;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 use objects::Conditioned;
 use objects::kueue::{ConditionType, Reason, Workload};
 
+pub use self::traffic::check_traffic;
 use crate::api::{Resource, typed};
 use crate::error::{Step, Stop};
 use crate::history::Version;
@@ -34,6 +36,10 @@ pub enum Invariant {
     /// No domain has more live, ungated Pods of a pod set than a topology assignment gave it.
     PodsFollowTheirAssignment,
     NoControllerCrashes,
+    /// Once a scenario is over, no controller writes to one object again and again. Only the proxy sees it.
+    ControllersComeToRest,
+    /// No controller changes an object that is none of its business. Only the proxy sees it.
+    OnlyOwnObjectsAreWritten,
 }
 
 /// A history, with its Workloads parsed once for all rules.
@@ -64,8 +70,10 @@ impl<'a> Evidence<'a> {
             Invariant::FinishedStaysFinished => self.revived_workload(),
             Invariant::OneWorkerAtATime => placement::job_on_both_workers(self),
             Invariant::PodsFollowTheirAssignment => domains::misplaced_pod(self)?,
-            // A crash is in no object's history: the runner asks the provider.
-            Invariant::NoControllerCrashes => None,
+            // These are in no object's history: the runner asks the provider.
+            Invariant::NoControllerCrashes
+            | Invariant::ControllersComeToRest
+            | Invariant::OnlyOwnObjectsAreWritten => None,
         };
         violation.map_or(Ok(()), |how| Err(invariant.broken(&how)))
     }

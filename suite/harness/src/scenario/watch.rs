@@ -69,7 +69,7 @@ impl Cluster {
     }
 
     pub(crate) fn out_of_time(&self, query: &Query) -> String {
-        let timeout = humantime::format_duration(self.session.options.timeout);
+        let timeout = humantime::format_duration(self.session.timeout());
         format!("{query} did not reach this within {timeout}")
     }
 

@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use clusters::{ClusterName, Environment, Feature, OWNED_LABEL, Provider};
-use futures::future::try_join_all;
+use futures::future::{join_all, try_join_all};
 use parking_lot::Mutex;
 pub use scope::Scope;
 use tokio::task::JoinSet;
@@ -36,6 +36,8 @@ pub struct Session {
     clusters: BTreeMap<ClusterName, ClusterState>,
     router: Arc<Router>,
     scopes_opened: AtomicU32,
+    /// How many time-outs one wait may take.
+    stretch: AtomicU32,
     _watches: JoinSet<()>,
 }
 
@@ -70,7 +72,7 @@ impl Session {
         let mut clusters = BTreeMap::new();
         for cluster in ClusterName::ALL {
             let Some(client) = environment.client(cluster) else { continue };
-            let rest = Rest { cluster, client };
+            let rest = Rest::new(cluster, client);
             // An operator's cluster may be large and busy, so there only the suite's own objects are watched.
             let is_shared = environment.provider() == Provider::Existing;
             let labels =
@@ -100,6 +102,7 @@ impl Session {
             clusters,
             router,
             scopes_opened,
+            stretch: AtomicU32::new(1),
             _watches: watches,
         })
     }
@@ -130,7 +133,23 @@ impl Session {
 
     /// When a wait that begins now runs out.
     pub fn deadline(&self) -> tokio::time::Instant {
-        tokio::time::Instant::now() + self.options.timeout
+        tokio::time::Instant::now() + self.timeout()
+    }
+
+    pub(crate) fn timeout(&self) -> Duration {
+        self.options.timeout * self.stretch.load(Ordering::Relaxed)
+    }
+
+    /// For a time in which the suite itself keeps the controllers from working.
+    pub fn stretch_waits(&self, factor: u32) {
+        self.stretch.store(factor, Ordering::Relaxed);
+    }
+
+    /// Kills the controllers that a fault wants killed, and starts them again. Their webhooks are down meanwhile, so
+    /// the scenarios' own writes wait.
+    pub async fn crash_and_restart(&self) -> Step {
+        let _held = join_all(self.clusters.values().map(|cluster| cluster.rest.writing.write())).await;
+        Ok(self.environment.crash_and_restart().await?)
     }
 
     pub fn open_scope(&self, case: Arc<Case>) -> Arc<Scope> {

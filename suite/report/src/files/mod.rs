@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
 use crate::error::ErrorKind;
-use crate::{Error, Report};
+use crate::{BehaviourComparison, Error, Report};
 
 type Render = fn(&Report, &mut dyn Write) -> io::Result<()>;
 
@@ -52,17 +52,26 @@ impl ReportDir {
 
     /// Replaces each file whole, or not at all. One that fails does not stop the others.
     pub fn write(&self, report: &Report) -> Result<(), Error> {
-        let written = FILES.map(|(name, render)| {
-            let path = self.path.join(name);
-            let write = || -> io::Result<()> {
-                let mut out = BufWriter::new(self.temporary_file()?);
-                render(report, &mut out)?;
-                out.into_inner()?.persist(&path)?;
-                Ok(())
-            };
-            write().map_err(|source| ErrorKind::Write { path, source }.into())
-        });
-        written.into_iter().collect()
+        FILES.map(|(name, render)| self.replace(name, |out| render(report, out))).into_iter().collect()
+    }
+
+    pub fn write_behaviour(&self, comparison: &BehaviourComparison) -> Result<(), Error> {
+        self.replace("behaviour.html", |out| html::write_behaviour(comparison, out))
+    }
+
+    fn replace(
+        &self,
+        name: &str,
+        render: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<(), Error> {
+        let path = self.path.join(name);
+        let write = || -> io::Result<()> {
+            let mut out = BufWriter::new(self.temporary_file()?);
+            render(&mut out)?;
+            out.into_inner()?.persist(&path)?;
+            Ok(())
+        };
+        write().map_err(|source| ErrorKind::Write { path, source }.into())
     }
 }
 

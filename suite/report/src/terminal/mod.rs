@@ -26,6 +26,13 @@ pub enum Event<'a> {
     },
     ScenarioStarted(&'a ScenarioInfo),
     ScenarioFinished(&'a ScenarioResult),
+    /// `purpose` is a sentence without its stop.
+    ReplaysStarted {
+        purpose: &'a str,
+        replays: usize,
+    },
+    /// It is no result of the run, unless it is confirmed later.
+    ReplayFinished(&'a ScenarioResult),
     RunFinished(&'a Report),
 }
 
@@ -62,6 +69,20 @@ impl Terminal {
                 // These may be hundreds, so the summary counts them.
                 if result.unclaimed.is_none() {
                     self.print(&describe(result, self.repeated));
+                }
+            }
+            Event::ReplaysStarted { purpose, replays } => {
+                self.progress = None;
+                self.print(&format!("\n{} ({})\n", paint(HEADING, purpose), count(replays, "replay")));
+                self.progress = self.interactive.then(|| Progress::start(replays));
+            }
+            Event::ReplayFinished(result) => {
+                if let Some(progress) = &mut self.progress {
+                    progress.finished(result);
+                }
+                if let Some(headline) = result.headline().filter(|_| result.outcome != Outcome::Passed) {
+                    let headline = paint(DIM, truncate(&headline, LONGEST_HEADLINE));
+                    self.print(&format!("  {}  {headline}\n", escape(&result.scenario.id)));
                 }
             }
             Event::RunFinished(report) => {

@@ -28,6 +28,7 @@ pub(super) fn summary(report: &Report) -> String {
     let varied = format!("Varied between rounds (seed {})", report.run.seed);
     list(&mut page, report, &varied, Rounds::variation);
     crashes(&mut page, report);
+    faults(&mut page, report);
     verdicts::claims(&mut page, report);
     verdicts::areas(&mut page, report);
     verdicts::strict(&mut page, report);
@@ -66,6 +67,18 @@ fn crashes(page: &mut Page, report: &Report) {
     }
     for crash in &report.crashes {
         message(page, crash);
+    }
+}
+
+fn faults(page: &mut Page, report: &Report) {
+    if !report.faults.is_empty() {
+        page.paragraph(paint(HEADING, "Faults"));
+    }
+    for replays in &report.faults {
+        page.line(format_args!("  {}", escape(&replays.to_string())));
+        for scenario in replays.unconfirmed.iter().take(LONGEST_LIST) {
+            page.line(format_args!("    {}", paint(DIM, truncate(scenario, LONGEST_HEADLINE))));
+        }
     }
 }
 

@@ -1,12 +1,13 @@
 //! The command line. Its names, and those of its environment variables, are a contract.
 
+use std::collections::BTreeSet;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::FalseyValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use clusters::Provider;
+use clusters::{Fault, Provider, WriteId};
 
 /// Proves that batch queueing controllers behave as the Kubernetes ecosystem relies on.
 #[derive(Parser)]
@@ -67,6 +68,12 @@ pub(super) enum Command {
         old: PathBuf,
         /// The report.json from after
         new: PathBuf,
+        /// List how the objects differ where a scenario passed in both, and exit 1 if any do
+        #[arg(long, env = "CONFORMANCE_BEHAVIOUR", value_parser = FalseyValueParser::new())]
+        behaviour: bool,
+        /// With --behaviour: write behaviour.html to this folder
+        #[arg(long, env = "CONFORMANCE_REPORT_DIR", value_name = "DIR")]
+        report_dir: Option<PathBuf>,
     },
     /// Print the verdict of a run as Markdown, for a job summary or a comment
     Summary {
@@ -195,6 +202,24 @@ pub(super) struct RunArgs {
     /// With `--provider existing`: print what was found and what a run would do, and create nothing
     #[arg(long, env = "CONFORMANCE_DRY_RUN", value_parser = FalseyValueParser::new())]
     pub(super) dry_run: bool,
+    /// Run only so many of the scenarios, drawn by --seed
+    #[arg(long, env = "CONFORMANCE_SAMPLE", value_name = "N")]
+    pub(super) sample: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub(super) faults: FaultArgs,
+}
+
+#[derive(Args, Clone, Default)]
+pub(super) struct FaultArgs {
+    /// Replay with a fault at each write: all, or some of crash,lost-reply,refuse,lag
+    #[arg(long, env = "CONFORMANCE_FAULTS", value_name = "FAULTS", value_parser = faults, conflicts_with = "repeat")]
+    pub(super) faults: Option<BTreeSet<Fault>>,
+    /// Put the fault at this write alone, as a finding names it
+    #[arg(long, env = "CONFORMANCE_WRITE", value_name = "WRITE", requires = "faults")]
+    pub(super) write: Option<WriteId>,
+    /// Begin no further scenario's replay after this long, such as 5m [default: no limit]
+    #[arg(long, env = "CONFORMANCE_BUDGET", value_name = "D", value_parser = duration, requires = "faults")]
+    pub(super) budget: Option<Duration>,
 }
 
 #[derive(Args)]
@@ -255,6 +280,14 @@ pub(super) fn duration(text: &str) -> Result<Duration, String> {
         Ok(_) => Err("it must be more than nothing and at most 24h".to_owned()),
         Err(error) => Err(error.to_string()),
     }
+}
+
+fn faults(text: &str) -> Result<BTreeSet<Fault>, String> {
+    if text == "all" {
+        return Ok(Fault::ALL.into());
+    }
+    let unknown = |name| format!("`{name}` is no fault; write all, or some of crash,lost-reply,refuse,lag");
+    text.split(',').map(|name| name.parse().map_err(|_| unknown(name))).collect()
 }
 
 fn label(text: &str) -> Result<(String, String), String> {

@@ -12,7 +12,7 @@ use super::session::{Intent, with_session};
 use super::{Outcome, Problem, Suite, unless_halted};
 use crate::bench::{Figures, measure};
 use crate::halt::Halt;
-use crate::run::after_scenario;
+use crate::run::{Removal, after_scenario};
 
 /// A result is about a kilobyte.
 const LARGEST_RESULT: u64 = 1 << 20;
@@ -26,7 +26,7 @@ pub(super) async fn bench(suite: &Suite, args: &BenchArgs, halt: &Halt) -> Outco
         let scope = session.open_scope(Arc::new(Case::of_the_suite("bench", || Box::pin(async { Ok(()) }))));
         let figures =
             unless_halted(halt, async { Ok(measure(&session, &scope, args.drain, args.size).await?) }).await;
-        after_scenario(&session, &scope, args.session.keep).await?;
+        after_scenario(&session, &scope, Removal::usual(&session, args.session.keep)).await?;
         figures
     })
     .await?;

@@ -74,6 +74,15 @@ pub(super) fn compare(old: &Path, new: &Path) -> Outcome {
     Ok(comparison.exit_code())
 }
 
+pub(super) fn compare_behaviour(old: &Path, new: &Path, report_dir: Option<&Path>) -> Outcome {
+    let comparison = report::compare_behaviour(&Report::read(old)?, &Report::read(new)?);
+    if let Some(dir) = report_dir {
+        report::ReportDir::prepare(dir)?.write_behaviour(&comparison)?;
+    }
+    print(&comparison)?;
+    Ok(comparison.exit_code())
+}
+
 pub(super) fn summary(report: &Path) -> Outcome {
     print(&report::markdown_summary(&Report::read(report)?))
 }
@@ -110,7 +119,7 @@ pub(super) async fn clean(dir: Option<PathBuf>, clusters: ClusterArgs, halt: &Ha
         let mut removed = Vec::new();
         for cluster in ClusterName::ALL {
             let Some(client) = environment.client(cluster) else { continue };
-            let targets = sweep(&Rest { cluster, client }, Leftovers::OfAnyRun, true).await?;
+            let targets = sweep(&Rest::new(cluster, client), Leftovers::OfAnyRun, true).await?;
             removed.extend(targets.iter().map(|target| format!("{target} on {cluster}")));
         }
         environment.close().await?;

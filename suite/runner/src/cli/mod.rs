@@ -43,7 +43,10 @@ pub fn main(suite: &Suite) -> ExitCode {
         Command::Up { dir, clusters } => commands::up(suite, dir, clusters, halt).await,
         Command::Down { dir } => commands::down(&dir).await,
         Command::List { filters, format, kinds } => commands::list(&filters, format, &kinds),
-        Command::Compare { old, new } => commands::compare(&old, &new),
+        Command::Compare { old, new, behaviour: false, .. } => commands::compare(&old, &new),
+        Command::Compare { old, new, behaviour: true, report_dir } => {
+            commands::compare_behaviour(&old, &new, report_dir.as_deref())
+        }
         Command::Summary { report } => commands::summary(&report),
         Command::Doctor { dir, clusters } => commands::doctor(suite, dir, clusters, halt).await,
         Command::Clean { dir, clusters } => commands::clean(dir, clusters, halt).await,

@@ -7,16 +7,18 @@ use std::time::{Duration, Instant, SystemTime};
 
 use clusters::{Environment, Feature, Provider};
 use harness::driver::{Case, drawn_cases, generated_case};
-use report::{Event, Report, ReportDir, RunInfo, Terminal};
+use report::{Event, Report, ReportDir, RunInfo, ScenarioResult, Terminal};
 
-use super::args::{RunArgs, SessionArgs};
+use super::args::{FaultArgs, RunArgs, SessionArgs};
 use super::commands::{catalogue, choose, describe, print};
 use super::preview::preview;
 use super::problem::Problem;
 use super::session::{Intent, sweep_run, timeout, with_session};
 use super::{Outcome, Suite, unless_halted};
 use crate::halt::Halt;
-use crate::run::{Crashes, Rerun, Runner, Selection, check_pods_are_left_alone, guard_workers};
+use crate::run::{
+    Crashes, FaultPlan, Removal, Rerun, Runner, Selection, check_pods_are_left_alone, guard_workers,
+};
 
 /// Scenarios mostly wait, so more than the cores can run at once, and further ones only slow each write. Real Pods
 /// cost far more CPU. This machine's cores say nothing about an existing cluster, which has other work too.
@@ -43,12 +45,15 @@ pub(super) async fn run(suite: &Suite, args: &RunArgs, exact: bool, halt: &Halt)
             catalogue.push(case);
         }
     }
-    let chosen = choose(&catalogue, &Selection { filters: &args.filters, skips: &args.skip, exact })?;
+    let mut chosen = choose(&catalogue, &Selection { filters: &args.filters, skips: &args.skip, exact })?;
+    let seed = seed_of(&args.session);
+    if let Some(size) = args.sample {
+        chosen = fastrand::Rng::with_seed(seed).choose_multiple(chosen, size.get().min(catalogue.len()));
+    }
     if args.dry_run {
         return dry_run(&args.session, &chosen, halt).await;
     }
-    let (seed, options) =
-        (seed_of(&args.session), rerun_options(&args.session, args.upgrade_from.as_deref()));
+    let options = rerun_options(&args.session, args.upgrade_from.as_deref());
     let rerun = Box::new(move |id: &str| format!("batch-conformance run {id}{options}"));
     conduct(suite, &args, Plan { catalogue, chosen, seed, rerun, shrinks: false }, halt).await
 }
@@ -87,6 +92,8 @@ pub(super) async fn explore(
         strict: true,
         upgrade_from: None,
         dry_run: false,
+        sample: None,
+        faults: FaultArgs::default(),
     };
     conduct(suite, &args, Plan { catalogue, chosen, seed, rerun, shrinks: true }, halt).await
 }
@@ -109,15 +116,23 @@ async fn conduct(suite: &Suite, args: &RunArgs, plan: Plan, halt: &Halt) -> Outc
     let Plan { catalogue, chosen, seed, rerun, shrinks } = plan;
     let report_dir = args.session.report_dir.as_deref().map(ReportDir::prepare).transpose()?;
     let (began, started_at) = (Instant::now(), SystemTime::now());
-    let intent = Intent { seed, cases: &chosen, upgrade_from: args.upgrade_from.as_deref() };
+    let FaultArgs { faults, write, budget } = args.faults.clone();
+    let faults = faults.map(|faults| FaultPlan { faults, write, budget });
+    let intent = Intent {
+        seed,
+        cases: &chosen,
+        upgrade_from: args.upgrade_from.as_deref(),
+        has_proxy: faults.is_some(),
+    };
     let report = with_session(suite, &args.session, &intent, halt, async |session| {
-        let mut chosen = chosen.clone();
         let run = run_info(&session.environment, args, seed, started_at);
         let jobs = args.jobs.map_or(usual_jobs(session.environment.provider()), NonZeroUsize::get);
         let runner = Runner {
+            removal: Removal::usual(&session, args.session.keep).into(),
             session,
             jobs,
             keep: args.session.keep,
+            takes_digests: report_dir.is_some(),
             rerun,
             halt: halt.clone(),
             began,
@@ -127,24 +142,40 @@ async fn conduct(suite: &Suite, args: &RunArgs, plan: Plan, halt: &Halt) -> Outc
 
         let mut terminal = Terminal::stdout();
         terminal.handle(&Event::RunStarted { run: &run, scenarios: chosen.len() * run.repeat as usize });
-        let (mut results, mut shuffler) = (Vec::new(), fastrand::Rng::with_seed(seed));
-        for round in (1..=run.repeat).take_while(|_| halt.reason().is_none()) {
-            if run.repeat > 1 {
-                shuffler.shuffle(&mut chosen);
-            }
-            results.extend(runner.round(round, &chosen, &mut terminal).await);
-        }
+        let (mut results, replays) = match &faults {
+            Some(plan) => runner.with_faults(&chosen, plan, &mut terminal).await,
+            None => (rounds(&runner, &chosen, &run, &mut terminal).await, Vec::new()),
+        };
         if shrinks {
             runner.shrink(&chosen, &mut results, &mut terminal).await;
         }
         let crashes = crashes_at_the_end(&runner).await;
-        let report = Report::new(run, &describe(&catalogue), results, began.elapsed()).with_crashes(crashes);
+        let report = Report::new(run, &describe(&catalogue), results, began.elapsed())
+            .with_crashes(crashes)
+            .with_faults(replays);
         terminal.handle(&Event::RunFinished(&report));
         report_dir.iter().try_for_each(|dir| dir.write(&report))?;
         Ok(report)
     })
     .await?;
     Ok(report.exit_code())
+}
+
+async fn rounds(
+    runner: &Runner,
+    chosen: &[Arc<Case>],
+    run: &RunInfo,
+    terminal: &mut Terminal,
+) -> Vec<ScenarioResult> {
+    let (mut chosen, mut results, mut shuffler) =
+        (chosen.to_vec(), Vec::new(), fastrand::Rng::with_seed(run.seed));
+    for round in (1..=run.repeat).take_while(|_| runner.halt.reason().is_none()) {
+        if run.repeat > 1 {
+            shuffler.shuffle(&mut chosen);
+        }
+        results.extend(runner.round(round, &chosen, terminal).await);
+    }
+    results
 }
 
 /// Refuses existing clusters on which the scenarios would do harm or raise false alarms.

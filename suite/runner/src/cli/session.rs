@@ -21,6 +21,7 @@ pub(super) struct Intent<'a> {
     pub seed: u64,
     pub cases: &'a [Arc<Case>],
     pub upgrade_from: Option<&'a Path>,
+    pub has_proxy: bool,
 }
 
 pub(super) fn timeout(args: &SessionArgs, environment: &Environment) -> Duration {
@@ -39,7 +40,11 @@ pub(super) async fn with_session<T>(
     halt: &Halt,
     work: impl AsyncFnOnce(Arc<Session>) -> Result<T, Problem>,
 ) -> Result<T, Problem> {
-    let setup = Setup { upgrade_from: intent.upgrade_from.map(Path::to_owned), ..args.setup() };
+    let setup = Setup {
+        upgrade_from: intent.upgrade_from.map(Path::to_owned),
+        has_proxy: intent.has_proxy,
+        ..args.setup()
+    };
     let open = async {
         let setup = if setup.dir.is_some() { setup } else { suite.with_fresh_controllers(setup).await? };
         Ok(Arc::new(Environment::open(&setup).await?))
@@ -88,7 +93,7 @@ pub(super) async fn sweep_run(environment: &Environment, run_id: &str, keep: boo
         return Ok(());
     }
     let sweeps = ClusterName::ALL.into_iter().filter_map(|cluster| {
-        let rest = Rest { cluster, client: environment.client(cluster)? };
+        let rest = Rest::new(cluster, environment.client(cluster)?);
         Some(async move { sweep(&rest, Leftovers::OfRun(run_id), is_operators).await })
     });
     join_all(sweeps).await.into_iter().try_for_each(|outcome| outcome.map(drop)).map_err(|stop| {

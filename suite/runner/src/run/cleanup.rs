@@ -25,10 +25,37 @@ const DISTURBING: [Resource; 4] = [
     Resource::Secret,
 ];
 
-pub(crate) async fn after_scenario(session: &Session, scope: &Scope, keep: bool) -> Step {
-    // Deleting a namespace costs more than most scenarios, so it is left to go with the cluster where it can.
-    let environment = &session.environment;
-    let leave_objects = environment.is_throwaway() || keep && environment.provider() != Provider::Existing;
+/// How much goes after each scenario.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Removal {
+    /// Only what would disturb others, since the user wants to look at the rest.
+    Least,
+    /// Also the Pods that run. Deleting a namespace costs more than most scenarios, so it goes with the cluster.
+    RunningPods,
+    /// Also all that a controller would have to read again when it restarts.
+    Objects,
+    Namespaces,
+}
+
+impl Removal {
+    pub(crate) fn usual(session: &Session, keep: bool) -> Self {
+        let environment = &session.environment;
+        if environment.is_throwaway() {
+            Self::RunningPods
+        } else if keep && environment.provider() != Provider::Existing {
+            Self::Least
+        } else {
+            Self::Namespaces
+        }
+    }
+
+    pub(super) fn leaves_objects(self) -> bool {
+        matches!(self, Self::Least | Self::RunningPods)
+    }
+}
+
+pub(crate) async fn after_scenario(session: &Session, scope: &Scope, removal: Removal) -> Step {
+    let leave_objects = removal.leaves_objects();
     let rest = |cluster| session.rest(cluster);
     let (mut outside, links) = {
         let mut state = scope.state.lock();
@@ -42,7 +69,7 @@ pub(crate) async fn after_scenario(session: &Session, scope: &Scope, keep: bool)
     for link in links.into_iter().filter_map(std::sync::Arc::into_inner) {
         link.close().await;
     }
-    if !leave_objects {
+    if removal == Removal::Namespaces {
         for (cluster, name) in scope.namespaces.lock().await.iter() {
             let namespace = Target { resource: Resource::Namespace, namespace: None, name: name.clone() };
             rest(*cluster)?.delete(&namespace, &DeleteParams::background()).await?;
@@ -56,7 +83,13 @@ pub(crate) async fn after_scenario(session: &Session, scope: &Scope, keep: bool)
         // A container keeps its node busy, and a simulated Pod would wait for its kubelet for ever.
         let is_simulated = is_on_simulated_node(&version.json);
         let is_running = version.json["status"]["phase"] == "Running";
-        if !keep && if is_simulated { !leave_objects } else { is_running } {
+        let goes = match removal {
+            Removal::Least => false,
+            Removal::RunningPods => is_running && !is_simulated,
+            Removal::Objects => version.resource.is_namespaced,
+            Removal::Namespaces => is_running || is_simulated,
+        };
+        if goes {
             let grace = DeleteParams::default().grace_period(u32::from(!is_simulated));
             rest(version.cluster)?.delete(&version.target(), &grace).await?;
         }

@@ -3,25 +3,31 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
+use clusters::Injection;
 use harness::driver::{Case, Scope, millis, timeline};
 use harness::{Error, Invariant, Result, Scenario, Stop};
 use report::{Outcome, ScenarioResult};
 
+use super::attempt::Attempt;
 use super::capture::capture;
 use super::crashes::blame;
-use super::{Runner, cleanup, diagnosis, log, select};
+use super::{Runner, diagnosis, log, select};
 
+/// A scenario that has taken its last step.
 pub(super) struct Execution {
+    pub(super) attempt: Arc<Attempt>,
     pub(super) result: ScenarioResult,
     pub(super) met_a_crash: bool,
+    pub(super) scope: Arc<Scope>,
+    pub(super) ended: SystemTime,
 }
 
 impl Runner {
-    pub(super) async fn execute(&self, case: &Arc<Case>, round: u32) -> Execution {
-        let (began, began_at) = (Instant::now(), SystemTime::now());
+    pub(super) async fn execute(&self, attempt: Arc<Attempt>, round: u32) -> Execution {
+        let (case, began, began_at) = (&attempt.case, Instant::now(), SystemTime::now());
         let scope = self.session.open_scope(case.clone());
-        let mut verdict = self.on_own_thread(&scope).await;
-        let duration = began.elapsed();
+        let mut verdict = self.observed(&scope, attempt.injection.clone()).await;
+        let (duration, ended) = (began.elapsed(), SystemTime::now());
 
         let crash = self.crashes.since(&self.session.environment, began_at).await.unwrap_or_else(|stop| {
             verdict = Err(Error::unplaced(stop));
@@ -63,12 +69,18 @@ impl Runner {
         if !matches!(result.outcome, Outcome::Passed | Outcome::Skipped) {
             result.log = log::of(&self.session, &scope, began_at).await;
         }
-        if let Err(stop) = cleanup::after_scenario(&self.session, &scope, self.keep).await {
-            // What is left, such as a connection that keeps collecting, could falsify later scenarios.
-            self.halt.because(format!("cleaning up after {} failed: {stop}", result.scenario.id));
+        Execution { attempt, result, met_a_crash: crash.is_some(), scope, ended }
+    }
+
+    async fn observed(&self, scope: &Arc<Scope>, injection: Option<Injection>) -> Result {
+        let environment = &self.session.environment;
+        if environment.has_proxy() {
+            environment
+                .observe(&scope.name, injection)
+                .await
+                .map_err(|error| Error::unplaced(error.into()))?;
         }
-        self.session.close_scope(&scope);
-        Execution { result, met_a_crash: crash.is_some() }
+        self.on_own_thread(scope).await
     }
 
     pub(super) fn unrun(&self, case: &Case, round: u32, stop: Stop) -> ScenarioResult {
@@ -100,7 +112,7 @@ impl Runner {
         thread.await.unwrap_or_else(|error| Err(Error::unplaced(Stop::Inconclusive(error.to_string()))))
     }
 
-    fn judge(
+    pub(super) fn judge(
         &self,
         case: &Case,
         round: u32,
@@ -119,8 +131,10 @@ impl Runner {
             unclaimed: None,
             listed_as_known_failure: false,
             failure: None,
+            fault: None,
             timeline: Vec::new(),
             log: Vec::new(),
+            behaviour: None,
         };
         let mut judged = case.info.clone();
         if let Err(error) = verdict {

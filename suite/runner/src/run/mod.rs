@@ -1,10 +1,13 @@
 //! Selects scenarios, runs them side by side where they allow it, and gathers the outcomes.
 
+mod attempt;
 mod capture;
 mod cleanup;
+mod conclude;
 mod crashes;
 mod diagnosis;
 mod execute;
+mod faults;
 mod log;
 mod obstacle;
 mod preflight;
@@ -13,13 +16,16 @@ mod select;
 mod shrink;
 mod upgrade;
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Instant;
 
+use attempt::{Attempt, Conclusion};
 pub(crate) use capture::{configure_insta, install_panic_hook};
-pub(crate) use cleanup::{Leftovers, after_scenario, sweep};
-use clusters::{ClusterName, Feature, Profile};
+pub(crate) use cleanup::{Leftovers, Removal, after_scenario, sweep};
+use clusters::{ClusterName, Feature, Profile, Traffic};
 pub(crate) use crashes::Crashes;
+pub(crate) use faults::FaultPlan;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use harness::driver::{Case, Session};
@@ -40,6 +46,9 @@ pub(crate) struct Runner {
     /// How many scenarios may run at once.
     pub(crate) jobs: usize,
     pub(crate) keep: bool,
+    pub(crate) removal: Cell<Removal>,
+    /// Whether each scenario that passes gets a digest of its behaviour.
+    pub(crate) takes_digests: bool,
     pub(crate) rerun: Rerun,
     pub(crate) halt: Halt,
     pub(crate) began: Instant,
@@ -47,56 +56,90 @@ pub(crate) struct Runner {
 }
 
 impl Runner {
-    /// Runs each scenario once, grouped so that each profile is started once.
+    /// Runs each scenario once.
     pub(crate) async fn round(
         &self,
         round: u32,
         chosen: &[Arc<Case>],
         terminal: &mut Terminal,
     ) -> Vec<ScenarioResult> {
-        let mut results = Vec::new();
-        let mut schedule = Schedule::new(self.jobs);
-        let mut upgrading = Vec::new();
+        let (mut results, concluded) = self.plain_runs(round, chosen, terminal).await;
+        results.extend(concluded.into_iter().map(|it| it.result));
+        results
+    }
+
+    /// The results of those that cannot run here or that belong to an upgrade, and what came of the others.
+    async fn plain_runs(
+        &self,
+        round: u32,
+        chosen: &[Arc<Case>],
+        terminal: &mut Terminal,
+    ) -> (Vec<ScenarioResult>, Vec<Conclusion>) {
+        let (mut results, mut upgrading, mut attempts) = (Vec::new(), Vec::new(), Vec::new());
         for case in chosen {
             match obstacle(&self.session.environment, case) {
                 Some(stop) => results.push(announce(terminal, self.unrun(case, round, stop))),
                 None if case.needs.contains(&Feature::UPGRADE) => upgrading.push(case.clone()),
-                None => schedule.add(case.clone()),
+                None => attempts.push(Attempt::plain(case)),
             }
         }
         results.extend(self.upgrade(round, &upgrading, terminal).await);
-        let mut running = FuturesUnordered::new();
-        let mut in_force = Some(Profile::DEFAULT);
-        while self.halt.reason().is_none() || !running.is_empty() {
-            while let Some(case) = self.halt.reason().is_none().then(|| schedule.start_next()).flatten() {
-                if let Err(stop) = self.enter(case.profile, &mut in_force).await {
-                    schedule.finish(&case);
-                    results.push(announce(terminal, self.unrun(&case, round, stop)));
+        (results, self.side_by_side(round, attempts, None, terminal).await)
+    }
+
+    /// Each profile is started once. Those that have not begun by the `deadline` are left out.
+    async fn side_by_side(
+        &self,
+        round: u32,
+        attempts: Vec<Arc<Attempt>>,
+        deadline: Option<Instant>,
+        terminal: &mut Terminal,
+    ) -> Vec<Conclusion> {
+        let mut schedule = Schedule::new(self.jobs, self.removal.get().leaves_objects());
+        for attempt in attempts {
+            schedule.add(attempt);
+        }
+        let unrun = |attempt: Arc<Attempt>, stop| Conclusion {
+            result: self.unrun(&attempt.case, round, stop),
+            attempt,
+            traffic: Traffic::default(),
+        };
+        let may_start = || self.halt.reason().is_none() && deadline.is_none_or(|it| Instant::now() < it);
+        let (mut running, mut resting) = (FuturesUnordered::new(), FuturesUnordered::new());
+        let (mut concluded, mut in_force) = (Vec::new(), Some(Profile::DEFAULT));
+        loop {
+            while let Some(attempt) = may_start().then(|| schedule.start_next()).flatten() {
+                if let Err(stop) = self.enter(attempt.case.profile, &mut in_force).await {
+                    schedule.finish(&attempt);
+                    concluded.push(unrun(attempt, stop).announced(terminal));
                     continue;
                 }
-                terminal.handle(&Event::ScenarioStarted(&case.info));
-                running.push(async move { (self.execute(&case, round).await, case) });
+                terminal.handle(&Event::ScenarioStarted(&attempt.case.info));
+                running.push(self.execute(attempt, round));
             }
-            let Some((execution, case)) = running.next().await else { break };
-            schedule.finish(&case);
-            if execution.met_a_crash || case.has_alone(Alone::Controller) {
-                in_force = None;
-            }
-            results.push(announce(terminal, execution.result));
-        }
-        match self.halt.reason() {
-            Some(_) => {
-                for case in schedule.into_waiting() {
-                    results.push(self.unrun(&case, round, self.halt.called().await));
+            tokio::select! {
+                Some(execution) = running.next() => {
+                    schedule.rest(&execution.attempt);
+                    if execution.met_a_crash || execution.attempt.case.has_alone(Alone::Controller) {
+                        in_force = None;
+                    }
+                    resting.push(self.conclude(execution));
                 }
-            }
-            None => {
-                if let Err(stop) = self.enter(Profile::DEFAULT, &mut in_force).await {
-                    self.halt.because(format!("the controller could not be restored: {stop}"));
+                Some(conclusion) = resting.next() => {
+                    schedule.finish(&conclusion.attempt);
+                    concluded.push(conclusion.announced(terminal));
                 }
+                else => break,
             }
         }
-        results
+        if self.halt.reason().is_some() {
+            for attempt in schedule.into_waiting() {
+                concluded.push(unrun(attempt, self.halt.called().await));
+            }
+        } else if let Err(stop) = self.enter(Profile::DEFAULT, &mut in_force).await {
+            self.halt.because(format!("the controller could not be restored: {stop}"));
+        }
+        concluded
     }
 
     /// Has every controller running, and the manager's in this profile. `None` is an unknown state.

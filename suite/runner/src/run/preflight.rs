@@ -84,7 +84,7 @@ async fn observe(runner: &Runner, worker: ClusterName) -> Step {
 async fn probe(runner: &Runner, case: Case) -> Step<Option<Stop>> {
     let scope = runner.session.open_scope(Arc::new(case));
     let outcome = runner.on_own_thread(&scope).await;
-    cleanup::after_scenario(&runner.session, &scope, false).await?;
+    cleanup::after_scenario(&runner.session, &scope, cleanup::Removal::usual(&runner.session, false)).await?;
     runner.session.close_scope(&scope);
     Ok(outcome.err().map(|error| error.stop))
 }

@@ -1,5 +1,6 @@
 //! Decides which scenario may start next.
 
+use std::borrow::Borrow;
 use std::sync::Arc;
 
 use clusters::Profile;
@@ -35,49 +36,86 @@ fn conflict(a: &Case, b: &Case) -> bool {
 }
 
 /// Those that restart the controller come first, while the clusters hold little for it to read again.
-/// Then those that wait in line for a worker, and those that wait out time-outs: the rest fill the gaps.
-fn urgency(case: &Case) -> (bool, Profile, bool, bool) {
+fn phase(case: &Case) -> (bool, Profile) {
     let restarts = case.has_alone(Alone::Controller) || case.profile != Profile::DEFAULT;
-    (!restarts, case.profile, case.workers_alone().is_empty(), case.workers().is_empty())
+    (!restarts, case.profile)
 }
 
-pub(super) struct Schedule {
+/// Within a phase, those that wait in line for a worker come first, then those that wait out time-outs. The rest fill the gaps.
+fn urgency(case: &Case) -> impl Ord {
+    (phase(case), case.workers_alone().is_empty(), case.workers().is_empty())
+}
+
+pub(super) struct Schedule<T> {
     width: usize,
-    waiting: Vec<Arc<Case>>,
-    running: Vec<Arc<Case>>,
+    /// Whether the objects of a scenario are left where they are.
+    leaves_objects: bool,
+    waiting: Vec<Arc<T>>,
+    running: Vec<Arc<T>>,
+    /// Those that have their verdict, and have yet to be cleaned up.
+    resting: Vec<Arc<T>>,
 }
 
-impl Schedule {
-    pub(super) fn new(width: usize) -> Self {
-        Self { width, waiting: Vec::new(), running: Vec::new() }
+impl<T: Borrow<Case>> Schedule<T> {
+    pub(super) fn new(width: usize, leaves_objects: bool) -> Self {
+        Self { width, leaves_objects, waiting: Vec::new(), running: Vec::new(), resting: Vec::new() }
     }
 
     /// Equally urgent scenarios keep the order in which they were added.
-    pub(super) fn add(&mut self, case: Arc<Case>) {
-        let place = self.waiting.partition_point(|other| urgency(other) <= urgency(&case));
+    pub(super) fn add(&mut self, case: Arc<T>) {
+        let place =
+            self.waiting.partition_point(|other| urgency(Self::case(other)) <= urgency(Self::case(&case)));
         self.waiting.insert(place, case);
     }
 
-    pub(super) fn start_next(&mut self) -> Option<Arc<Case>> {
+    pub(super) fn start_next(&mut self) -> Option<Arc<T>> {
         if self.running.len() >= self.width {
             return None;
         }
-        let in_use: Vec<_> = self.running.iter().filter_map(|case| bottleneck(case)).collect();
+        let (running, resting) = (self.running.iter().map(Self::case), self.resting.iter().map(Self::case));
+        let connected = resting.clone().filter(|case| !case.workers().is_empty());
+        let in_use: Vec<_> = running.clone().chain(connected).filter_map(bottleneck).collect();
         let has_room =
             |shared: (Bottleneck, usize)| in_use.iter().filter(|it| **it == shared).count() < shared.1;
-        let is_free = |case: &Arc<Case>| {
-            bottleneck(case).is_none_or(has_room) && self.running.iter().all(|other| !conflict(case, other))
+        let is_free = |case: &Case| {
+            bottleneck(case).is_none_or(has_room)
+                && running.clone().all(|other| !conflict(case, other))
+                && resting.clone().all(|other| !self.disturbs(case, other))
         };
-        let case = self.waiting.remove(self.waiting.iter().position(is_free)?);
+        // While one phase's scenarios come to rest, those of a later one could start, and would keep the next waiting.
+        let current = phase(Self::case(self.waiting.first()?));
+        let place = self
+            .waiting
+            .iter()
+            .map(Self::case)
+            .take_while(|case| phase(case) == current)
+            .position(is_free)?;
+        let case = self.waiting.remove(place);
         self.running.push(case.clone());
         Some(case)
     }
 
-    pub(super) fn finish(&mut self, case: &Arc<Case>) {
-        self.running.retain(|other| !Arc::ptr_eq(other, case));
+    fn case(entry: &Arc<T>) -> &Case {
+        T::borrow(entry)
     }
 
-    pub(super) fn into_waiting(self) -> Vec<Arc<Case>> {
+    /// Objects come to the same rest through a restart. But connections still collect, and a clean-up needs the webhooks.
+    fn disturbs(&self, starting: &Case, resting: &Case) -> bool {
+        let is_inert = self.leaves_objects && resting.workers().is_empty();
+        starting.profile != resting.profile || !is_inert && conflict(starting, resting)
+    }
+
+    pub(super) fn rest(&mut self, case: &Arc<T>) {
+        self.finish(case);
+        self.resting.push(case.clone());
+    }
+
+    pub(super) fn finish(&mut self, case: &Arc<T>) {
+        self.running.retain(|other| !Arc::ptr_eq(other, case));
+        self.resting.retain(|other| !Arc::ptr_eq(other, case));
+    }
+
+    pub(super) fn into_waiting(self) -> Vec<Arc<T>> {
         self.waiting
     }
 }
@@ -98,7 +136,7 @@ mod tests {
 
     /// What runs together, if everything that has started ends before the next look.
     fn waves(width: usize, scenarios: &[Arc<Case>]) -> Vec<Vec<String>> {
-        let mut schedule = Schedule::new(width);
+        let mut schedule = Schedule::new(width, true);
         for scenario in scenarios {
             schedule.add(scenario.clone());
         }
@@ -141,6 +179,32 @@ mod tests {
 
         let first = [vec![id; 8], vec!["plain"]].concat();
         assert_eq!(waves(24, &scenarios), [first, vec![id]]);
+    }
+
+    #[rstest]
+    #[case::plain(&[], &[], "Default", true)]
+    #[case::restart(&[], &[Alone::Controller], "Default", true)]
+    #[case::another_profile(&[], &[], "CustomOrigin", false)]
+    #[case::restart_beside_connections(&["MultiKueue"], &[Alone::Controller], "Default", false)]
+    fn one_that_rests_holds_up_only_what_would_disturb_it(
+        #[case] needs: &[&str],
+        #[case] alone: &'static [Alone],
+        #[case] profile: &str,
+        #[case] starts: bool,
+    ) {
+        let mut schedule = Schedule::new(1, true);
+        schedule.rest(&scenario("resting", needs, &[], "Default"));
+        schedule.add(scenario("next", &[], alone, profile));
+        assert_eq!(schedule.start_next().is_some(), starts);
+    }
+
+    #[test]
+    fn no_later_phase_begins_while_the_next_waits_for_a_rest() {
+        let mut schedule = Schedule::new(8, true);
+        schedule.rest(&scenario("restart", &[], &[Alone::Controller], "Default"));
+        schedule.add(scenario("origin", &[], &[], "CustomOrigin"));
+        schedule.add(scenario("plain", &[], &[], "Default"));
+        assert!(schedule.start_next().is_none());
     }
 
     #[test]

@@ -7,6 +7,7 @@ use futures::future::join_all;
 use harness::driver::Case;
 use report::{Event, ScenarioResult, Terminal};
 
+use super::attempt::Attempt;
 use super::{Runner, announce};
 
 impl Runner {
@@ -25,9 +26,9 @@ impl Runner {
             terminal.handle(&Event::ScenarioStarted(&case.info));
         }
         let scenarios = join_all(cases.iter().map(async |case| {
-            let result = self.execute(case, round).await.result;
+            let execution = self.execute(Attempt::plain(case), round).await;
             upgrade.stop_waiting_for(case);
-            result
+            self.conclude(execution).await.result
         }));
         let swap = async {
             tokio::select! {

@@ -1,5 +1,6 @@
 //! `report.html`: one file that loads nothing, and can be read without its script.
 
+mod behaviour;
 mod scenario;
 mod timeline;
 
@@ -14,7 +15,7 @@ use crate::headline::headline;
 use crate::report::Rounds;
 use crate::text::{count, duration, escape, escape_lines};
 use crate::verdict::{AreaVerdict, CORE_AND_EXTENDED, LevelVerdict};
-use crate::{Claim, Level, Outcome, Report};
+use crate::{BehaviourComparison, Claim, Level, Outcome, Report};
 
 /// With more failures than this, opening them all would bury the list.
 const MOST_OPENED: usize = 10;
@@ -23,7 +24,15 @@ pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     out.write_all(render(report).map_err(io::Error::other)?.as_bytes())
 }
 
+pub(super) fn write_behaviour(comparison: &BehaviourComparison, out: &mut dyn Write) -> io::Result<()> {
+    out.write_all(fill("behaviour.html", behaviour::page(comparison)).map_err(io::Error::other)?.as_bytes())
+}
+
 fn render(report: &Report) -> Result<String, minijinja::Error> {
+    fill("report.html", page(report))
+}
+
+fn fill(template: &str, values: Value) -> Result<String, minijinja::Error> {
     let mut environment = Environment::new();
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
@@ -32,7 +41,8 @@ fn render(report: &Report) -> Result<String, minijinja::Error> {
     environment.add_template("scenario.html", include_str!("scenario.html"))?;
     environment.add_template("report.css", include_str!("report.css"))?;
     environment.add_template("report.js", include_str!("report.js"))?;
-    environment.get_template("report.html")?.render(page(report))
+    environment.add_template("behaviour.html", include_str!("behaviour.html"))?;
+    environment.get_template(template)?.render(values)
 }
 
 fn page(report: &Report) -> Value {
@@ -90,6 +100,7 @@ fn facts(report: &Report) -> Value {
     let digests = run.digests.iter().map(|(source, digest)| ("Fetched", Some(format!("{source} {digest}"))));
     facts
         .into_iter()
+        .chain(report.faults.iter().map(|replays| ("Fault", Some(replays.to_string()))))
         .chain(digests)
         .filter_map(|(name, value)| Some(context! { name, value => escape(&value?) }))
         .collect()

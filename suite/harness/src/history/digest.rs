@@ -1,0 +1,178 @@
+//! Turns a scenario's history into the digest that `compare --behaviour` reads.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use clusters::OWNED_LABEL;
+use report::ObjectDigest;
+use serde_json::Value;
+
+use super::Version;
+use crate::api::Resource;
+use crate::names::without_scope;
+use crate::snapshot::{is_time, is_uid};
+
+/// Of what `generateName` adds to a name, and of the hash of its job's uid that ends a Workload's.
+const RANDOM_LENGTH: usize = 5;
+
+/// Bookkeeping, and texts for people.
+const LEFT_OUT: [&str; 7] = [
+    "apiVersion",
+    "resourceVersion",
+    "generation",
+    "observedGeneration",
+    "creationTimestamp",
+    "message",
+    OWNED_LABEL,
+];
+
+pub fn digest(versions: &[Arc<Version>]) -> Vec<ObjectDigest> {
+    let mut histories = HashMap::<_, Vec<&Version>>::new();
+    for version in versions {
+        histories.entry(version.uid()).or_default().push(version);
+    }
+    let firsts = || histories.values().map(|history| history[0]);
+    let names = Names {
+        random: firsts().filter_map(random_part).collect(),
+        by_uid: firsts().map(|first| (first.uid(), first)).collect(),
+    };
+    let mut objects: Vec<_> = histories.values().map(|history| names.object(history)).collect();
+    objects.sort();
+    objects
+}
+
+fn random_part(first: &Version) -> Option<&str> {
+    let name = first.name();
+    let (start, end) = name.split_at_checked(name.len().checked_sub(RANDOM_LENGTH)?)?;
+    let is_hash = first.resource == Resource::Workload
+        && !first.owners().is_empty()
+        && start.ends_with('-')
+        && end.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_generated = first.meta.generate_name.as_deref().is_some_and(|prefix| prefix.starts_with(start));
+    (is_hash || is_generated).then_some(end)
+}
+
+/// What is needed to make a text read the same in every run.
+struct Names<'a> {
+    random: BTreeSet<&'a str>,
+    by_uid: HashMap<&'a str, &'a Version>,
+}
+
+impl Names<'_> {
+    fn object(&self, history: &[&Version]) -> ObjectDigest {
+        let last = history[history.len() - 1];
+        let mut fields = BTreeMap::new();
+        if !last.deleted {
+            self.collect(&last.json, "", &mut fields);
+        }
+        for said_already in ["kind", "metadata.name", "metadata.uid"] {
+            fields.remove(said_already);
+        }
+        ObjectDigest {
+            cluster: last.cluster.to_string(),
+            kind: last.resource.to_string(),
+            name: self.plain(last.name()),
+            fields,
+            transitions: transitions(history),
+        }
+    }
+
+    fn collect(&self, value: &Value, path: &str, fields: &mut BTreeMap<String, String>) {
+        match value {
+            Value::Null => {}
+            Value::Object(members) => {
+                let dot = if path.is_empty() { "" } else { "." };
+                for (key, member) in members.iter().filter(|(key, _)| !LEFT_OUT.contains(&key.as_str())) {
+                    self.collect(member, &format!("{path}{dot}{}", without_scope(key)), fields);
+                }
+            }
+            Value::Array(items) => {
+                for (position, item) in items.iter().enumerate() {
+                    // The order of a list with keys says nothing, and the key need not be said twice.
+                    let key = ["name", "type"].into_iter().find_map(|it| Some((it, item[it].as_str()?)));
+                    let label = key.map_or_else(|| position.to_string(), |(_, key)| self.plain(key));
+                    let (path, before) = (format!("{path}[{label}]"), fields.len());
+                    self.collect(item, &path, fields);
+                    if let Some((field, _)) = key.filter(|_| fields.len() > before + 1) {
+                        fields.remove(&format!("{path}.{field}"));
+                    }
+                }
+            }
+            Value::String(text) => drop(fields.insert(path.to_owned(), self.plain(text))),
+            scalar => drop(fields.insert(path.to_owned(), scalar.to_string())),
+        }
+    }
+
+    fn plain(&self, text: &str) -> String {
+        if is_uid(text) {
+            let of = |it: &&Version| format!("[uid of {} {}]", it.resource, self.plain(it.name()));
+            return self.by_uid.get(text).map_or_else(|| "[uid]".to_owned(), of);
+        }
+        if is_time(text) {
+            return "[time]".to_owned();
+        }
+        self.random.iter().fold(without_scope(text), |text, random| text.replace(random, "*"))
+    }
+}
+
+fn transitions(history: &[&Version]) -> BTreeMap<String, Vec<String>> {
+    let mut transitions = BTreeMap::<String, Vec<_>>::new();
+    for condition in history.iter().filter_map(|it| it.json["status"]["conditions"].as_array()).flatten() {
+        let [type_, status, reason] =
+            ["type", "status", "reason"].map(|field| condition[field].as_str().unwrap_or_default());
+        let (states, state) =
+            (transitions.entry(type_.to_owned()).or_default(), format!("{status}/{reason}"));
+        if states.last() != Some(&state) {
+            states.push(state);
+        }
+    }
+    transitions
+}
+
+#[cfg(test)]
+mod tests {
+    use clusters::ClusterName;
+    use serde_json::json;
+
+    use super::*;
+
+    /// A Job with a generated name, whose Workload waits twice over and is then admitted.
+    fn history(scope: &str, suffix: &str, hash: &str, digit: &str) -> Vec<Arc<Version>> {
+        let uid = format!("0f8fad5b-d9cb-469f-a165-7086772895{digit}0");
+        let job = json!({"name": format!("train-{suffix}"), "generateName": "train-", "uid": uid});
+        let workload = |status: &str| {
+            let owners = json!([{"apiVersion": "batch/v1", "kind": "Job", "name": job["name"], "uid": uid}]);
+            let at = format!("2026-01-02T03:04:0{digit}Z");
+            json!({
+                "metadata": {"name": format!("job-train-{suffix}-{hash}"), "uid": digit, "ownerReferences": owners},
+                "spec": {"queueName": format!("{scope}-main")},
+                "status": {"conditions": [{"type": "Admitted", "status": status, "lastTransitionTime": at, "message": at}]},
+            })
+        };
+        let version = |resource, json| Arc::new(Version::new(ClusterName::Manager, resource, json, false));
+        let workloads =
+            ["False", "False", "True"].map(|status| version(Resource::Workload, workload(status)));
+        [version(Resource::Job, json!({"metadata": job}))].into_iter().chain(workloads).collect()
+    }
+
+    #[test]
+    fn it_reads_the_same_in_every_run() {
+        let first = digest(&history("bc-x1y2z-7", "q7x2k", "0a1b2", "1"));
+        assert_eq!(first, digest(&history("bc-a9b8c-12", "zzzzz", "ffff0", "2")));
+
+        let workload = &first[1];
+        assert_eq!(workload.name, "job-train-*-*");
+        assert_eq!(workload.transitions["Admitted"], ["False/", "True/"]);
+        let fields: Vec<_> = workload.fields.iter().map(|(path, value)| format!("{path}: {value}")).collect();
+        assert_eq!(
+            fields,
+            [
+                "metadata.ownerReferences[train-*].kind: Job",
+                "metadata.ownerReferences[train-*].uid: [uid of Job train-*]",
+                "spec.queueName: main",
+                "status.conditions[Admitted].lastTransitionTime: [time]",
+                "status.conditions[Admitted].status: True",
+            ]
+        );
+    }
+}

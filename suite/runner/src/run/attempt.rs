@@ -1,0 +1,47 @@
+//! One run of one scenario, and what came of it.
+
+use std::borrow::Borrow;
+use std::sync::Arc;
+
+use clusters::{Injection, Traffic};
+use harness::driver::Case;
+use report::{Event, ScenarioResult, Terminal};
+
+pub(super) struct Attempt {
+    pub case: Arc<Case>,
+    /// With one, it is a replay.
+    pub injection: Option<Injection>,
+}
+
+pub(super) struct Conclusion {
+    pub attempt: Arc<Attempt>,
+    pub result: ScenarioResult,
+    /// Up to the scenario's last step. There is none without the proxy.
+    pub traffic: Traffic,
+}
+
+impl Attempt {
+    pub(super) fn plain(case: &Arc<Case>) -> Arc<Self> {
+        Arc::new(Self { case: Arc::clone(case), injection: None })
+    }
+
+    pub(super) fn replay(case: &Arc<Case>, injection: Injection) -> Arc<Self> {
+        Arc::new(Self { case: Arc::clone(case), injection: Some(injection) })
+    }
+}
+
+impl Borrow<Case> for Attempt {
+    fn borrow(&self) -> &Case {
+        &self.case
+    }
+}
+
+impl Conclusion {
+    pub(super) fn announced(self, terminal: &mut Terminal) -> Self {
+        terminal.handle(&match self.attempt.injection {
+            Some(_) => Event::ReplayFinished(&self.result),
+            None => Event::ScenarioFinished(&self.result),
+        });
+        self
+    }
+}

@@ -1,0 +1,201 @@
+//! Replays the scenarios that passed, with a fault at each of their writes.
+//!
+//! One replay meets its fault at every write. Only a scenario that fails so is replayed for each write apart.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use clusters::{Fault, Injection, WriteId};
+use harness::Alone;
+use harness::driver::Case;
+use report::{Event, Finding, Outcome, Replays, ScenarioResult, Terminal};
+use tokio_util::sync::CancellationToken;
+
+use super::attempt::{Attempt, Conclusion};
+use super::{Removal, Runner};
+
+/// With a crash at every write, the controllers are down for most of the time, and one wait spans many restarts.
+const STRETCH_FOR_CRASHES: u32 = 4;
+
+pub(crate) struct FaultPlan {
+    pub faults: BTreeSet<Fault>,
+    /// By default, each write that a plain run makes.
+    pub write: Option<WriteId>,
+    /// For the first replay of each scenario, shared equally among the faults.
+    pub budget: Option<Duration>,
+}
+
+impl Runner {
+    /// Runs each scenario once, and then with each fault. A finding takes the place of its scenario's plain result.
+    pub(crate) async fn with_faults(
+        &self,
+        chosen: &[Arc<Case>],
+        plan: &FaultPlan,
+        terminal: &mut Terminal,
+    ) -> (Vec<ScenarioResult>, Vec<Replays>) {
+        let usual = self.removal.get();
+        let lightest = if usual == Removal::RunningPods { Removal::Objects } else { usual };
+        self.removal.set(if plan.faults.contains(&Fault::Crash) { lightest } else { usual });
+        let (mut results, mut plain) = self.plain_runs(1, chosen, terminal).await;
+        plain.sort_by(|a, b| a.result.scenario.id.cmp(&b.result.scenario.id));
+        fastrand::Rng::with_seed(self.session.options.seed).shuffle(&mut plain);
+
+        let (mut summaries, mut budget) = (Vec::new(), plan.budget);
+        for (&fault, left) in plan.faults.iter().zip((1..=plan.faults.len()).rev()) {
+            self.removal.set(if fault == Fault::Crash { lightest } else { usual });
+            let attempts: Vec<_> =
+                plain.iter().filter_map(|it| replay_of(it, fault, plan.write.as_ref())).collect();
+            let mut summary = Replays {
+                fault: fault.to_string(),
+                scenarios: attempts.len(),
+                writes: attempts.iter().map(|it| writes_of(it).len()).sum(),
+                ..Replays::default()
+            };
+            let began = Instant::now();
+            let deadline = budget.map(|budget| began + budget / u32::try_from(left).unwrap_or(1));
+            let purpose = format!("Replaying with the fault {fault}");
+            let mut replays = self.replay(&purpose, attempts, deadline, terminal).await;
+            budget = budget.map(|budget| budget.saturating_sub(began.elapsed()));
+            (summary.replayed, summary.writes_hit) =
+                (replays.len(), replays.iter().map(|it| it.traffic.hit.len()).sum());
+
+            replays.retain(|it| it.result.outcome != Outcome::Passed);
+            let mut findings = self.confirm(fault, &replays, terminal).await;
+            summary.findings = findings.len();
+            for suspect in replays.iter().filter(|it| !findings.iter().any(|found| found.is_of(it))) {
+                let said = suspect.result.headline().unwrap_or_default();
+                summary.unconfirmed.push(format!("{}: {said}", suspect.result.scenario.id));
+            }
+            for run in &mut plain {
+                if let Some(place) = findings.iter().position(|found| found.is_of(run)) {
+                    run.result = into_finding(findings.swap_remove(place));
+                    terminal.handle(&Event::ScenarioFinished(&run.result));
+                }
+            }
+            summaries.push(summary);
+        }
+        results.extend(plain.into_iter().map(|it| it.result));
+        (results, summaries)
+    }
+
+    /// For each suspect, the second failure of a fault that has failed twice: at one write if one is enough.
+    async fn confirm(
+        &self,
+        fault: Fault,
+        suspects: &[Conclusion],
+        terminal: &mut Terminal,
+    ) -> Vec<Conclusion> {
+        let at_one = |suspect: &Conclusion| -> Vec<_> {
+            let replay = |id: &WriteId| {
+                Attempt::replay(&suspect.attempt.case, Injection { fault, at: [id.clone()].into() })
+            };
+            suspect.traffic.hit.iter().filter(|_| writes_of(&suspect.attempt).len() > 1).map(replay).collect()
+        };
+        let singles = suspects.iter().flat_map(at_one).collect();
+        let singles = self.replay("Trying each write apart", singles, None, terminal).await;
+
+        let mut findings = Vec::<Conclusion>::new();
+        for candidates in [&singles[..], suspects] {
+            let mut again = Vec::new();
+            for failed in candidates.iter().filter(|it| it.has_failed()) {
+                let is_open = !findings.iter().any(|found| found.is_of(failed));
+                if is_open
+                    && !again.iter().any(|it: &Arc<Attempt>| Arc::ptr_eq(&it.case, &failed.attempt.case))
+                {
+                    again.push(Arc::clone(&failed.attempt));
+                }
+            }
+
+            findings.extend(
+                self.replay("Confirming", again, None, terminal)
+                    .await
+                    .into_iter()
+                    .filter(Conclusion::has_failed),
+            );
+        }
+        findings
+    }
+
+    async fn replay(
+        &self,
+        purpose: &str,
+        attempts: Vec<Arc<Attempt>>,
+        deadline: Option<Instant>,
+        terminal: &mut Terminal,
+    ) -> Vec<Conclusion> {
+        if attempts.is_empty() || self.halt.reason().is_some() {
+            return Vec::new();
+        }
+        terminal.handle(&Event::ReplaysStarted { purpose, replays: attempts.len() });
+        let crashes_often = |it: &Arc<Attempt>| {
+            it.injection.as_ref().is_some_and(|it| it.fault == Fault::Crash && it.at.len() > 1)
+        };
+        self.session.stretch_waits(if attempts.iter().any(crashes_often) { STRETCH_FOR_CRASHES } else { 1 });
+        let done = CancellationToken::new();
+        let replays = async {
+            let _done = done.drop_guard_ref();
+            self.side_by_side(1, attempts, deadline, terminal).await
+        };
+        let (concluded, ()) = tokio::join!(replays, self.serve_crashes(&done));
+        concluded
+    }
+
+    async fn serve_crashes(&self, done: &CancellationToken) {
+        let serve = async {
+            while let Some(due) = done.run_until_cancelled(self.session.environment.crash_is_due()).await {
+                due?;
+                self.session.crash_and_restart().await?;
+            }
+            // The last replay may have left a controller without its reply.
+            self.session.crash_and_restart().await
+        };
+        if let Err(stop) = serve.await {
+            self.halt.because(format!("a controller could not be restarted: {stop}"));
+        }
+    }
+}
+
+impl Conclusion {
+    fn is_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.attempt.case, &other.attempt.case)
+    }
+
+    /// A failure without a fault before it is none of the fault's doing.
+    fn has_failed(&self) -> bool {
+        self.result.outcome == Outcome::Failed && !self.traffic.hit.is_empty()
+    }
+}
+
+fn replay_of(plain: &Conclusion, fault: Fault, only: Option<&WriteId>) -> Option<Arc<Attempt>> {
+    let Conclusion { attempt, result, traffic } = plain;
+    // One that runs alone stops the controller itself, or must beat a time-out.
+    let can_crash = !attempt.case.has_alone(Alone::Controller);
+    let made = traffic
+        .writes
+        .iter()
+        .filter(|it| it.has_succeeded && (fault != Fault::Crash || it.writer.is_queueing));
+    let at: BTreeSet<_> =
+        only.map_or_else(|| made.map(|it| it.id.clone()).collect(), |id| [id.clone()].into());
+    let applies = result.outcome == Outcome::Passed
+        && !result.listed_as_known_failure
+        && (can_crash || fault != Fault::Crash);
+    (applies && !at.is_empty()).then(|| Attempt::replay(&attempt.case, Injection { fault, at }))
+}
+
+fn writes_of(attempt: &Attempt) -> Vec<&WriteId> {
+    attempt.injection.iter().flat_map(|it| &it.at).collect()
+}
+
+fn into_finding(Conclusion { attempt, mut result, .. }: Conclusion) -> ScenarioResult {
+    let Some(Injection { fault, at }) = &attempt.injection else { return result };
+    let write = at.first().filter(|_| at.len() == 1).map(ToString::to_string);
+    let only =
+        write.as_ref().map(|write| format!(" --write {}", shlex::try_quote(write).unwrap_or_default()));
+    result.rerun = format!("{} --faults {fault}{}", result.rerun, only.unwrap_or_default());
+    let finding = Finding { fault: fault.to_string(), write };
+    if let Some(failure) = &mut result.failure {
+        failure.message = format!("With {finding}: {}", failure.message);
+    }
+    ScenarioResult { fault: Some(finding), ..result }
+}

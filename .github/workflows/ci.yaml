@@ -27,7 +27,7 @@ jobs:
       - run: ci/test.sh
         env:
           CONFORMANCE_REPORT_DIR: ${{ runner.temp }}/reports/local
-      - run: ci/regressions.sh KB-SUS-01 KB-GC-01 KB-RPL-01 KB-MBY-01 KB-DIR-01
+      - run: ci/regressions.sh KB-SUS-01 KB-GC-01 KB-RPL-01 KB-MBY-01 KB-DIR-01 FLT-REFUSE-01
       - run: ci/kind-pipeline.sh
         env:
           CONFORMANCE_REPORT_DIR: ${{ runner.temp }}/reports/kind

@@ -128,7 +128,8 @@ requirements:
       When a job reserves quota in a MultiKueue queue and its `managedBy` is not MultiKueue's name, its check
       becomes `Rejected`. The value may be foreign, or unset because the job is older than the queue. The
       Workload gets `spec.active` false and `Evicted` True with reason `DeactivatedDueToAdmissionCheck`, and
-      loses its quota. The job stays suspended, and no worker receives anything.
+      loses its quota. One that is rejected before it has quota may instead go on waiting. The job stays suspended,
+      and no worker receives anything.
     level: extended
     needs: MultiKueue
     applies_to: [any job]

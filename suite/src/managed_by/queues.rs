@@ -57,15 +57,18 @@ async fn multikueue_rejects_a_job_that_is_not_its_own(cx: Scenario, kind: Kind) 
 
     for job in [early, foreign] {
         let workload = job.workload();
-        workload.first(check_is(queue.check.name(), CheckState::Rejected)).await?;
-        let deactivated = has("spec.active", |workload: &Workload| workload.spec.active, Some(false));
-        let evicted = true_because(ConditionType::Evicted, Reason::DeactivatedDueToAdmissionCheck);
-        let rejected = deactivated.and(evicted).and(is_false(ConditionType::QuotaReserved));
-        assert_snapshot!(conditions_of(&workload.eventually(rejected).await?), @r"
-        Evicted: True/DeactivatedDueToAdmissionCheck
-        QuotaReserved: False/Pending
-        Requeued: False/DeactivatedDueToAdmissionCheck
-        ");
+        let rejected = workload.first(check_is(queue.check.name(), CheckState::Rejected)).await?;
+        // MultiKueue can be quicker than the scheduler. There is then no quota to lose, and the job may simply wait.
+        if rejected.admission().is_some() {
+            let deactivated = has("spec.active", |workload: &Workload| workload.spec.active, Some(false));
+            let evicted = true_because(ConditionType::Evicted, Reason::DeactivatedDueToAdmissionCheck);
+            let stopped = deactivated.and(evicted).and(is_false(ConditionType::QuotaReserved));
+            assert_snapshot!(conditions_of(&workload.eventually(stopped).await?), @r"
+            Evicted: True/DeactivatedDueToAdmissionCheck
+            QuotaReserved: False/Pending
+            Requeued: False/DeactivatedDueToAdmissionCheck
+            ");
+        }
         job.always(suspended()).await?;
         job.on(&cx.worker1).await?.never_exists().await?;
     }

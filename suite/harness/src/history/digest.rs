@@ -120,10 +120,9 @@ fn transitions(history: &[&Version]) -> BTreeMap<String, Vec<String>> {
     for condition in history.iter().filter_map(|it| it.json["status"]["conditions"].as_array()).flatten() {
         let [type_, status, reason] =
             ["type", "status", "reason"].map(|field| condition[field].as_str().unwrap_or_default());
-        let (states, state) =
-            (transitions.entry(type_.to_owned()).or_default(), format!("{status}/{reason}"));
-        if states.last() != Some(&state) {
-            states.push(state);
+        let (seen, state) = (transitions.entry(type_.to_owned()).or_default(), format!("{status}/{reason}"));
+        if seen.last() != Some(&state) {
+            seen.push(state);
         }
     }
     transitions

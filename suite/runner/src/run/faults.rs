@@ -37,15 +37,15 @@ impl Runner {
         let usual = self.removal.get();
         let lightest = if usual == Removal::RunningPods { Removal::Objects } else { usual };
         self.removal.set(if plan.faults.contains(&Fault::Crash) { lightest } else { usual });
-        let (mut results, mut plain) = self.plain_runs(1, chosen, terminal).await;
-        plain.sort_by(|a, b| a.result.scenario.id.cmp(&b.result.scenario.id));
-        fastrand::Rng::with_seed(self.session.options.seed).shuffle(&mut plain);
+        let (mut results, mut runs) = self.plain_runs(1, chosen, terminal).await;
+        runs.sort_by(|a, b| a.result.scenario.id.cmp(&b.result.scenario.id));
+        fastrand::Rng::with_seed(self.session.options.seed).shuffle(&mut runs);
 
         let (mut summaries, mut budget) = (Vec::new(), plan.budget);
         for (&fault, left) in plan.faults.iter().zip((1..=plan.faults.len()).rev()) {
             self.removal.set(if fault == Fault::Crash { lightest } else { usual });
             let attempts: Vec<_> =
-                plain.iter().filter_map(|it| replay_of(it, fault, plan.write.as_ref())).collect();
+                runs.iter().filter_map(|it| replay_of(it, fault, plan.write.as_ref())).collect();
             let mut summary = Replays {
                 fault: fault.to_string(),
                 scenarios: attempts.len(),
@@ -67,7 +67,7 @@ impl Runner {
                 let said = suspect.result.headline().unwrap_or_default();
                 summary.unconfirmed.push(format!("{}: {said}", suspect.result.scenario.id));
             }
-            for run in &mut plain {
+            for run in &mut runs {
                 if let Some(place) = findings.iter().position(|found| found.is_of(run)) {
                     run.result = into_finding(findings.swap_remove(place));
                     terminal.handle(&Event::ScenarioFinished(&run.result));
@@ -75,7 +75,7 @@ impl Runner {
             }
             summaries.push(summary);
         }
-        results.extend(plain.into_iter().map(|it| it.result));
+        results.extend(runs.into_iter().map(|it| it.result));
         (results, summaries)
     }
 

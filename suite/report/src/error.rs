@@ -24,6 +24,14 @@ pub(crate) enum ErrorKind {
     Version { path: PathBuf, found: u64 },
     #[error("the report {} is damaged at `{field}`", path.display())]
     Damaged { path: PathBuf, field: String, source: serde_json::Error },
+    #[error("{} is not the report of a shard", path.display())]
+    NoShard { path: PathBuf },
+    #[error("{} and {} are from different runs: they differ in `{field}`", paths[0].display(), paths[1].display())]
+    OtherRun { paths: [PathBuf; 2], field: String },
+    #[error("{} and {} are both shard {number}", paths[0].display(), paths[1].display())]
+    DoubledShard { paths: [PathBuf; 2], number: u16 },
+    #[error("these of the {count} shards are missing: {numbers}")]
+    MissingShards { numbers: String, count: u16 },
 }
 
 impl Error {
@@ -42,6 +50,12 @@ impl Error {
                 "name the report.json that `batch-conformance run --report-dir DIR` writes into DIR"
             }
             ErrorKind::Damaged { .. } => "use the file as the suite wrote it, or run the suite again",
+            ErrorKind::OtherRun { .. } => {
+                "run every shard with the same suite, and the same options but for --shard"
+            }
+            ErrorKind::NoShard { .. } | ErrorKind::DoubledShard { .. } | ErrorKind::MissingShards { .. } => {
+                "name the report.json of each `run --shard K/N`, for K from 1 to N, once"
+            }
         };
         Some(help.into())
     }

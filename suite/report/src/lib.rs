@@ -19,9 +19,11 @@ mod run;
 #[cfg(test)]
 mod samples;
 mod scenario;
+mod shards;
 mod style;
 mod terminal;
 mod text;
+mod timing;
 mod verdict;
 
 pub use behaviour::{BehaviourComparison, ObjectDigest, compare_behaviour};
@@ -35,4 +37,6 @@ pub use report::Report;
 pub use requirements::{Area, Level, Requirement, requirement, requirements};
 pub use run::RunInfo;
 pub use scenario::{Change, Claim, Failure, LogLine, Outcome, ScenarioInfo, ScenarioResult};
+pub use shards::{Shard, merge};
 pub use terminal::{Event, Terminal};
+pub use timing::Timing;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::counts::Counts;
 use crate::verdict::{AreaVerdict, LevelVerdict, ScenarioSummary, is_counted};
-use crate::{Area, Claim, Level, Outcome, Replays, RunInfo, ScenarioInfo, ScenarioResult};
+use crate::{Area, Claim, Level, Outcome, Replays, RunInfo, ScenarioInfo, ScenarioResult, Timing};
 
 /// Raised only for a change that an older reader would misread. A new field is no such change.
 pub(crate) const FORMAT_VERSION: u64 = 1;
@@ -27,6 +27,8 @@ pub struct Report {
     pub(crate) crashes: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) faults: Vec<Replays>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) timing: Option<Timing>,
 }
 
 impl Report {
@@ -63,6 +65,7 @@ impl Report {
             results,
             crashes: Vec::new(),
             faults: Vec::new(),
+            timing: None,
         }
     }
 
@@ -73,6 +76,10 @@ impl Report {
 
     pub fn with_faults(self, faults: Vec<Replays>) -> Self {
         Self { faults, ..self }
+    }
+
+    pub fn with_timing(self, timing: Timing) -> Self {
+        Self { timing: Some(timing), ..self }
     }
 
     /// 1 if a scenario that counts has failed, else 2 if there is no verdict, else 0.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::Claim;
+use crate::{Claim, Shard};
 
 /// What was tested, and how.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,6 +35,9 @@ pub struct RunInfo {
     pub strict: bool,
     pub repeat: u32,
     pub seed: u64,
+    /// It ran only this part of what the filters select.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
     /// RFC 3339.
     pub started_at: String,
 }
@@ -63,14 +66,15 @@ impl RunInfo {
     /// The filters as they were typed, or none if every scenario was selected.
     pub(crate) fn selection(&self) -> Option<String> {
         let skips = self.skips.iter().map(|skip| format!("--skip {skip}"));
-        let words: Vec<_> = self.filters.iter().cloned().chain(skips).collect();
+        let shard = self.shard.iter().map(|shard| format!("--shard {}/{}", shard.number, shard.count));
+        let words: Vec<_> = self.filters.iter().cloned().chain(skips).chain(shard).collect();
         (!words.is_empty()).then(|| words.join(" "))
     }
 
     /// Whether both runs had the same filters, in any order.
     pub(crate) fn selects_as(&self, other: &Self) -> bool {
         let same = |a: &[String], b: &[String]| a.iter().collect::<BTreeSet<_>>() == b.iter().collect();
-        same(&self.filters, &other.filters) && same(&self.skips, &other.skips)
+        same(&self.filters, &other.filters) && same(&self.skips, &other.skips) && self.shard == other.shard
     }
 
     /// Empty in the reports of a suite that did not record claims.

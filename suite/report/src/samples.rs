@@ -28,6 +28,7 @@ pub fn run() -> RunInfo {
         strict: false,
         repeat: 1,
         seed: 42,
+        shard: None,
         started_at: "2026-01-02T03:04:05Z".into(),
     }
 }

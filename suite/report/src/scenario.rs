@@ -29,7 +29,7 @@ impl ScenarioInfo {
     }
 
     /// The id without its case.
-    pub(crate) fn function(&self) -> &str {
+    pub fn function(&self) -> &str {
         self.id.match_indices("::").nth(1).map_or(&self.id, |(end, _)| &self.id[..end])
     }
 

@@ -29,6 +29,8 @@ fn is_refused(sandbox: &Sandbox, run: &Finished, causes: &[&str]) {
 #[case::unknown_fault("run --faults crash,fire", &["`fire` is no fault", "lost-reply"])]
 #[case::wrong_write("run --faults lag --write 3", &["CLUSTER:VERB:RESOURCE:NUMBER"])]
 #[case::faults_on_kind("run --faults all --provider kind", &["--faults needs the local provider"])]
+#[case::no_such_shard("run --shard 3/2", &["K from 1 to N"])]
+#[case::too_many_shards("run unqueued_job_is_left_alone::job_set --shard 1/2", &["fill only 1 of 2 shards"])]
 #[case::no_baseline("bench --against old.json", &["cannot read old.json"])]
 #[tokio::test]
 async fn command_line(#[case] arguments: &str, #[case] causes: &[&str]) {

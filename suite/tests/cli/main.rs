@@ -17,5 +17,6 @@ mod live_clusters;
 mod machines;
 mod operations;
 mod released;
+mod shards;
 mod support;
 mod up_and_down;

@@ -15,8 +15,16 @@ pub(super) fn of(cluster: ClusterName, meter: Meter, pid: Pid) -> Result<Usage> 
     let (ticks, peak_kib) = cpu_ticks(&read("stat")?)
         .zip(peak_kib(&read("status")?))
         .ok_or_else(|| Error::new(format!("/proc does not tell what {meter:?} on {cluster} has used")))?;
-    let cpu = Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second());
-    Ok(Usage { cluster, meter, cpu, peak_memory_bytes: peak_kib * 1024 })
+    Ok(Usage { cluster, meter, cpu: duration_of(ticks), peak_memory_bytes: peak_kib * 1024 })
+}
+
+/// Of this process, where there is a `/proc`.
+pub fn own_cpu() -> Option<Duration> {
+    cpu_ticks(&std::fs::read_to_string("/proc/self/stat").ok()?).map(duration_of)
+}
+
+fn duration_of(ticks: u64) -> Duration {
+    Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second())
 }
 
 /// `utime` and `stime`, fields 14 and 15 in proc_pid_stat(5). Field 2, the name, may hold spaces and brackets.

@@ -61,6 +61,7 @@ impl Scenario {
 
     /// The run's seed: `--seed` repeats whatever a scenario derives from it.
     pub fn seed(&self) -> u64 {
+        self.manager.scope.state.lock().is_seeded = true;
         self.manager.session.options.seed
     }
 

@@ -31,6 +31,8 @@ pub struct State {
     pub notes: Vec<(Instant, String)>,
     /// What the suite last wrote in place of an operator, for a failure that may be the kind file's fault.
     pub played: Option<String>,
+    /// It has read the seed, so it does something else in each run.
+    pub is_seeded: bool,
     /// A worker was out of reach at some time, so a job may have been left behind on it.
     pub(crate) lost_a_worker: bool,
     /// The uids of Pods that ignore their deletion, and of jobs that ignore their suspension.

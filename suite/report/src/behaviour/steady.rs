@@ -1,6 +1,6 @@
 //! Leaves out of a digest what varies by itself.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use super::ObjectDigest;
@@ -20,6 +20,41 @@ impl fmt::Display for Identity {
     }
 }
 
-pub(super) fn steady(_objects: &[ObjectDigest]) -> BTreeMap<Identity, Vec<Facts>> {
-    BTreeMap::new()
+/// The ends of the paths of fields that depend on a clock, a uid or a scheduler's choice.
+const ACCIDENTS: [&str; 6] =
+    ["job-key", "role-hash", "accumulatedPastExecutionTimeSeconds", "spec.nodeName", "Time", "Timestamp"];
+
+/// The objects that are left, each group of namesakes in a fixed order.
+pub(super) fn steady(objects: &[ObjectDigest]) -> BTreeMap<Identity, Vec<Facts>> {
+    let mut steady = BTreeMap::<_, Vec<_>>::new();
+    for object in objects.iter().filter(|object| !object.fields.is_empty()) {
+        let (kind, name) = (object.kind.clone(), either_worker(&object.name));
+        let identity = Identity { kind, name, cluster: either_worker(&object.cluster) };
+        steady.entry(identity).or_default().push(facts(object));
+    }
+    steady.values_mut().for_each(|namesakes| namesakes.sort());
+    steady
+}
+
+fn facts(object: &ObjectDigest) -> Facts {
+    let fields = object.fields.iter().map(|(path, value)| (either_worker(path), either_worker(value)));
+    fields.chain(reasons(object)).filter(|(path, _)| is_steady(path)).collect()
+}
+
+/// A controller can skip a state that is soon over, so the order and number of transitions vary.
+fn reasons(object: &ObjectDigest) -> impl Iterator<Item = (String, String)> {
+    object.transitions.iter().filter_map(|(condition, states)| {
+        let reasons: BTreeSet<_> = states.iter().filter_map(|state| state.strip_prefix("True/")).collect();
+        let path = format!("status.conditions[{condition}] (was true because)");
+        (!reasons.is_empty()).then(|| (path, Vec::from_iter(reasons).join(", ")))
+    })
+}
+
+fn is_steady(path: &str) -> bool {
+    !ACCIDENTS.iter().any(|end| path.ends_with(end)) && !path.starts_with("status.conditions[Suspended]")
+}
+
+/// Whichever worker answers first gets a job.
+fn either_worker(text: &str) -> String {
+    text.replace("worker1", "worker").replace("worker2", "worker")
 }

@@ -1,1 +1,76 @@
+use rstest::rstest;
 
+use super::*;
+use crate::samples::{HOSTILE, report, result};
+use crate::{Outcome, ReportDir, ScenarioResult};
+
+fn object(cluster: &str, fields: &[(&str, &str)]) -> ObjectDigest {
+    let fields = fields.iter().map(|&(path, value)| (path.into(), value.into())).collect();
+    ObjectDigest {
+        cluster: cluster.into(),
+        kind: "Pod".into(),
+        name: "train-*".into(),
+        fields,
+        ..Default::default()
+    }
+}
+
+fn pod(fields: &[(&str, &str)]) -> ObjectDigest {
+    object("manager", fields)
+}
+
+fn evicted(states: &[&str]) -> ObjectDigest {
+    let transitions = [("Evicted".into(), states.iter().map(ToString::to_string).collect())].into();
+    ObjectDigest { transitions, ..pod(&[("a", "1")]) }
+}
+
+fn compared(old: Option<Vec<ObjectDigest>>, new: Option<Vec<ObjectDigest>>) -> BehaviourComparison {
+    let run = |behaviour| {
+        report(vec![ScenarioResult { behaviour, ..result("jobset::a", "JS-01", Outcome::Passed) }])
+    };
+    compare_behaviour(&run(old), &run(new))
+}
+
+#[rstest]
+#[case::namesakes_in_another_order(vec![pod(&[("a", "1")]), pod(&[("a", "2")])], vec![pod(&[("a", "2")]), pod(&[("a", "1")])])]
+#[case::the_other_worker(vec![object("worker1", &[("at", "worker1")])], vec![object("worker2", &[("at", "worker2")])])]
+#[case::an_object_that_has_gone(vec![pod(&[])], vec![])]
+#[case::a_node(vec![pod(&[("spec.nodeName", "a")])], vec![pod(&[("spec.nodeName", "b")])])]
+#[case::a_passing_state(vec![evicted(&["False/A", "True/B"])], vec![evicted(&["True/B"])])]
+fn what_varies_by_itself_is_no_difference(#[case] old: Vec<ObjectDigest>, #[case] new: Vec<ObjectDigest>) {
+    let comparison = compared(Some(old), Some(new));
+    assert_eq!((comparison.headline().as_str(), comparison.exit_code()), ("No difference in 1 scenario", 0));
+}
+
+#[rstest]
+#[case::a_value(vec![pod(&[("a", "1")])], vec![pod(&[("a", "2")])], "Pod a (1 scenario)\n  1 -> 2\n")]
+#[case::a_lost_field(vec![pod(&[("a", "1"), ("b[x].c", "2")])], vec![pod(&[("a", "1")])], "Pod b[].c (1 scenario)\n  2 -> (absent)")]
+#[case::a_further_object(vec![pod(&[("a", "1")])], vec![pod(&[("a", "1")]); 2], "(how many exist) (1 scenario)\n  1 -> 2")]
+#[case::a_reason(vec![evicted(&["True/A", "False/C"])], vec![evicted(&["True/B", "False/C"])], "A -> B")]
+fn anything_else_is(#[case] old: Vec<ObjectDigest>, #[case] new: Vec<ObjectDigest>, #[case] said: &str) {
+    let comparison = compared(Some(old), Some(new));
+    assert!(comparison.to_string().contains(said), "{comparison}");
+    assert_eq!(comparison.exit_code(), 1);
+}
+
+#[test]
+fn without_a_digest_on_both_sides_there_is_no_answer() {
+    let comparison = compared(None, Some(vec![pod(&[("a", "1")])]));
+    assert!(comparison.to_string().contains("Cannot tell"), "{comparison}");
+    assert_eq!(comparison.exit_code(), 2);
+}
+
+#[test]
+fn text_from_a_cluster_stays_text() {
+    let hostile =
+        |value| ObjectDigest { kind: HOSTILE.into(), name: HOSTILE.into(), ..pod(&[(HOSTILE, value)]) };
+    let comparison = compared(Some(vec![hostile(HOSTILE)]), Some(vec![hostile("")]));
+    let dir = tempfile::tempdir().unwrap();
+    ReportDir::prepare(dir.path()).unwrap().write_behaviour(&comparison).unwrap();
+
+    let page = std::fs::read_to_string(dir.path().join("behaviour.html")).unwrap();
+    assert!(page.contains("&lt;script&gt;alert(1)") && !page.contains("<script>alert"), "{page}");
+    for text in [page, comparison.to_string()] {
+        assert!(!text.contains(['\x1b', '\0', '\u{202e}']), "{text}");
+    }
+}

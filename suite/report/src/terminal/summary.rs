@@ -97,6 +97,9 @@ fn closing(page: &mut Page, report: &Report) {
         also.push(format!("{} inconclusive", totals.inconclusive));
     }
     let also = if also.is_empty() { String::new() } else { format!(", with {}", also.join(" and ")) };
+    if let Some(timing) = &report.timing {
+        page.line(paint(DIM, format_args!("Time: {}", escape(&timing.to_string()))));
+    }
     page.line(format_args!("Finished in {}{also}", duration(report.duration_ms)));
     // Scripts match this line, so it has one form and no colour.
     page.line(format_args!("{} passed, {} failed, {} skipped", totals.passed, totals.failed, totals.skipped));

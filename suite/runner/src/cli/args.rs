@@ -9,6 +9,8 @@ use clap::builder::FalseyValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use clusters::{Fault, Provider, WriteId};
 
+use crate::run::Part;
+
 /// Proves that batch queueing controllers behave as the Kubernetes ecosystem relies on.
 #[derive(Parser)]
 #[command(name = "batch-conformance", version, after_help = EXIT_STATUS)]
@@ -72,6 +74,16 @@ pub(super) enum Command {
         #[arg(long, env = "CONFORMANCE_BEHAVIOUR", value_parser = FalseyValueParser::new())]
         behaviour: bool,
         /// With --behaviour: write behaviour.html to this folder
+        #[arg(long, env = "CONFORMANCE_REPORT_DIR", value_name = "DIR")]
+        report_dir: Option<PathBuf>,
+    },
+    /// Join the reports of all shards into those of one run, and print its verdict
+    #[command(after_help = EXIT_STATUS)]
+    Merge {
+        /// The report.json of each `run --shard`
+        #[arg(value_name = "REPORT", required = true)]
+        reports: Vec<PathBuf>,
+        /// Write report.json, junit.xml and report.html to this folder
         #[arg(long, env = "CONFORMANCE_REPORT_DIR", value_name = "DIR")]
         report_dir: Option<PathBuf>,
     },
@@ -205,6 +217,9 @@ pub(super) struct RunArgs {
     /// Run only so many of the scenarios, drawn by --seed
     #[arg(long, env = "CONFORMANCE_SAMPLE", value_name = "N")]
     pub(super) sample: Option<NonZeroUsize>,
+    /// Run only part K of N equally long parts, for `merge` to join [default seed: 0]
+    #[arg(long, env = "CONFORMANCE_SHARD", value_name = "K/N")]
+    pub(super) shard: Option<Part>,
     #[command(flatten)]
     pub(super) faults: FaultArgs,
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use clap::CommandFactory;
 use clusters::{ClusterName, Environment};
-use report::{Report, ScenarioInfo};
+use report::{Event, Report, ScenarioInfo, Terminal};
 
 use super::args::{Cli, ClusterArgs, Format, KindArgs, RunArgs};
 use super::{NO_VERDICT, Outcome, Problem, Suite, unless_halted};
@@ -81,6 +81,16 @@ pub(super) fn compare_behaviour(old: &Path, new: &Path, report_dir: Option<&Path
     }
     print(&comparison)?;
     Ok(comparison.exit_code())
+}
+
+pub(super) fn merge(shards: &[PathBuf], report_dir: Option<&Path>) -> Outcome {
+    let shards = shards.iter().map(|path| Ok((path.as_path(), Report::read(path)?)));
+    let report = report::merge(shards.collect::<Result<_, Problem>>()?)?;
+    if let Some(dir) = report_dir {
+        report::ReportDir::prepare(dir)?.write(&report)?;
+    }
+    Terminal::stdout().handle(&Event::RunFinished(&report));
+    Ok(report.exit_code())
 }
 
 pub(super) fn summary(report: &Path) -> Outcome {

@@ -8,6 +8,7 @@ mod preview;
 mod problem;
 mod run;
 mod session;
+mod timing;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -47,6 +48,7 @@ pub fn main(suite: &Suite) -> ExitCode {
         Command::Compare { old, new, behaviour: true, report_dir } => {
             commands::compare_behaviour(&old, &new, report_dir.as_deref())
         }
+        Command::Merge { reports, report_dir } => commands::merge(&reports, report_dir.as_deref()),
         Command::Summary { report } => commands::summary(&report),
         Command::Doctor { dir, clusters } => commands::doctor(suite, dir, clusters, halt).await,
         Command::Clean { dir, clusters } => commands::clean(dir, clusters, halt).await,

@@ -7,17 +7,20 @@ use std::time::{Duration, Instant, SystemTime};
 
 use clusters::{Environment, Feature, Provider};
 use harness::driver::{Case, drawn_cases, generated_case};
-use report::{Event, Report, ReportDir, RunInfo, ScenarioResult, Terminal};
+use report::{Event, Report, ReportDir, RunInfo, ScenarioResult, Shard, Terminal};
+use sha2::{Digest, Sha256};
 
 use super::args::{FaultArgs, RunArgs, SessionArgs};
 use super::commands::{catalogue, choose, describe, print};
 use super::preview::preview;
 use super::problem::Problem;
 use super::session::{Intent, sweep_run, timeout, with_session};
+use super::timing::{Stopwatch, cores};
 use super::{Outcome, Suite, unless_halted};
 use crate::halt::Halt;
 use crate::run::{
-    Crashes, FaultPlan, Removal, Rerun, Runner, Selection, check_pods_are_left_alone, guard_workers,
+    Crashes, FaultPlan, Part, Removal, Rerun, Runner, Selection, check_pods_are_left_alone, deal,
+    guard_workers,
 };
 
 /// Scenarios mostly wait, so more than the cores can run at once, and further ones only slow each write. Real Pods
@@ -28,7 +31,7 @@ fn usual_jobs(provider: Provider) -> usize {
         return 8;
     }
     let per_core = if provider == Provider::Kind { 6 } else { 8 };
-    (std::thread::available_parallelism().map_or(1, NonZeroUsize::get) * per_core).min(MOST)
+    (cores() * per_core).min(MOST)
 }
 
 pub(super) async fn run(suite: &Suite, args: &RunArgs, exact: bool, halt: &Halt) -> Outcome {
@@ -46,16 +49,36 @@ pub(super) async fn run(suite: &Suite, args: &RunArgs, exact: bool, halt: &Halt)
         }
     }
     let mut chosen = choose(&catalogue, &Selection { filters: &args.filters, skips: &args.skip, exact })?;
-    let seed = seed_of(&args.session);
+    // All shards must draw the same sample, and `merge` tells runs apart by their seeds.
+    let seed = if args.shard.is_some() { args.session.seed.unwrap_or(0) } else { seed_of(&args.session) };
     if let Some(size) = args.sample {
         chosen = fastrand::Rng::with_seed(seed).choose_multiple(chosen, size.get().min(catalogue.len()));
     }
+    let shard = args.shard.map(|part| keep_shard(&mut chosen, part, &args.faults)).transpose()?;
     if args.dry_run {
         return dry_run(&args.session, &chosen, halt).await;
     }
     let options = rerun_options(&args.session, args.upgrade_from.as_deref());
     let rerun = Box::new(move |id: &str| format!("batch-conformance run {id}{options}"));
-    conduct(suite, &args, Plan { catalogue, chosen, seed, rerun, shrinks: false }, halt).await
+    conduct(suite, &args, Plan { catalogue, chosen, seed, shard, rerun, shrinks: false }, halt).await
+}
+
+fn keep_shard(
+    chosen: &mut Vec<Arc<Case>>,
+    Part { number, count }: Part,
+    faults: &FaultArgs,
+) -> Result<Shard, Problem> {
+    let mut shards = deal(chosen, count);
+    let filled = shards.iter().filter(|shard| !shard.is_empty()).count();
+    if filled < shards.len() {
+        return Err(Problem::new(format!("the selected scenarios fill only {filled} of {count} shards"))
+            .help("ask for fewer shards, or select more scenarios"));
+    }
+    let ids: Vec<Vec<_>> =
+        shards.iter().map(|shard| shard.iter().map(|case| &case.info.id).collect()).collect();
+    let plan = Sha256::digest(serde_json::json!([ids, faults.faults, faults.write]).to_string());
+    *chosen = shards.swap_remove(usize::from(number) - 1);
+    Ok(Shard { number, count, plan: hex::encode(plan) })
 }
 
 async fn dry_run(args: &SessionArgs, chosen: &[Arc<Case>], halt: &Halt) -> Outcome {
@@ -93,15 +116,17 @@ pub(super) async fn explore(
         upgrade_from: None,
         dry_run: false,
         sample: None,
+        shard: None,
         faults: FaultArgs::default(),
     };
-    conduct(suite, &args, Plan { catalogue, chosen, seed, rerun, shrinks: true }, halt).await
+    conduct(suite, &args, Plan { catalogue, chosen, seed, shard: None, rerun, shrinks: true }, halt).await
 }
 
 struct Plan {
     catalogue: Vec<Arc<Case>>,
     chosen: Vec<Arc<Case>>,
     seed: u64,
+    shard: Option<Shard>,
     rerun: Rerun,
     /// A generated case that fails is tried with ever smaller inputs.
     shrinks: bool,
@@ -113,7 +138,7 @@ fn seed_of(args: &SessionArgs) -> u64 {
 }
 
 async fn conduct(suite: &Suite, args: &RunArgs, plan: Plan, halt: &Halt) -> Outcome {
-    let Plan { catalogue, chosen, seed, rerun, shrinks } = plan;
+    let Plan { catalogue, chosen, seed, shard, rerun, shrinks } = plan;
     let report_dir = args.session.report_dir.as_deref().map(ReportDir::prepare).transpose()?;
     let (began, started_at) = (Instant::now(), SystemTime::now());
     let FaultArgs { faults, write, budget } = args.faults.clone();
@@ -125,7 +150,7 @@ async fn conduct(suite: &Suite, args: &RunArgs, plan: Plan, halt: &Halt) -> Outc
         has_proxy: faults.is_some(),
     };
     let report = with_session(suite, &args.session, &intent, halt, async |session| {
-        let run = run_info(&session.environment, args, seed, started_at);
+        let run = RunInfo { shard, ..run_info(&session.environment, args, seed, started_at) };
         let jobs = args.jobs.map_or(usual_jobs(session.environment.provider()), NonZeroUsize::get);
         let runner = Runner {
             removal: Removal::usual(&session, args.session.keep).into(),
@@ -140,6 +165,7 @@ async fn conduct(suite: &Suite, args: &RunArgs, plan: Plan, halt: &Halt) -> Outc
         };
         check_before_running(&runner, &chosen).await?;
 
+        let stopwatch = Stopwatch::at_first_scenario(&runner.session.environment, began).await;
         let mut terminal = Terminal::stdout();
         terminal.handle(&Event::RunStarted { run: &run, scenarios: chosen.len() * run.repeat as usize });
         let (mut results, replays) = match &faults {
@@ -150,9 +176,11 @@ async fn conduct(suite: &Suite, args: &RunArgs, plan: Plan, halt: &Halt) -> Outc
             runner.shrink(&chosen, &mut results, &mut terminal).await;
         }
         let crashes = crashes_at_the_end(&runner).await;
+        let timing = stopwatch.read(&runner.session.environment).await;
         let report = Report::new(run, &describe(&catalogue), results, began.elapsed())
             .with_crashes(crashes)
-            .with_faults(replays);
+            .with_faults(replays)
+            .with_timing(timing);
         terminal.handle(&Event::RunFinished(&report));
         report_dir.iter().try_for_each(|dir| dir.write(&report))?;
         Ok(report)
@@ -205,6 +233,7 @@ fn run_info(environment: &Environment, args: &RunArgs, seed: u64, started_at: Sy
         strict: args.strict,
         repeat: args.repeat.get(),
         seed,
+        shard: None,
         started_at: humantime::format_rfc3339_seconds(started_at).to_string(),
     }
 }

@@ -21,7 +21,7 @@ impl Runner {
         let (has_passed, has_proxy) =
             (result.outcome == Outcome::Passed, self.session.environment.has_proxy());
         let awaits_rest = has_passed && attempt.injection.is_none() && (self.takes_digests || has_proxy);
-        if awaits_rest && self.comes_to_rest(&scope).await {
+        if awaits_rest && self.comes_to_rest(&scope).await && !scope.state.lock().is_seeded {
             result.behaviour = Some(digest(&scope.journal.versions()));
         }
 

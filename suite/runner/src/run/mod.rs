@@ -13,6 +13,7 @@ mod obstacle;
 mod preflight;
 mod schedule;
 mod select;
+mod shard;
 mod shrink;
 mod upgrade;
 
@@ -35,6 +36,7 @@ pub(crate) use preflight::{check_pods_are_left_alone, guard_workers};
 use report::{Event, ScenarioResult, Terminal};
 use schedule::Schedule;
 pub(crate) use select::Selection;
+pub(crate) use shard::{Part, deal};
 
 use crate::halt::Halt;
 

@@ -92,6 +92,7 @@ fn facts(report: &Report) -> Value {
         ("Suite", Some(run.suite_version.clone())),
         ("Started", Some(run.started_at.clone())),
         ("Took", Some(duration(report.duration_ms))),
+        ("Time", report.timing.as_ref().map(ToString::to_string)),
         ("Seed", Some(run.seed.to_string())),
         ("Rounds", (run.repeat > 1).then(|| run.repeat.to_string())),
         ("Filters", run.selection()),

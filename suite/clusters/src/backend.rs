@@ -24,6 +24,7 @@ pub(crate) struct Plan {
     /// The image for the scenarios' pods, if the user chose one.
     pub workload_image: Option<String>,
     pub has_proxy: bool,
+    pub clusters: Vec<ClusterName>,
 }
 
 /// What one cluster runs.
@@ -45,6 +46,7 @@ impl Plan {
         }
         manager.upgrade_from.iter().fold(description, |new, old| new.upgraded_from(&old.description))
     }
+
     /// What `part` says of each spec, without repeats: "1.33.4 and 1.34.3".
     pub(crate) fn describe(&self, part: impl Fn(&ClusterSpec) -> String) -> String {
         let parts: BTreeSet<_> = self.specs.distinct().iter().map(part).collect();
@@ -65,7 +67,7 @@ pub(crate) enum Stop {
 /// Numbers the links of one supervisor. None is used twice.
 pub(crate) type LinkId = u32;
 
-/// Three running clusters with the implementation installed.
+/// The running clusters of a plan, with the implementation installed.
 ///
 /// It lives in the supervisor, on a single-threaded runtime that also relays links, so it must not block.
 /// Methods are called concurrently, but never two that stop or start the same controller.

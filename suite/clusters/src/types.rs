@@ -64,6 +64,8 @@ pub struct Setup {
     pub keep: bool,
     /// The controllers reach their API servers through the proxy.
     pub has_proxy: bool,
+    /// No worker is needed. `local` then starts none, unless the clusters stay or other options concern the workers.
+    pub spares_workers: bool,
     pub workload_image: Option<String>,
     /// The labels that the suite's namespaces will have.
     pub namespace_labels: BTreeMap<String, String>,

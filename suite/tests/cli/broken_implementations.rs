@@ -63,7 +63,8 @@ async fn a_crash_fails_the_scenario_with_its_log_though_it_is_a_known_failure() 
 #[tokio::test]
 async fn a_crash_after_the_last_scenario_fails_the_run() {
     let sandbox = Sandbox::new();
-    let mut run = sandbox.start("run finished_job_set_goes");
+    sandbox.implementation(|_| {});
+    let mut run = sandbox.start("run finished_job_set_goes --worker-implementation mine.yaml");
     run.prints("Running ").await;
     // The scenario takes seconds, and needs no worker. A stopped controller there holds the run at its last look at them.
     let controller = sandbox.process(&["/worker2/controllers/"]).await;

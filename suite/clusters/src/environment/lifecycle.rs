@@ -41,6 +41,7 @@ pub(super) async fn start(setup: &Setup) -> Result<Started> {
         specs,
         workload_image: setup.workload_image.clone(),
         has_proxy: setup.has_proxy,
+        clusters: clusters(setup),
     };
     let tools = match provider {
         Provider::Kind => AllTools::Kind(kind::prepare(&plan).await?),
@@ -55,6 +56,16 @@ pub(super) async fn start(setup: &Setup) -> Result<Started> {
     let lock = dir.create()?;
     let (spawned, record) = Spawned::start(plan, tools).await?;
     Ok(Started { spawned, dir, record, lock })
+}
+
+pub(super) fn clusters(setup: &Setup) -> Vec<ClusterName> {
+    let is_local = setup.provider.is_none_or(|it| it == Provider::Local);
+    let is_uniform = setup.worker_implementation.is_none() && setup.upgrade_from.is_none();
+    if setup.spares_workers && is_local && is_uniform && !setup.keep && setup.dir.is_none() {
+        vec![ClusterName::Manager]
+    } else {
+        ClusterName::ALL.into()
+    }
 }
 
 async fn specs(setup: &Setup, provider: Provider) -> Result<PerCluster<ClusterSpec>> {

@@ -101,7 +101,7 @@ impl Environment {
         &self.kubernetes_version
     }
 
-    /// An administrator's client, which retries nothing. On `existing` a worker may be missing.
+    /// An administrator's client, which retries nothing. A worker may be missing.
     pub fn client(&self, cluster: ClusterName) -> Option<kube::Client> {
         self.clusters.get(&cluster).map(|connection| connection.client.clone())
     }
@@ -133,8 +133,8 @@ impl Environment {
 
     /// The workers to which the manager's controller can be given a way.
     pub fn reachable_workers(&self) -> Vec<ClusterName> {
-        let has_route = |worker: &ClusterName| self.clusters.get(worker).is_some_and(|it| it.route.is_some());
-        ClusterName::WORKERS.into_iter().filter(|it| self.supervisor.is_some() || has_route(it)).collect()
+        let has_way = |worker: &Connection| self.supervisor.is_some() || worker.route.is_some();
+        ClusterName::WORKERS.into_iter().filter(|it| self.clusters.get(it).is_some_and(has_way)).collect()
     }
 
     /// Whether the run makes an account on this worker, and the manager uses the address that the user does.

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use parking_lot::Mutex;
 
-use super::lifecycle::{Started, start};
+use super::lifecycle::{self, Started, start};
 use super::{Connection, Environment, existing};
 use crate::download::KubernetesVersion;
 use crate::error::{Error, Result};
@@ -70,7 +70,7 @@ impl Environment {
 
     async fn supervised(setup: &Setup, dir: RunDir, record: &Record) -> Result<Self> {
         let mut clusters = BTreeMap::new();
-        for cluster in ClusterName::ALL {
+        for cluster in lifecycle::clusters(setup) {
             let config = client::load(dir.kubeconfig(cluster)).await?;
             let has_real_nodes = record.provider() == Provider::Kind;
             clusters.insert(

@@ -65,13 +65,18 @@ impl Backend for Local {
         let name = plan.describe(|spec| {
             spec.upgrade_from.as_ref().unwrap_or(&spec.implementation).description.name.clone()
         });
-        progress(&format!("Starting three Kubernetes {version} control planes with {name}"));
+        progress(&match plan.clusters[..] {
+            [_] => format!("Starting a Kubernetes {version} control plane with {name}"),
+            _ => format!("Starting three Kubernetes {version} control planes with {name}"),
+        });
         let processes = Processes::new();
         let proxy = plan.has_proxy.then(Arc::default);
-        let creations = ClusterName::ALL
-            .map(|name| Cluster::create(name, &plan, &tools[name], &processes, proxy.clone()));
+        let creations = plan
+            .clusters
+            .iter()
+            .map(|&name| Cluster::create(name, &plan, &tools[name], &processes, proxy.clone()));
         let clusters = processes.set_up(try_join_all(creations)).await?;
-        let mut clusters: BTreeMap<_, _> = ClusterName::ALL.into_iter().zip(clusters).collect();
+        let mut clusters: BTreeMap<_, _> = plan.clusters.iter().copied().zip(clusters).collect();
         let installations = clusters.iter_mut().map(|(name, cluster)| cluster.install(&plan, &tools[*name]));
         processes.set_up(try_join_all(installations)).await?;
         Ok(Self { processes, clusters, links: Mutex::default(), proxy })

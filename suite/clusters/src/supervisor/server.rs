@@ -36,7 +36,7 @@ impl<B: Backend> Server<B> {
         };
         Self {
             backend,
-            controllers: ClusterName::ALL.map(controller).into(),
+            controllers: plan.clusters.iter().copied().map(controller).collect(),
             next_link: AtomicU32::new(0),
             open_links: parking_lot::Mutex::default(),
             detached,
@@ -166,7 +166,8 @@ impl<B: Backend> Server<B> {
         for link in links {
             self.close_link(link).await?;
         }
-        let starts = ClusterName::ALL.map(|cluster| self.run_controller(cluster, Some(Profile::DEFAULT)));
+        let starts =
+            self.controllers.keys().map(|cluster| self.run_controller(*cluster, Some(Profile::DEFAULT)));
         futures::future::join_all(starts).await.into_iter().collect()
     }
 }

@@ -7,7 +7,7 @@ mod scope;
 mod upgrade;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -38,6 +38,7 @@ pub struct Session {
     scopes_opened: AtomicU32,
     /// How many time-outs one wait may take.
     stretch: AtomicU32,
+    has_missed_a_worker: AtomicBool,
     _watches: JoinSet<()>,
 }
 
@@ -103,6 +104,7 @@ impl Session {
             router,
             scopes_opened,
             stretch: AtomicU32::new(1),
+            has_missed_a_worker: AtomicBool::new(false),
             _watches: watches,
         })
     }
@@ -124,7 +126,15 @@ impl Session {
     }
 
     pub(crate) fn cluster(&self, name: ClusterName) -> Step<&ClusterState> {
-        self.clusters.get(&name).ok_or_else(|| Stop::Skipped(format!("there is no {name}")))
+        self.clusters.get(&name).ok_or_else(|| {
+            self.has_missed_a_worker.store(true, Ordering::Relaxed);
+            Stop::Skipped(format!("there is no {name}"))
+        })
+    }
+
+    /// Whether a scenario has asked for a worker that could have been started.
+    pub fn has_missed_a_spared_worker(&self) -> bool {
+        self.environment.is_throwaway() && self.has_missed_a_worker.load(Ordering::Relaxed)
     }
 
     pub fn rest(&self, name: ClusterName) -> Step<&Rest> {

@@ -22,6 +22,7 @@ pub(super) struct Intent<'a> {
     pub cases: &'a [Arc<Case>],
     pub upgrade_from: Option<&'a Path>,
     pub has_proxy: bool,
+    pub spares_workers: bool,
 }
 
 pub(super) fn timeout(args: &SessionArgs, environment: &Environment) -> Duration {
@@ -43,6 +44,7 @@ pub(super) async fn with_session<T>(
     let setup = Setup {
         upgrade_from: intent.upgrade_from.map(Path::to_owned),
         has_proxy: intent.has_proxy,
+        spares_workers: intent.spares_workers,
         ..args.setup()
     };
     let open = async {

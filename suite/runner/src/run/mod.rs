@@ -18,6 +18,7 @@ mod shrink;
 mod upgrade;
 
 use std::cell::Cell;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -41,7 +42,7 @@ pub(crate) use shard::{Part, deal};
 use crate::halt::Halt;
 
 /// Makes the command that runs one scenario again.
-pub(crate) type Rerun = Box<dyn Fn(&str) -> String>;
+pub(crate) type Rerun = Rc<dyn Fn(&str) -> String>;
 
 pub(crate) struct Runner {
     pub(crate) session: Arc<Session>,
@@ -157,7 +158,7 @@ impl Runner {
             self.session.finish_earlier_workloads().await?;
         }
         environment.use_profile(profile).await?;
-        for cluster in ClusterName::ALL {
+        for cluster in ClusterName::ALL.into_iter().filter(|it| environment.client(*it).is_some()) {
             environment.start_controller(cluster).await?;
         }
         *in_force = Some(profile);

@@ -9,7 +9,7 @@ mod replacement_pods;
 use std::process::{Command, ExitCode};
 use std::sync::LazyLock;
 
-use libtest_mimic::{Arguments, Trial};
+use libtest_mimic::{Arguments, Failed, Trial};
 use report::{Outcome, ScenarioResult};
 use serde::Deserialize;
 
@@ -34,10 +34,8 @@ static RESULTS: LazyLock<Vec<ScenarioResult>> = LazyLock::new(|| {
     struct Report {
         results: Vec<ScenarioResult>,
     }
-    let (folder, program) = (tempfile::tempdir().unwrap(), std::env::current_exe().unwrap());
-    let mut suite = Command::new(program);
-    let run =
-        suite.env(AS_THE_SUITE, "1").arg("run").arg("--report-dir").arg(folder.path()).output().unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let run = suite().arg("run").arg("--report-dir").arg(folder.path()).output().unwrap();
     let report = std::fs::read(folder.path().join("report.json"));
     let report = report.unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&run.stderr)));
     serde_json::from_slice::<Report>(&report).unwrap().results
@@ -63,5 +61,23 @@ fn main() -> ExitCode {
             Err(format!("{}: {explanation}", result.outcome).into())
         })
     });
-    libtest_mimic::run(&Arguments::from_args(), trials.into()).exit_code()
+    let trials =
+        trials.into_iter().chain([Trial::test("workers_start_when_missed", workers_start_when_missed)]);
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
+}
+
+fn workers_start_when_missed() -> Result<(), Failed> {
+    let run = suite().args(["run", "undeclared_worker_is_there"]).output()?;
+    let said = String::from_utf8_lossy(&run.stderr);
+    if run.status.success() && said.contains("Starting over, with workers") {
+        Ok(())
+    } else {
+        Err(said.into())
+    }
+}
+
+fn suite() -> Command {
+    let mut suite = Command::new(std::env::current_exe().unwrap());
+    suite.env(AS_THE_SUITE, "1").env_remove("CONFORMANCE_REPORT_DIR");
+    suite
 }

@@ -88,3 +88,10 @@ async fn orders_are_forced(cx: Scenario) -> Result {
     cx.manager.find::<Job>("other").never_exists().await?;
     Ok(())
 }
+
+#[rstest]
+#[test_attr(scenario(proves = ["RPL-01"]))]
+async fn undeclared_worker_is_there(cx: Scenario) -> Result {
+    cx.worker2.create(Kind::Job.build("a")).await?.pods().eventually(count(1)).await?;
+    Ok(())
+}

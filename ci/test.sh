@@ -7,6 +7,5 @@ cd "$(dirname "$0")/.."
 # Our own controllers must meet the strict requirements too.
 CONFORMANCE_STRICT=1 cargo test --locked --workspace
 cargo run --quiet --locked --package suite -- explore --seed 1 --duration 15s
-cargo run --quiet --locked --package suite -- run --strict --faults all --sample 12 --seed 1 \
-    suspend managed_by replacement_pods scheduling_directives multikueue_gc
+ci/faults.sh --sample 12 --seed 1
 ci/verify.sh

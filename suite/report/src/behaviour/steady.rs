@@ -32,7 +32,9 @@ pub(super) fn steady(objects: &[ObjectDigest]) -> BTreeMap<Identity, Vec<Facts>>
         let identity = Identity { kind, name, cluster: either_worker(&object.cluster) };
         steady.entry(identity).or_default().push(facts(object));
     }
-    steady.values_mut().for_each(|namesakes| namesakes.sort());
+    for namesakes in steady.values_mut() {
+        namesakes.sort();
+    }
     steady
 }
 

@@ -37,6 +37,8 @@ pub(super) enum Command {
         inputs: u16,
         #[command(flatten)]
         session: SessionArgs,
+        #[command(flatten)]
+        faults: FaultArgs,
     },
     /// Measure an implementation's latencies, throughput and cost
     Bench(BenchArgs),
@@ -203,7 +205,13 @@ pub(super) struct RunArgs {
     #[arg(long, env = "CONFORMANCE_JOBS", value_name = "N")]
     pub(super) jobs: Option<NonZeroUsize>,
     /// Run this many rounds, each in shuffled order, and report results that vary
-    #[arg(long, env = "CONFORMANCE_REPEAT", value_name = "N", default_value = "1")]
+    #[arg(
+        long,
+        env = "CONFORMANCE_REPEAT",
+        conflicts_with = "faults",
+        value_name = "N",
+        default_value = "1"
+    )]
     pub(super) repeat: NonZeroU32,
     /// Exit 1 for a failed strict requirement too
     #[arg(long, env = "CONFORMANCE_STRICT", value_parser = FalseyValueParser::new())]
@@ -224,10 +232,10 @@ pub(super) struct RunArgs {
     pub(super) faults: FaultArgs,
 }
 
-#[derive(Args, Clone, Default)]
+#[derive(Args, Clone)]
 pub(super) struct FaultArgs {
     /// Replay with a fault at each write: all, or some of crash,lost-reply,refuse,lag
-    #[arg(long, env = "CONFORMANCE_FAULTS", value_name = "FAULTS", value_parser = faults, conflicts_with = "repeat")]
+    #[arg(long, env = "CONFORMANCE_FAULTS", value_name = "FAULTS", value_parser = faults)]
     pub(super) faults: Option<BTreeSet<Fault>>,
     /// Put the fault at this write alone, as a finding names it
     #[arg(long, env = "CONFORMANCE_WRITE", value_name = "WRITE", requires = "faults")]

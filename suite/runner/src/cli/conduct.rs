@@ -15,7 +15,9 @@ use super::session::{Intent, sweep_run, with_session};
 use super::timing::{Stopwatch, cores};
 use super::{Outcome, Suite};
 use crate::halt::Halt;
-use crate::run::{Crashes, FaultPlan, Removal, Rerun, Runner, check_pods_are_left_alone, guard_workers};
+use crate::run::{
+    Crashes, FaultPlan, Load, Removal, Rerun, Runner, check_pods_are_left_alone, guard_workers,
+};
 
 pub(super) struct Plan {
     pub catalogue: Vec<Arc<Case>>,
@@ -49,6 +51,7 @@ pub(super) async fn conduct(suite: &Suite, args: &RunArgs, plan: Plan, halt: &Ha
         let jobs = args.jobs.map_or(usual_jobs(session.environment.provider()), NonZeroUsize::get);
         let runner = Runner {
             removal: Removal::usual(&session, args.session.keep).into(),
+            load: Load::of(&session.environment),
             session,
             jobs,
             keep: args.session.keep,

@@ -39,8 +39,8 @@ type Outcome = Result<u8, Problem>;
 pub fn main(suite: &Suite) -> ExitCode {
     launch(suite, async |halt| match Cli::parse().command {
         Command::Run(args) => run::run(suite, &args, false, halt).await,
-        Command::Explore { duration, inputs, session } => {
-            run::explore(suite, session, duration, inputs, halt).await
+        Command::Explore { duration, inputs, session, faults } => {
+            run::explore(suite, session, faults, duration, inputs, halt).await
         }
         Command::Bench(args) => bench::bench(suite, &args, halt).await,
         Command::Up { dir, clusters } => commands::up(suite, dir, clusters, halt).await,

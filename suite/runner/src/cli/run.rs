@@ -79,6 +79,7 @@ async fn dry_run(args: &SessionArgs, chosen: &[Arc<Case>], halt: &Halt) -> Outco
 pub(super) async fn explore(
     suite: &Suite,
     session: SessionArgs,
+    faults: FaultArgs,
     walk: Duration,
     inputs: u16,
     halt: &Halt,
@@ -104,7 +105,7 @@ pub(super) async fn explore(
         dry_run: false,
         sample: None,
         shard: None,
-        faults: FaultArgs::default(),
+        faults,
     };
     conduct(suite, &args, Plan { catalogue, chosen, seed, shard: None, rerun, shrinks: true }, halt).await
 }

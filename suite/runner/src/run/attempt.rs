@@ -18,6 +18,8 @@ pub(super) struct Conclusion {
     pub result: ScenarioResult,
     /// Up to the scenario's last step. There is none without the proxy.
     pub traffic: Traffic,
+    /// Its steps follow from the seed.
+    pub is_seeded: bool,
 }
 
 impl Attempt {

@@ -21,7 +21,8 @@ impl Runner {
         let (has_passed, has_proxy) =
             (result.outcome == Outcome::Passed, self.session.environment.has_proxy());
         let awaits_rest = has_passed && attempt.injection.is_none() && (self.takes_digests || has_proxy);
-        if awaits_rest && self.comes_to_rest(&scope).await && !scope.state.lock().is_seeded {
+        let is_seeded = scope.state.lock().is_seeded;
+        if awaits_rest && self.comes_to_rest(&scope).await && !is_seeded {
             result.behaviour = Some(digest(&scope.journal.versions()));
         }
 
@@ -45,7 +46,7 @@ impl Runner {
             self.halt.because(format!("cleaning up after {} failed: {stop}", result.scenario.id));
         }
         self.session.close_scope(&scope);
-        Conclusion { attempt, result, traffic }
+        Conclusion { attempt, result, traffic, is_seeded }
     }
 
     async fn judge_traffic(&self, scope: &Scope, ended: SystemTime) -> (Traffic, Step) {

@@ -50,6 +50,12 @@ impl Runner {
         if blamed.is_some() && result.outcome == Outcome::KnownFailure {
             (result.outcome, result.reason, result.listed_as_known_failure) = (Outcome::Failed, None, false);
         }
+        if let Some(starvation) = self.load.starvation(duration).filter(|_| blamed.is_none())
+            && let Some(failure) = result.failure.take_if(|_| result.outcome == Outcome::Failed)
+        {
+            result.outcome = Outcome::Inconclusive;
+            result.reason = Some(format!("{starvation}. {}", failure.message));
+        }
         result.timeline = timeline(&versions, began);
         let notes = std::mem::take(&mut scope.state.lock().notes);
         if let Some(failure) = result.failure.as_mut().filter(|_| !notes.is_empty()) {

@@ -92,7 +92,8 @@ impl Runner {
             };
             suspect.traffic.hit.iter().filter(|_| writes_of(&suspect.attempt).len() > 1).map(replay).collect()
         };
-        let singles = suspects.iter().flat_map(at_one).collect();
+        // A random walk makes hundreds of writes, in another order each time.
+        let singles = suspects.iter().filter(|it| !it.is_seeded).flat_map(at_one).collect();
         let singles = self.replay("Trying each write apart", singles, None, terminal).await;
 
         let mut findings = Vec::<Conclusion>::new();
@@ -168,7 +169,7 @@ impl Conclusion {
 }
 
 fn replay_of(plain: &Conclusion, fault: Fault, only: Option<&WriteId>) -> Option<Arc<Attempt>> {
-    let Conclusion { attempt, result, traffic } = plain;
+    let Conclusion { attempt, result, traffic, .. } = plain;
     // One that runs alone stops the controller itself, or must beat a time-out.
     let can_crash = !attempt.case.has_alone(Alone::Controller);
     let made = traffic

@@ -8,6 +8,7 @@ mod crashes;
 mod diagnosis;
 mod execute;
 mod faults;
+mod load;
 mod log;
 mod obstacle;
 mod preflight;
@@ -32,6 +33,7 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use harness::driver::{Case, Session};
 use harness::{Alone, Step};
+pub(crate) use load::Load;
 pub(crate) use obstacle::obstacle;
 pub(crate) use preflight::{check_pods_are_left_alone, guard_workers};
 use report::{Event, ScenarioResult, Terminal};
@@ -56,6 +58,7 @@ pub(crate) struct Runner {
     pub(crate) halt: Halt,
     pub(crate) began: Instant,
     pub(crate) crashes: Crashes,
+    pub(crate) load: Load,
 }
 
 impl Runner {
@@ -106,6 +109,7 @@ impl Runner {
             result: self.unrun(&attempt.case, round, stop),
             attempt,
             traffic: Traffic::default(),
+            is_seeded: false,
         };
         let may_start = || self.halt.reason().is_none() && deadline.is_none_or(|it| Instant::now() < it);
         let (mut running, mut resting) = (FuturesUnordered::new(), FuturesUnordered::new());
@@ -123,6 +127,7 @@ impl Runner {
             tokio::select! {
                 Some(execution) = running.next() => {
                     schedule.rest(&execution.attempt);
+                    schedule.adapt(self.load.is_high());
                     if execution.met_a_crash || execution.attempt.case.has_alone(Alone::Controller) {
                         in_force = None;
                     }

@@ -47,6 +47,7 @@ fn urgency(case: &Case) -> impl Ord {
 }
 
 pub(super) struct Schedule<T> {
+    greatest_width: usize,
     width: usize,
     /// Whether the objects of a scenario are left where they are.
     leaves_objects: bool,
@@ -58,7 +59,14 @@ pub(super) struct Schedule<T> {
 
 impl<T: Borrow<Case>> Schedule<T> {
     pub(super) fn new(width: usize, leaves_objects: bool) -> Self {
-        Self { width, leaves_objects, waiting: Vec::new(), running: Vec::new(), resting: Vec::new() }
+        let (waiting, running, resting) = Default::default();
+        Self { greatest_width: width, width, leaves_objects, waiting, running, resting }
+    }
+
+    /// After each scenario: on an overloaded machine none takes its place, and otherwise up to two do.
+    pub(super) fn adapt(&mut self, is_overloaded: bool) {
+        let width = if is_overloaded { self.width - 1 } else { self.width + 1 };
+        self.width = width.clamp(1, self.greatest_width);
     }
 
     /// Equally urgent scenarios keep the order in which they were added.
@@ -205,6 +213,22 @@ mod tests {
         schedule.add(scenario("origin", &[], &[], "CustomOrigin"));
         schedule.add(scenario("plain", &[], &[], "Default"));
         assert!(schedule.start_next().is_none());
+    }
+
+    #[test]
+    fn an_overload_narrows_the_run_down_to_one_and_it_widens_again() {
+        let mut schedule = Schedule::new(3, true);
+        for _ in 0..20 {
+            schedule.add(scenario("plain", &[], &[], "Default"));
+        }
+        while schedule.start_next().is_some() {}
+        let widths = [true, true, true, false, false, false].map(|is_overloaded| {
+            schedule.finish(&schedule.running[0].clone());
+            schedule.adapt(is_overloaded);
+            while schedule.start_next().is_some() {}
+            schedule.running.len()
+        });
+        assert_eq!(widths, [2, 1, 1, 2, 3, 3]);
     }
 
     #[test]

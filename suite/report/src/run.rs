@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Claim, Shard};
+use crate::Claim;
 
 /// What was tested, and how.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,6 +40,15 @@ pub struct RunInfo {
     pub shard: Option<Shard>,
     /// RFC 3339.
     pub started_at: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shard {
+    /// From 1.
+    pub number: u16,
+    pub count: u16,
+    /// A digest of which scenario went to which shard, and of the faults. All shards of a run have the same.
+    pub plan: String,
 }
 
 impl RunInfo {

@@ -3,21 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::error::ErrorKind;
 use crate::verdict::AreaVerdict;
 use crate::{Error, Replays, Report, RunInfo};
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Shard {
-    /// From 1.
-    pub number: u16,
-    pub count: u16,
-    /// A digest of which scenario went to which shard, and of the faults. All shards of a run have the same.
-    pub plan: String,
-}
 
 /// The report that one run of all the shards' scenarios would have given. It took as long as the slowest.
 pub fn merge(reports: Vec<(&Path, Report)>) -> Result<Report, Error> {
@@ -98,6 +88,7 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
+    use crate::Shard;
     use crate::samples::{mixed_report, report_of, scenario};
 
     /// Every third result of [`mixed_report`].

@@ -1,4 +1,6 @@
-//! Random queues and jobs, judged by what any right scheduler must do. The quota invariant sees to the limits.
+//! Random queues and jobs, judged by what any right scheduler must do.
+
+use std::collections::BTreeMap;
 
 use objects::kueue::PreemptionPolicy;
 use objects::quantity::Amount;
@@ -55,16 +57,32 @@ fn demand(workload: &Workload) -> Option<(usize, i64)> {
     ))
 }
 
+fn usage<'a>(workloads: impl Iterator<Item = &'a Workload>) -> Usage {
+    let mut used = Usage::default();
+    for (node, size) in workloads.filter_map(demand) {
+        used[node] += size;
+    }
+    used
+}
+
+/// The first usage that broke a limit. The victims of a preemption no longer count.
+fn excess(nodes: &[Node], history: &[Workload]) -> Option<Usage> {
+    let mut latest = BTreeMap::new();
+    history.iter().find_map(|version| {
+        latest.insert(&version.metadata.name, version);
+        let is_victim = |it: &Workload| is_true(ConditionType::Preempted).holds(it);
+        let used = usage(latest.values().copied().filter(|it| it.has_quota() && !is_victim(it)));
+        (!is_within_limits(nodes, used)).then_some(used)
+    })
+}
+
 /// Why a scheduler could not leave things so.
 fn unrest(nodes: &[Node], count: usize, workloads: &[Workload]) -> Option<String> {
     let is_leaving = |it: &Workload| it.has_quota() && (it.is_evicted() || it.spec.active == Some(false));
     if workloads.len() != count || workloads.iter().any(is_leaving) {
         return Some("a Workload is missing, or is evicted and has quota".to_owned());
     }
-    let mut used = Usage::default();
-    for (node, size) in workloads.iter().filter(|it| it.has_quota()).filter_map(demand) {
-        used[node] += size;
-    }
+    let used = usage(workloads.iter().filter(|it| it.has_quota()));
     workloads.iter().filter(|it| !it.has_quota() && it.spec.active != Some(false)).find_map(|workload| {
         let ((node, size), mut with_it) = (demand(workload)?, used);
         with_it[node] += size;
@@ -78,7 +96,11 @@ fn unrest(nodes: &[Node], count: usize, workloads: &[Workload]) -> Option<String
 #[case::first(0)]
 #[case::second(1)]
 #[case::third(2)]
-#[test_attr(scenario(proves = ["COH-11"], needs = [Cohorts]))]
+#[test_attr(scenario(
+    proves = ["COH-11"],
+    needs = [Cohorts],
+    waives = [QuotaIsNeverExceeded: "upstream can give away what a victim still holds, so the scenario counts for itself"],
+))]
 async fn random_tree_comes_to_a_right_rest(cx: Scenario, #[case] stream: u64) -> Result {
     let mut random = fastrand::Rng::with_seed(cx.seed().wrapping_add(stream));
     let nodes = PARENTS.map(|parent| Node::draw(&mut random, parent.is_some()));
@@ -120,5 +142,7 @@ async fn random_tree_comes_to_a_right_rest(cx: Scenario, #[case] stream: u64) ->
             cx.manager.all::<Workload>().eventually(has("unrest", why, None)).await?;
         }
     }
+    let history = cx.manager.all::<Workload>().history().await?;
+    excess(&nodes, &history).should(has("usage beyond a limit", Option::clone, None))?;
     Ok(())
 }

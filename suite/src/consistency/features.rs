@@ -69,22 +69,37 @@ async fn stopped_job_returns_as_it_was(cx: Scenario, kind: Kind, input: Input) -
     Ok(())
 }
 
-fn inputs_of_dispatched(kind: Kind) -> Inputs {
+/// The defaults are each cluster's own, and the copy of a deleted Workload's job has nowhere to report to.
+fn dispatchable(all: Inputs) -> Inputs {
+    all.only(|input| !input.has(Uses::Defaults) && !input.has(Cause::WorkloadDeleted))
+}
+
+fn inputs_beside_a_check(kind: Kind) -> Inputs {
     let fixed: Vec<_> = ALL.into_iter().filter(|it| *it != Uses::Defaults).collect();
     let all = if kind == Kind::Job { inputs(kind, &fixed) } else { dimensions() };
-    // The defaults are each cluster's own, and the copy of a deleted Workload's job has nowhere to report to.
-    all.only(|input| !input.has(Uses::Defaults) && !input.has(Cause::WorkloadDeleted))
+    dispatchable(all).only(is_deactivated_beside_a_check)
 }
 
 fn is_deactivated_beside_a_check(input: &Input) -> bool {
     input.has(Uses::Check) && input.has(Cause::Deactivated)
 }
 
+/// Beside a second check, upstream frees the quota of a job with Pods only if it wins a race: see STR-45. So that
+/// feature is left to the kinds whose operator the suite plays, which can do without Pods.
+fn inputs_without_a_race(kind: Kind) -> Inputs {
+    let features =
+        ALL.into_iter().filter(|it| *it != Uses::Defaults && (*it != Uses::Check || kind.is_played()));
+    let fixed = [Kind::Job, Kind::MpiJob].contains(&kind).then(|| inputs(kind, &Vec::from_iter(features)));
+    let races = move |input: &Input| input.has(Uses::Check) && !kind.is_played();
+    dispatchable(fixed.unwrap_or_else(dimensions))
+        .only(move |input| !races(input) && !is_deactivated_beside_a_check(input))
+}
+
 #[rstest]
 #[test_attr(scenario(
     proves = ["CON-10"],
     kinds = Kind::has_managed_by,
-    inputs = |kind| inputs_of_dispatched(kind).only(|input| !is_deactivated_beside_a_check(input)),
+    inputs = inputs_without_a_race,
     needs = [MultiKueue],
 ))]
 async fn stopped_job_is_dispatched_again(cx: Scenario, kind: Kind, input: Input) -> Result {
@@ -95,7 +110,7 @@ async fn stopped_job_is_dispatched_again(cx: Scenario, kind: Kind, input: Input)
 #[test_attr(scenario(
     proves = ["STR-43"],
     kinds = Kind::has_managed_by,
-    inputs = |kind| inputs_of_dispatched(kind).only(is_deactivated_beside_a_check),
+    inputs = inputs_beside_a_check,
     needs = [MultiKueue],
 ))]
 async fn deactivated_job_is_released_beside_another_check(cx: Scenario, kind: Kind, input: Input) -> Result {
@@ -109,7 +124,9 @@ async fn dispatch_twice(cx: &Scenario, kind: Kind, input: &Input) -> Result {
     admit(&job, check.as_ref()).await.set_up("MK-08")?;
     let first = queue.started_on(0, &job).await.set_up("MK-08")?;
     let copy = first.remote_job.get().await?;
-    first.run().await.set_up("MK-11")?;
+    if !input.has(Uses::Check) || is_deactivated_beside_a_check(input) {
+        first.run().await.set_up("MK-11")?;
+    }
     first.await_rest().await?;
 
     stop_and_resume(cx, input.one(), &job, &queue.queue, check.as_ref()).await?;

@@ -107,6 +107,8 @@ async fn offer_of_a_deleted_group_is_replaced(cx: Scenario) -> Result {
     old.workload().delete().await?;
     old.workload().gone().await?;
     old.pod(0).gone().await?;
+    // A controller that has yet to see the old Workload go would stop the new Pods for it.
+    cx.manager.await_job_controller(Kind::Pod).await?;
 
     let group = cx.manager.pod_group("train", 2, &queue).create().await?;
     group.workload().eventually(is_true(QuotaReserved)).await?;

@@ -26,6 +26,8 @@ const LEFT_OUT: [&str; 7] = [
     OWNED_LABEL,
 ];
 
+const LIST_KEYS: [&str; 3] = ["name", "type", "key"];
+
 pub fn digest(versions: &[Arc<Version>]) -> Vec<ObjectDigest> {
     let mut histories = HashMap::<_, Vec<&Version>>::new();
     for version in versions {
@@ -33,7 +35,7 @@ pub fn digest(versions: &[Arc<Version>]) -> Vec<ObjectDigest> {
     }
     let firsts = || histories.values().map(|history| history[0]);
     let names = Names {
-        random: firsts().filter_map(random_part).collect(),
+        random: firsts().flat_map(|it| [random_part(it), template_hash(it)]).flatten().collect(),
         by_uid: firsts().map(|first| (first.uid(), first)).collect(),
     };
     let mut objects: Vec<_> = histories.values().map(|history| names.object(history)).collect();
@@ -50,6 +52,11 @@ fn random_part(first: &Version) -> Option<&str> {
         && end.bytes().all(|byte| byte.is_ascii_hexdigit());
     let is_generated = first.meta.generate_name.as_deref().is_some_and(|prefix| prefix.starts_with(start));
     (is_hash || is_generated).then_some(end)
+}
+
+/// A Deployment's template can name an object of its scenario, and so has another hash in each run.
+fn template_hash(pod: &Version) -> Option<&str> {
+    pod.meta.labels.as_ref()?.get("pod-template-hash").map(String::as_str).filter(|it| !it.is_empty())
 }
 
 /// What is needed to make a text read the same in every run.
@@ -87,10 +94,15 @@ impl Names<'_> {
                 }
             }
             Value::Array(items) => {
+                let mut taken = HashMap::<_, usize>::new();
                 for (position, item) in items.iter().enumerate() {
                     // The order of a list with keys says nothing, and the key need not be said twice.
-                    let key = ["name", "type"].into_iter().find_map(|it| Some((it, item[it].as_str()?)));
+                    let key = LIST_KEYS.into_iter().find_map(|it| Some((it, item[it].as_str()?)));
                     let label = key.map_or_else(|| position.to_string(), |(_, key)| self.plain(key));
+                    let label = match *taken.entry(label.clone()).and_modify(|it| *it += 1).or_insert(1) {
+                        1 => label,
+                        number => format!("{label}#{number}"),
+                    };
                     let (path, before) = (format!("{path}[{label}]"), fields.len());
                     self.collect(item, &path, fields);
                     if let Some((field, _)) = key.filter(|_| fields.len() > before + 1) {
@@ -173,5 +185,17 @@ mod tests {
                 "status.conditions[Admitted].status: True",
             ]
         );
+    }
+
+    #[test]
+    fn the_order_of_tolerations_says_nothing_but_a_repeated_one_does() {
+        let of = |keys: &[&str]| {
+            let tolerations: Vec<_> =
+                keys.iter().map(|key| json!({"key": key, "operator": "Exists"})).collect();
+            let pod = json!({"metadata": {"name": "a", "uid": "1"}, "spec": {"tolerations": tolerations}});
+            digest(&[Arc::new(Version::new(ClusterName::Manager, Resource::Pod, pod, false))])
+        };
+        assert_eq!(of(&["own", "spot"]), of(&["spot", "own"]));
+        assert_ne!(of(&["own", "spot"]), of(&["own", "spot", "spot"]));
     }
 }

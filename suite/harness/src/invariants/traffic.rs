@@ -9,7 +9,7 @@ use objects::kueue::names::{MULTIKUEUE_ORIGIN_LABEL, QUEUE_NAME_LABEL};
 
 use super::Invariant;
 use crate::api::Resource;
-use crate::case::Case;
+
 use crate::error::Step;
 use crate::history::Version;
 use crate::kinds::Kind;
@@ -30,15 +30,18 @@ const ONLY_READ: [&str; 8] = [
 ];
 
 /// `ended` is when the scenario took its last step.
-pub fn check_traffic(case: &Case, versions: &[Arc<Version>], writes: &[Write], ended: SystemTime) -> Step {
+pub fn check_traffic(
+    profile: Profile,
+    is_waived: impl Fn(Invariant) -> bool,
+    versions: &[Arc<Version>],
+    writes: &[Write],
+    ended: SystemTime,
+) -> Step {
     let violations = [
         (Invariant::ControllersComeToRest, unrest(writes, ended)),
-        (
-            Invariant::OnlyOwnObjectsAreWritten,
-            writes.iter().find_map(|it| trespass(case.profile, versions, it)),
-        ),
+        (Invariant::OnlyOwnObjectsAreWritten, writes.iter().find_map(|it| trespass(profile, versions, it))),
     ];
-    let mut broken = violations.into_iter().filter(|(invariant, _)| !case.is_waived(*invariant));
+    let mut broken = violations.into_iter().filter(|(invariant, _)| !is_waived(*invariant));
     broken.find_map(|(invariant, how)| Some(invariant.broken(&how?))).map_or(Ok(()), Err)
 }
 

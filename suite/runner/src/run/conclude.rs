@@ -13,6 +13,8 @@ use super::{Runner, cleanup};
 
 /// Objects that have not changed for this long are at rest. Kueue and the Job controller gather changes for a second.
 const QUIET: Duration = Duration::from_millis(2500);
+/// On a busy machine, a controller may have this many requests for other objects to make first.
+const BACKLOG: u32 = 30;
 const LONGEST_UNREST: Duration = Duration::from_secs(15);
 
 impl Runner {
@@ -52,7 +54,9 @@ impl Runner {
     async fn judge_traffic(&self, scope: &Scope, ended: SystemTime) -> (Traffic, Step) {
         match self.session.environment.take_traffic(&scope.name).await {
             Ok(traffic) => {
-                let verdict = check_traffic(&scope.case, &scope.journal.versions(), &traffic.writes, ended);
+                let (case, versions) = (&scope.case, scope.journal.versions());
+                let verdict =
+                    check_traffic(case.profile, |it| case.is_waived(it), &versions, &traffic.writes, ended);
                 (traffic, verdict)
             }
             Err(error) => (Traffic::default(), Err(error.into())),
@@ -60,8 +64,9 @@ impl Runner {
     }
 
     async fn comes_to_rest(&self, scope: &Scope) -> bool {
+        let quiet = QUIET + self.load.recent_latency() * BACKLOG;
         tokio::select! {
-            is_at_rest = scope.journal.at_rest(QUIET, tokio::time::Instant::now() + LONGEST_UNREST) => is_at_rest,
+            is_at_rest = scope.journal.at_rest(quiet, tokio::time::Instant::now() + LONGEST_UNREST) => is_at_rest,
             _ = self.halt.called() => false,
         }
     }

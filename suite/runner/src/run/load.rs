@@ -40,7 +40,11 @@ impl Load {
 
     /// Further scenarios would only make each wait longer.
     pub(super) fn is_high(&self) -> bool {
-        self.latency(RECENT) > BUSY
+        self.recent_latency() > BUSY
+    }
+
+    pub(super) fn recent_latency(&self) -> Duration {
+        self.latency(RECENT)
     }
 
     /// Why a failure in the last `period` says nothing of the implementation, if it does not.

@@ -68,14 +68,14 @@ fn trespass(profile: Profile, versions: &[Arc<Version>], write: &Write) -> Optio
     // JobSets have their own controller in the implementation, and other profiles queue jobs that name no queue.
     let is_job =
         history.first().is_some_and(|it| Kind::of(it.resource).is_some() && it.resource != Resource::JobSet);
+    let is_copy = |it: &Version| it.label(MULTIKUEUE_ORIGIN_LABEL).is_some();
     let why = if ONLY_READ.contains(&write.id.plural()) {
         "which queueing only reads"
-    } else if write.writer.cluster != write.id.cluster
-        && never(|it| it.label(MULTIKUEUE_ORIGIN_LABEL).is_some())
-    {
+    } else if write.writer.cluster != write.id.cluster && never(is_copy) {
         "which no manager has sent there"
     } else if is_job
         && profile == Profile::DEFAULT
+        && never(is_copy)
         && never(|it| it.label(QUEUE_NAME_LABEL).is_some() || !it.owners().is_empty())
     {
         "which has neither a queue nor an owner"
@@ -124,6 +124,7 @@ mod tests {
     #[case::queued("manager:patch:jobs:1", QUEUE_NAME_LABEL, None)]
     #[case::unqueued("manager:patch:jobs/status:1", "other", Some("neither a queue"))]
     #[case::workers_own("worker1:delete:jobs:1", QUEUE_NAME_LABEL, Some("no manager has sent"))]
+    #[case::copy("worker1:delete:jobs:1", MULTIKUEUE_ORIGIN_LABEL, None)]
     #[case::secret("manager:update:secrets:1", "other", Some("only reads"))]
     fn a_write_to_what_is_not_its_own(#[case] id: &str, #[case] label: &str, #[case] why: Option<&str>) {
         let write = write(id);

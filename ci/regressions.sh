@@ -24,7 +24,7 @@ judge() {
     scenario=$(header Scenario "$patch")
     faults=$(header Faults "$patch")
     # A finding waits out three time-outs.
-    BATCH_CONTROLLERS_BIN=$work/$id "$suite" run --strict "$scenario" ${faults:+--faults "$faults" --timeout 10s} \
+    BATCH_CONTROLLERS_BIN=$work/$id "$suite" run --strict "$scenario" ${faults:+--faults "$faults" --timeout 10s --jobs 1} \
         >"$output" 2>&1 || status=$?
     rm "$work/$id"
     if ((status != 1)) || ! grep -qE "FAIL .* $scenario( |\$)" "$output"; then

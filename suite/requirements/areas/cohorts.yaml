@@ -112,7 +112,7 @@ requirements:
     title: Any tree comes to a right rest.
     text: >-
       Whatever the queues, limits and jobs, no limit is exceeded, no job waits that would fit, and none waits within
-      its queue's nominal quota that `reclaimWithinCohort: Any` could make room for. A victim of a preemption
+      its queue's nominal quota that `reclaimWithinCohort: Any` could make room for. A job that is evicted
       need not count towards the limits while it stops.
     level: core
     applies_to: [Job]

@@ -57,6 +57,10 @@ fn demand(workload: &Workload) -> Option<(usize, i64)> {
     ))
 }
 
+fn is_leaving(workload: &Workload) -> bool {
+    workload.has_quota() && (workload.is_evicted() || workload.spec.active == Some(false))
+}
+
 fn usage<'a>(workloads: impl Iterator<Item = &'a Workload>) -> Usage {
     let mut used = Usage::default();
     for (node, size) in workloads.filter_map(demand) {
@@ -65,20 +69,19 @@ fn usage<'a>(workloads: impl Iterator<Item = &'a Workload>) -> Usage {
     used
 }
 
-/// The first usage that broke a limit. The victims of a preemption no longer count.
+/// The first usage that broke a limit. What is on its way out no longer counts.
 fn excess(nodes: &[Node], history: &[Workload]) -> Option<Usage> {
     let mut latest = BTreeMap::new();
     history.iter().find_map(|version| {
         latest.insert(&version.metadata.name, version);
-        let is_victim = |it: &Workload| is_true(ConditionType::Preempted).holds(it);
-        let used = usage(latest.values().copied().filter(|it| it.has_quota() && !is_victim(it)));
+
+        let used = usage(latest.values().copied().filter(|it| it.has_quota() && !is_leaving(it)));
         (!is_within_limits(nodes, used)).then_some(used)
     })
 }
 
 /// Why a scheduler could not leave things so.
 fn unrest(nodes: &[Node], count: usize, workloads: &[Workload]) -> Option<String> {
-    let is_leaving = |it: &Workload| it.has_quota() && (it.is_evicted() || it.spec.active == Some(false));
     if workloads.len() != count || workloads.iter().any(is_leaving) {
         return Some("a Workload is missing, or is evicted and has quota".to_owned());
     }

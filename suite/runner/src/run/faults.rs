@@ -2,7 +2,7 @@
 //!
 //! One replay meets its fault at every write. Only a scenario that fails so is replayed for each write apart.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -96,24 +96,15 @@ impl Runner {
         let singles = suspects.iter().filter(|it| !it.is_seeded).flat_map(at_one).collect();
         let singles = self.replay("Trying each write apart", singles, None, terminal).await;
 
-        let mut findings = Vec::<Conclusion>::new();
-        for candidates in [&singles[..], suspects] {
-            let mut again = Vec::new();
-            for failed in candidates.iter().filter(|it| it.has_failed()) {
-                let is_open = !findings.iter().any(|found| found.is_of(failed));
-                if is_open
-                    && !again.iter().any(|it: &Arc<Attempt>| Arc::ptr_eq(&it.case, &failed.attempt.case))
-                {
-                    again.push(Arc::clone(&failed.attempt));
-                }
-            }
-
-            findings.extend(
-                self.replay("Confirming", again, None, terminal)
-                    .await
-                    .into_iter()
-                    .filter(Conclusion::has_failed),
-            );
+        let mut candidates: Vec<_> = singles.iter().chain(suspects).filter(|it| it.has_failed()).collect();
+        let mut findings = Vec::new();
+        while !candidates.is_empty() {
+            let mut tried = HashSet::new();
+            let first_of_each = candidates.extract_if(.., |it| tried.insert(&it.attempt.case.info.id));
+            let again = first_of_each.map(|it| Arc::clone(&it.attempt)).collect();
+            let confirmed = self.replay("Confirming", again, None, terminal).await;
+            findings.extend(confirmed.into_iter().filter(Conclusion::has_failed));
+            candidates.retain(|it| !findings.iter().any(|found| found.is_of(it)));
         }
         findings
     }

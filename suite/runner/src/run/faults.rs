@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use clusters::{Fault, Injection, WriteId};
-use harness::Alone;
 use harness::driver::Case;
+use harness::{Alone, Resource};
 use report::{Event, Finding, Outcome, Replays, ScenarioResult, Terminal};
 use tokio_util::sync::CancellationToken;
 
@@ -45,10 +45,10 @@ impl Runner {
         for (&fault, left) in plan.faults.iter().zip((1..=plan.faults.len()).rev()) {
             self.removal.set(if fault == Fault::Crash { lightest } else { usual });
             let attempts: Vec<_> =
-                runs.iter().filter_map(|it| replay_of(it, fault, plan.write.as_ref())).collect();
+                runs.iter().flat_map(|it| replays_of(it, fault, plan.write.as_ref())).collect();
             let mut summary = Replays {
                 fault: fault.to_string(),
-                scenarios: attempts.len(),
+                scenarios: scenarios_among(&attempts),
                 writes: attempts.iter().map(|it| writes_of(it).len()).sum(),
                 ..Replays::default()
             };
@@ -57,8 +57,10 @@ impl Runner {
             let purpose = format!("Replaying with the fault {fault}");
             let mut replays = self.replay(&purpose, attempts, deadline, terminal).await;
             budget = budget.map(|budget| budget.saturating_sub(began.elapsed()));
-            (summary.replayed, summary.writes_hit) =
-                (replays.len(), replays.iter().map(|it| it.traffic.hit.len()).sum());
+            (summary.replayed, summary.writes_hit) = (
+                scenarios_among(replays.iter().map(|it| &it.attempt)),
+                replays.iter().map(|it| it.traffic.hit.len()).sum(),
+            );
 
             replays.retain(|it| it.result.outcome != Outcome::Passed);
             let mut findings = self.confirm(fault, &replays, terminal).await;
@@ -159,7 +161,7 @@ impl Conclusion {
     }
 }
 
-fn replay_of(plain: &Conclusion, fault: Fault, only: Option<&WriteId>) -> Option<Arc<Attempt>> {
+fn replays_of(plain: &Conclusion, fault: Fault, only: Option<&WriteId>) -> Vec<Arc<Attempt>> {
     let Conclusion { attempt, result, traffic, .. } = plain;
     // One that runs alone stops the controller itself, or must beat a time-out.
     let can_crash = !attempt.case.has_alone(Alone::Controller);
@@ -172,7 +174,15 @@ fn replay_of(plain: &Conclusion, fault: Fault, only: Option<&WriteId>) -> Option
     let applies = result.outcome == Outcome::Passed
         && !result.listed_as_known_failure
         && (can_crash || fault != Fault::Crash);
-    (applies && !at.is_empty()).then(|| Attempt::replay(&attempt.case, Injection { fault, at }))
+    // If all kinds lagged at once, they would stay in step.
+    let is_apart = |id: &WriteId| fault == Fault::Lag && id.plural() == Resource::Workload.plural;
+    let parts: [BTreeSet<_>; 2] = at.into_iter().partition(is_apart).into();
+    let parts = parts.into_iter().filter(|at| applies && !at.is_empty());
+    parts.map(|at| Attempt::replay(&attempt.case, Injection { fault, at })).collect()
+}
+
+fn scenarios_among<'a>(attempts: impl IntoIterator<Item = &'a Arc<Attempt>>) -> usize {
+    attempts.into_iter().map(|it| &it.case.info.id).collect::<HashSet<_>>().len()
 }
 
 fn writes_of(attempt: &Attempt) -> Vec<&WriteId> {

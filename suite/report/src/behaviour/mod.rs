@@ -1,6 +1,5 @@
 //! How the scenarios that passed in two runs differ in what no assertion names.
 
-mod digest;
 mod display;
 mod steady;
 #[cfg(test)]
@@ -8,10 +7,9 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use self::digest::ObjectDigest;
 pub(crate) use self::display::scenarios_among;
 use self::steady::{Facts, steady};
-use crate::{Report, RunInfo};
+use crate::{ObjectDigest, Report, RunInfo};
 
 /// The differences between two runs. Its `Display` is the output of `batch-conformance compare --behaviour`.
 #[derive(Debug)]

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use super::ObjectDigest;
+use crate::ObjectDigest;
 
 pub(super) type Facts = BTreeMap<String, String>;
 

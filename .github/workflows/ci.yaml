@@ -29,7 +29,7 @@ jobs:
       - run: ci/test.sh
         env:
           CONFORMANCE_REPORT_DIR: ${{ runner.temp }}/report
-      - run: ci/regressions.sh KB-SUS-01 KB-GC-01 KB-RPL-01 KB-MBY-01 KB-DIR-01 FLT-REFUSE-01
+      - run: ci/regressions.sh FLT-REFUSE-01 KB-GC-01 KB-RPL-01 KB-MBY-01 KB-DIR-01 KB-SUS-01
       - run: ci/kind-cleanup.sh
       - uses: actions/upload-artifact@v4
         if: always()

@@ -240,7 +240,7 @@ pub(super) struct FaultArgs {
     /// Put the fault at this write alone, as a finding names it
     #[arg(long, env = "CONFORMANCE_WRITE", value_name = "WRITE", requires = "faults")]
     pub(super) write: Option<WriteId>,
-    /// Begin no further scenario's replay after this long, such as 5m [default: no limit]
+    /// Only confirm failures after replaying for this long, such as 5m [default: no limit]
     #[arg(long, env = "CONFORMANCE_BUDGET", value_name = "D", value_parser = duration, requires = "faults")]
     pub(super) budget: Option<Duration>,
 }

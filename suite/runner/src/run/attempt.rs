@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use clusters::{Injection, Traffic};
 use harness::driver::Case;
-use report::{Event, ScenarioResult, Terminal};
+use report::{Event, Outcome, ScenarioResult, Terminal};
 
 pub(super) struct Attempt {
     pub case: Arc<Case>,
@@ -39,6 +39,15 @@ impl Borrow<Case> for Attempt {
 }
 
 impl Conclusion {
+    pub(super) fn is_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.attempt.case, &other.attempt.case)
+    }
+
+    /// A failure without a fault before it is none of the fault's doing.
+    pub(super) fn has_failed(&self) -> bool {
+        self.result.outcome == Outcome::Failed && !self.traffic.hit.is_empty()
+    }
+
     pub(super) fn announced(self, terminal: &mut Terminal) -> Self {
         terminal.handle(&match self.attempt.injection {
             Some(_) => Event::ReplayFinished(&self.result),

@@ -13,6 +13,7 @@ use report::{Event, Finding, Outcome, Replays, ScenarioResult, Terminal};
 use tokio_util::sync::CancellationToken;
 
 use super::attempt::{Attempt, Conclusion};
+use super::schedule::restarts;
 use super::{Removal, Runner};
 
 /// With a crash at every write, the controllers are down for most of the time, and one wait spans many restarts.
@@ -22,7 +23,7 @@ pub(crate) struct FaultPlan {
     pub faults: BTreeSet<Fault>,
     /// By default, each write that a plain run makes.
     pub write: Option<WriteId>,
-    /// For the first replay of each scenario, shared equally among the faults.
+    /// Shared equally among the faults.
     pub budget: Option<Duration>,
 }
 
@@ -53,17 +54,22 @@ impl Runner {
                 ..Replays::default()
             };
             let began = Instant::now();
-            let deadline = budget.map(|budget| began + budget / u32::try_from(left).unwrap_or(1));
+            let share = budget.map(|budget| budget / u32::try_from(left).unwrap_or(1));
+            let deadline = share.map(|share| began + share);
             let purpose = format!("Replaying with the fault {fault}");
-            let mut replays = self.replay(&purpose, attempts, deadline, terminal).await;
-            budget = budget.map(|budget| budget.saturating_sub(began.elapsed()));
+            // One at a time, the few that restart the controller would use up a budget.
+            let (last, first) = attempts.into_iter().partition(|it| budget.is_some() && restarts(&it.case));
+            let mut replays = self.replay(&purpose, first, deadline, terminal).await;
+            replays.extend(self.replay(&purpose, last, deadline, terminal).await);
             (summary.replayed, summary.writes_hit) = (
                 scenarios_among(replays.iter().map(|it| &it.attempt)),
                 replays.iter().map(|it| it.traffic.hit.len()).sum(),
             );
 
             replays.retain(|it| it.result.outcome != Outcome::Passed);
-            let mut findings = self.confirm(fault, &replays, terminal).await;
+            let mut findings = self.narrow(&replays, deadline, terminal).await;
+            budget =
+                budget.map(|budget| budget.saturating_sub(began.elapsed().min(share.unwrap_or_default())));
             summary.findings = findings.len();
             for suspect in replays.iter().filter(|it| !findings.iter().any(|found| found.is_of(it))) {
                 let said = suspect.result.headline().unwrap_or_default();
@@ -81,44 +87,15 @@ impl Runner {
         (results, summaries)
     }
 
-    /// For each suspect, the second failure of a fault that has failed twice: at one write if one is enough.
-    async fn confirm(
-        &self,
-        fault: Fault,
-        suspects: &[Conclusion],
-        terminal: &mut Terminal,
-    ) -> Vec<Conclusion> {
-        let at_one = |suspect: &Conclusion| -> Vec<_> {
-            let replay = |id: &WriteId| {
-                Attempt::replay(&suspect.attempt.case, Injection { fault, at: [id.clone()].into() })
-            };
-            suspect.traffic.hit.iter().filter(|_| writes_of(&suspect.attempt).len() > 1).map(replay).collect()
-        };
-        // A random walk makes hundreds of writes, in another order each time.
-        let singles = suspects.iter().filter(|it| !it.is_seeded).flat_map(at_one).collect();
-        let singles = self.replay("Trying each write apart", singles, None, terminal).await;
-
-        let mut candidates: Vec<_> = singles.iter().chain(suspects).filter(|it| it.has_failed()).collect();
-        let mut findings = Vec::new();
-        while !candidates.is_empty() {
-            let mut tried = HashSet::new();
-            let first_of_each = candidates.extract_if(.., |it| tried.insert(&it.attempt.case.info.id));
-            let again = first_of_each.map(|it| Arc::clone(&it.attempt)).collect();
-            let confirmed = self.replay("Confirming", again, None, terminal).await;
-            findings.extend(confirmed.into_iter().filter(Conclusion::has_failed));
-            candidates.retain(|it| !findings.iter().any(|found| found.is_of(it)));
-        }
-        findings
-    }
-
-    async fn replay(
+    pub(super) async fn replay(
         &self,
         purpose: &str,
         attempts: Vec<Arc<Attempt>>,
         deadline: Option<Instant>,
         terminal: &mut Terminal,
     ) -> Vec<Conclusion> {
-        if attempts.is_empty() || self.halt.reason().is_some() {
+        let is_late = deadline.is_some_and(|it| Instant::now() > it);
+        if attempts.is_empty() || is_late || self.halt.reason().is_some() {
             return Vec::new();
         }
         terminal.handle(&Event::ReplaysStarted { purpose, replays: attempts.len() });
@@ -147,17 +124,6 @@ impl Runner {
         if let Err(stop) = serve.await {
             self.halt.because(format!("a controller could not be restarted: {stop}"));
         }
-    }
-}
-
-impl Conclusion {
-    fn is_of(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.attempt.case, &other.attempt.case)
-    }
-
-    /// A failure without a fault before it is none of the fault's doing.
-    fn has_failed(&self) -> bool {
-        self.result.outcome == Outcome::Failed && !self.traffic.hit.is_empty()
     }
 }
 

@@ -10,6 +10,7 @@ mod execute;
 mod faults;
 mod load;
 mod log;
+mod narrow;
 mod obstacle;
 mod preflight;
 mod schedule;

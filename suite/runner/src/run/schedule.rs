@@ -35,10 +35,13 @@ fn conflict(a: &Case, b: &Case) -> bool {
     a.profile != b.profile || excludes(a, b) || excludes(b, a)
 }
 
+pub(super) fn restarts(case: &Case) -> bool {
+    case.has_alone(Alone::Controller) || case.profile != Profile::DEFAULT
+}
+
 /// Those that restart the controller come first, while the clusters hold little for it to read again.
 fn phase(case: &Case) -> (bool, Profile) {
-    let restarts = case.has_alone(Alone::Controller) || case.profile != Profile::DEFAULT;
-    (!restarts, case.profile)
+    (!restarts(case), case.profile)
 }
 
 /// Within a phase, those that wait in line for a worker come first, then those that wait out time-outs. The rest fill the gaps.

@@ -89,7 +89,8 @@ fn is_deactivated_beside_a_check(input: &Input) -> bool {
 fn inputs_without_a_race(kind: Kind) -> Inputs {
     let features =
         ALL.into_iter().filter(|it| *it != Uses::Defaults && (*it != Uses::Check || kind.is_played()));
-    let fixed = [Kind::Job, Kind::MpiJob].contains(&kind).then(|| inputs(kind, &Vec::from_iter(features)));
+    let fixed =
+        [Kind::Job, Kind::MpiJob].contains(&kind).then(|| inputs(kind, &features.collect::<Vec<_>>()));
     let races = move |input: &Input| input.has(Uses::Check) && !kind.is_played();
     dispatchable(fixed.unwrap_or_else(dimensions))
         .only(move |input| !races(input) && !is_deactivated_beside_a_check(input))

@@ -74,7 +74,6 @@ fn excess(nodes: &[Node], history: &[Workload]) -> Option<Usage> {
     let mut latest = BTreeMap::new();
     history.iter().find_map(|version| {
         latest.insert(&version.metadata.name, version);
-
         let used = usage(latest.values().copied().filter(|it| it.has_quota() && !is_leaving(it)));
         (!is_within_limits(nodes, used)).then_some(used)
     })

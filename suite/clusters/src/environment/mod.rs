@@ -101,6 +101,11 @@ impl Environment {
         &self.kubernetes_version
     }
 
+    /// Those that the run has.
+    pub fn clusters(&self) -> impl Iterator<Item = ClusterName> {
+        self.clusters.keys().copied()
+    }
+
     /// An administrator's client, which retries nothing. A worker may be missing.
     pub fn client(&self, cluster: ClusterName) -> Option<kube::Client> {
         self.clusters.get(&cluster).map(|connection| connection.client.clone())

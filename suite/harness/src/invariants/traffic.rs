@@ -9,7 +9,6 @@ use objects::kueue::names::{MULTIKUEUE_ORIGIN_LABEL, QUEUE_NAME_LABEL};
 
 use super::Invariant;
 use crate::api::Resource;
-
 use crate::error::Step;
 use crate::history::Version;
 use crate::kinds::Kind;

@@ -53,7 +53,7 @@ fn created(environment: &Environment) -> Vec<String> {
         "ClusterQueues, ResourceFlavors, AdmissionChecks, priority classes and other cluster-scoped objects."
             .to_owned(),
     ];
-    let clusters = ClusterName::ALL.into_iter().filter(|cluster| environment.client(*cluster).is_some());
+    let clusters = environment.clusters();
     let without_nodes = clusters.filter(|cluster| !environment.has_real_nodes(*cluster));
     lines.extend(without_nodes.map(|cluster| format!("A Node on {cluster}, which has no kubelet.")));
     if dispatches(environment) {

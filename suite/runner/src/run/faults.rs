@@ -69,7 +69,7 @@ impl Runner {
             replays.retain(|it| it.result.outcome != Outcome::Passed);
             let mut findings = self.narrow(&replays, deadline, terminal).await;
             budget =
-                budget.map(|budget| budget.saturating_sub(began.elapsed().min(share.unwrap_or_default())));
+                budget.zip(share).map(|(budget, share)| budget.saturating_sub(began.elapsed().min(share)));
             summary.findings = findings.len();
             for suspect in replays.iter().filter(|it| !findings.iter().any(|found| found.is_of(it))) {
                 let said = suspect.result.headline().unwrap_or_default();

@@ -164,7 +164,7 @@ impl Runner {
             self.session.finish_earlier_workloads().await?;
         }
         environment.use_profile(profile).await?;
-        for cluster in ClusterName::ALL.into_iter().filter(|it| environment.client(*it).is_some()) {
+        for cluster in environment.clusters() {
             environment.start_controller(cluster).await?;
         }
         *in_force = Some(profile);

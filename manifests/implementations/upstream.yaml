@@ -214,3 +214,7 @@ knownFailures:
     reason: A pod group is not ready once one of its Pods has succeeded, and is evicted for it (kueue#15734).
   - matches: STR-49
     reason: A Workload that Kueue itself deactivated is never queued again after its reactivation.
+  - matches: STR-50
+    reason: A scheduling cycle gives away the quota of a victim that has yet to stop. It is a race.
+  - matches: STR-51
+    reason: A job that MultiKueue rejects before it has quota is not deactivated. It is a race.

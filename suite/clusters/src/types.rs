@@ -211,6 +211,14 @@ pub struct Usage {
     pub peak_memory_bytes: u64,
 }
 
+impl Usage {
+    /// Without the CPU time that an earlier reading shows for the same process.
+    pub fn since(self, earlier: &[Self]) -> Self {
+        let before = earlier.iter().find(|it| (it.cluster, it.meter) == (self.cluster, self.meter));
+        Self { cpu: self.cpu.saturating_sub(before.map(|it| it.cpu).unwrap_or_default()), ..self }
+    }
+}
+
 /// One finding of [`doctor`](crate::doctor).
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Check {

@@ -36,6 +36,25 @@ pub struct Replays {
     pub unconfirmed: Vec<String>,
 }
 
+impl Replays {
+    /// Adds the figures of another part of a run to those of the same faults.
+    pub fn add_up(sums: &mut Vec<Self>, part: Vec<Self>) {
+        for replays in part {
+            let Some(sum) = sums.iter_mut().find(|sum| sum.fault == replays.fault) else {
+                sums.push(replays);
+                continue;
+            };
+            let Self { fault: _, scenarios, writes, replayed, writes_hit, findings, unconfirmed } = replays;
+            sum.scenarios += scenarios;
+            sum.writes += writes;
+            sum.replayed += replayed;
+            sum.writes_hit += writes_hit;
+            sum.findings += findings;
+            sum.unconfirmed.extend(unconfirmed);
+        }
+    }
+}
+
 impl fmt::Display for Replays {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (writes, scenarios) = (count(self.writes, "write"), count(self.scenarios, "scenario"));

@@ -23,7 +23,7 @@ pub fn merge(reports: Vec<(&Path, Report)>) -> Result<Report, Error> {
         }
         whole.results.extend(shard.results);
         whole.crashes.extend(shard.crashes);
-        whole.faults.iter_mut().zip(shard.faults).for_each(|(sum, replays)| add(sum, replays));
+        Replays::add_up(&mut whole.faults, shard.faults);
     }
     (whole.run.shard, whole.timing) = (None, None);
     whole.results.sort_by_cached_key(|it| (it.scenario.area, it.scenario.id.clone(), it.round));
@@ -69,18 +69,6 @@ fn first_difference(a: &Report, b: &Report) -> Option<String> {
     };
     let (a, b) = (shared(a), shared(b));
     a.iter().chain(&b).find(|field| !a.contains(field) || !b.contains(field)).map(|(name, _)| name.clone())
-}
-
-fn add(
-    sum: &mut Replays,
-    Replays { fault: _, scenarios, writes, replayed, writes_hit, findings, unconfirmed }: Replays,
-) {
-    sum.scenarios += scenarios;
-    sum.writes += writes;
-    sum.replayed += replayed;
-    sum.writes_hit += writes_hit;
-    sum.findings += findings;
-    sum.unconfirmed.extend(unconfirmed);
 }
 
 #[cfg(test)]

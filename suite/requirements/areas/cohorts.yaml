@@ -144,3 +144,10 @@ requirements:
     level: extended
     needs: MultiKueue
     applies_to: [any job]
+
+  - id: STR-50
+    title: A cohort does not give away what a victim still holds.
+    text: >-
+      In any tree, a job that is preempted counts towards every limit until it has released its quota.
+    level: strict
+    applies_to: [Job]

@@ -181,3 +181,11 @@ requirements:
     tests: kubernetes
     documented:
       - https://github.com/kubernetes/enhancements/tree/master/keps/sig-apps/4368-support-managed-by-for-batch-jobs#job-status-validation
+
+  - id: STR-51
+    title: A job that MultiKueue rejects never goes on waiting.
+    text: >-
+      A job in a MultiKueue queue whose `managedBy` names another controller is always deactivated, as in MBY-10.
+    level: strict
+    needs: MultiKueue
+    applies_to: [any job]

@@ -104,6 +104,19 @@ fn unrest(nodes: &[Node], count: usize, workloads: &[Workload]) -> Option<String
     waives = [QuotaIsNeverExceeded: "upstream can give away what a victim still holds, so the scenario counts for itself"],
 ))]
 async fn random_tree_comes_to_a_right_rest(cx: Scenario, #[case] stream: u64) -> Result {
+    play(&cx, stream).await
+}
+
+/// The quota invariant, which counts a victim until it has stopped, is what judges this.
+#[rstest]
+#[case::first(3)]
+#[case::second(4)]
+#[test_attr(scenario(proves = ["STR-50"], needs = [Cohorts]))]
+async fn random_tree_never_gives_away_what_a_victim_holds(cx: Scenario, #[case] stream: u64) -> Result {
+    play(&cx, stream).await
+}
+
+async fn play(cx: &Scenario, stream: u64) -> Result {
     let mut random = fastrand::Rng::with_seed(cx.seed().wrapping_add(stream));
     let nodes = PARENTS.map(|parent| Node::draw(&mut random, parent.is_some()));
     let mut queues = Vec::new();

@@ -60,10 +60,7 @@ async fn multikueue_rejects_a_job_that_is_not_its_own(cx: Scenario, kind: Kind) 
         let rejected = workload.first(check_is(queue.check.name(), CheckState::Rejected)).await?;
         // MultiKueue can be quicker than the scheduler. There is then no quota to lose, and the job may simply wait.
         if rejected.admission().is_some() {
-            let deactivated = has("spec.active", |workload: &Workload| workload.spec.active, Some(false));
-            let evicted = true_because(ConditionType::Evicted, Reason::DeactivatedDueToAdmissionCheck);
-            let stopped = deactivated.and(evicted).and(is_false(ConditionType::QuotaReserved));
-            assert_snapshot!(conditions_of(&workload.eventually(stopped).await?), @r"
+            assert_snapshot!(conditions_of(&workload.eventually(deactivated_by_its_check()).await?), @r"
             Evicted: True/DeactivatedDueToAdmissionCheck
             QuotaReserved: False/Pending
             Requeued: False/DeactivatedDueToAdmissionCheck
@@ -74,6 +71,21 @@ async fn multikueue_rejects_a_job_that_is_not_its_own(cx: Scenario, kind: Kind) 
     }
     cx.worker1.all::<Workload>().never_exists().await?;
     Ok(())
+}
+
+#[rstest]
+#[test_attr(scenario(proves = ["STR-51"], kinds = Kind::has_managed_by, needs = [MultiKueue]))]
+async fn rejected_job_never_goes_on_waiting(cx: Scenario, kind: Kind) -> Result {
+    let queue = cx.one_worker().await?;
+    let job = cx.manager.create(kind.build("foreign").queue(&queue).managed_by(FOREIGN)).await?;
+    job.workload().eventually(deactivated_by_its_check()).await?;
+    Ok(())
+}
+
+fn deactivated_by_its_check() -> Expect<Workload> {
+    let deactivated = has("spec.active", |workload: &Workload| workload.spec.active, Some(false));
+    let evicted = true_because(ConditionType::Evicted, Reason::DeactivatedDueToAdmissionCheck);
+    deactivated.and(evicted).and(is_false(ConditionType::QuotaReserved))
 }
 
 /// Another controller's job is admitted and unsuspended like any other, and then left to that controller.

@@ -72,9 +72,10 @@ impl Terminal {
                 }
             }
             Event::ReplaysStarted { purpose, replays } => {
-                self.progress = None;
                 self.print(&format!("\n{} ({})\n", paint(HEADING, purpose), count(replays, "replay")));
-                self.progress = self.interactive.then(|| Progress::start(replays));
+                if let Some(progress) = &self.progress {
+                    progress.expect_more(replays);
+                }
             }
             Event::ReplayFinished(result) => {
                 if let Some(progress) = &mut self.progress {

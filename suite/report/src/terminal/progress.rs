@@ -29,6 +29,10 @@ impl Progress {
         Self { bar, running: Vec::new(), failed: 0 }
     }
 
+    pub fn expect_more(&self, scenarios: usize) {
+        self.bar.inc_length(scenarios as u64);
+    }
+
     pub fn started(&mut self, scenario: &ScenarioInfo) {
         self.running.push(scenario.id.clone());
         self.bar.set_message(self.message());

@@ -1,6 +1,6 @@
 //! What the manager's processes and its API server have counted so far.
 
-use std::time::Duration;
+
 
 use clusters::{ClusterName, Meter, Usage};
 
@@ -38,8 +38,7 @@ impl Reading {
             (Meter::Etcd, Figure::EtcdCpuSeconds),
         ];
         for (meter, figure) in meters {
-            if let Some((now, then)) = self.cpu(meter).zip(before.cpu(meter)) {
-                figures.set(figure, now.saturating_sub(then).as_secs_f64());
+            if let Some(now) = self.of(meter) { figures.set(figure, now.since(&before.usage).cpu.as_secs_f64());
             }
         }
         if let Some(controller) = self.of(Meter::QueueingController) {
@@ -52,9 +51,7 @@ impl Reading {
         self.usage.iter().find(|usage| usage.meter == meter)
     }
 
-    fn cpu(&self, meter: Meter) -> Option<Duration> {
-        self.of(meter).map(|usage| usage.cpu)
-    }
+    
 }
 
 /// Refused writes count: they cost the API server as much.

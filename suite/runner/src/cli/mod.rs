@@ -5,6 +5,7 @@ mod bench;
 mod checkout;
 mod commands;
 mod conduct;
+mod lane;
 mod preview;
 mod problem;
 mod rerun;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use clusters::{Injection, Traffic};
 use harness::driver::Case;
-use report::{Event, Outcome, ScenarioResult, Terminal};
+use report::{Event, Outcome, ScenarioResult};
 
 pub(super) struct Attempt {
     pub case: Arc<Case>,
@@ -48,11 +48,10 @@ impl Conclusion {
         self.result.outcome == Outcome::Failed && !self.traffic.hit.is_empty()
     }
 
-    pub(super) fn announced(self, terminal: &mut Terminal) -> Self {
-        terminal.handle(&match self.attempt.injection {
+    pub(super) fn event(&self) -> Event<'_> {
+        match self.attempt.injection {
             Some(_) => Event::ReplayFinished(&self.result),
             None => Event::ScenarioFinished(&self.result),
-        });
-        self
-    }
+        }
+}
 }

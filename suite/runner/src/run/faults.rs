@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use clusters::{Fault, Injection, WriteId};
 use harness::driver::Case;
 use harness::{Alone, Resource};
-use report::{Event, Finding, Outcome, Replays, ScenarioResult, Terminal};
+use report::{Event, Finding, Outcome, Replays, ScenarioResult};
 use tokio_util::sync::CancellationToken;
 
 use super::attempt::{Attempt, Conclusion};
@@ -33,12 +33,11 @@ impl Runner {
         &self,
         chosen: &[Arc<Case>],
         plan: &FaultPlan,
-        terminal: &mut Terminal,
     ) -> (Vec<ScenarioResult>, Vec<Replays>) {
         let usual = self.removal.get();
         let lightest = if usual == Removal::RunningPods { Removal::Objects } else { usual };
         self.removal.set(if plan.faults.contains(&Fault::Crash) { lightest } else { usual });
-        let (mut results, mut runs) = self.plain_runs(1, chosen, terminal).await;
+        let (mut results, mut runs) = self.plain_runs(1, chosen).await;
         runs.sort_by(|a, b| a.result.scenario.id.cmp(&b.result.scenario.id));
         fastrand::Rng::with_seed(self.session.options.seed).shuffle(&mut runs);
 
@@ -59,15 +58,15 @@ impl Runner {
             let purpose = format!("Replaying with the fault {fault}");
             // One at a time, the few that restart the controller would use up a budget.
             let (last, first) = attempts.into_iter().partition(|it| budget.is_some() && restarts(&it.case));
-            let mut replays = self.replay(&purpose, first, deadline, terminal).await;
-            replays.extend(self.replay(&purpose, last, deadline, terminal).await);
+            let mut replays = self.replay(&purpose, first, deadline).await;
+            replays.extend(self.replay(&purpose, last, deadline).await);
             (summary.replayed, summary.writes_hit) = (
                 scenarios_among(replays.iter().map(|it| &it.attempt)),
                 replays.iter().map(|it| it.traffic.hit.len()).sum(),
             );
 
             replays.retain(|it| it.result.outcome != Outcome::Passed);
-            let mut findings = self.narrow(&replays, deadline, terminal).await;
+            let mut findings = self.narrow(&replays, deadline).await;
             budget =
                 budget.zip(share).map(|(budget, share)| budget.saturating_sub(began.elapsed().min(share)));
             summary.findings = findings.len();
@@ -78,7 +77,7 @@ impl Runner {
             for run in &mut runs {
                 if let Some(place) = findings.iter().position(|found| found.is_of(run)) {
                     run.result = into_finding(findings.swap_remove(place));
-                    terminal.handle(&Event::ScenarioFinished(&run.result));
+                    self.show(&Event::ScenarioFinished(&run.result));
                 }
             }
             summaries.push(summary);
@@ -92,13 +91,12 @@ impl Runner {
         purpose: &str,
         attempts: Vec<Arc<Attempt>>,
         deadline: Option<Instant>,
-        terminal: &mut Terminal,
     ) -> Vec<Conclusion> {
         let is_late = deadline.is_some_and(|it| Instant::now() > it);
         if attempts.is_empty() || is_late || self.halt.reason().is_some() {
             return Vec::new();
         }
-        terminal.handle(&Event::ReplaysStarted { purpose, replays: attempts.len() });
+        self.show(&Event::ReplaysStarted { purpose, replays: attempts.len() });
         let crashes_often = |it: &Arc<Attempt>| {
             it.injection.as_ref().is_some_and(|it| it.fault == Fault::Crash && it.at.len() > 1)
         };
@@ -106,7 +104,7 @@ impl Runner {
         let done = CancellationToken::new();
         let replays = async {
             let _done = done.drop_guard_ref();
-            self.side_by_side(1, attempts, deadline, terminal).await
+            self.side_by_side(1, attempts, deadline).await
         };
         let (concluded, ()) = tokio::join!(replays, self.serve_crashes(&done));
         concluded

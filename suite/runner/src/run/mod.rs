@@ -6,8 +6,10 @@ mod cleanup;
 mod conclude;
 mod crashes;
 mod diagnosis;
+mod durations;
 mod execute;
 mod faults;
+mod lanes;
 mod load;
 mod log;
 mod narrow;
@@ -19,7 +21,7 @@ mod shard;
 mod shrink;
 mod upgrade;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
@@ -34,6 +36,7 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use harness::driver::{Case, Session};
 use harness::{Alone, Step};
+pub(crate) use lanes::Lanes;
 pub(crate) use load::Load;
 pub(crate) use obstacle::obstacle;
 pub(crate) use preflight::{check_pods_are_left_alone, guard_workers};
@@ -60,6 +63,7 @@ pub(crate) struct Runner {
     pub(crate) began: Instant,
     pub(crate) crashes: Crashes,
     pub(crate) load: Load,
+    pub(crate) terminal: Rc<RefCell<Terminal>>,
 }
 
 impl Runner {
@@ -68,9 +72,8 @@ impl Runner {
         &self,
         round: u32,
         chosen: &[Arc<Case>],
-        terminal: &mut Terminal,
     ) -> Vec<ScenarioResult> {
-        let (mut results, concluded) = self.plain_runs(round, chosen, terminal).await;
+        let (mut results, concluded) = self.plain_runs(round, chosen).await;
         results.extend(concluded.into_iter().map(|it| it.result));
         results
     }
@@ -80,18 +83,17 @@ impl Runner {
         &self,
         round: u32,
         chosen: &[Arc<Case>],
-        terminal: &mut Terminal,
     ) -> (Vec<ScenarioResult>, Vec<Conclusion>) {
         let (mut results, mut upgrading, mut attempts) = (Vec::new(), Vec::new(), Vec::new());
         for case in chosen {
             match obstacle(&self.session.environment, case) {
-                Some(stop) => results.push(announce(terminal, self.unrun(case, round, stop))),
+                Some(stop) => results.push(self.announce(self.unrun(case, round, stop))),
                 None if case.needs.contains(&Feature::UPGRADE) => upgrading.push(case.clone()),
                 None => attempts.push(Attempt::plain(case)),
             }
         }
-        results.extend(self.upgrade(round, &upgrading, terminal).await);
-        (results, self.side_by_side(round, attempts, None, terminal).await)
+        results.extend(self.upgrade(round, &upgrading).await);
+        (results, self.side_by_side(round, attempts, None).await)
     }
 
     /// Each profile is started once. Those that have not begun by the `deadline` are left out.
@@ -100,7 +102,6 @@ impl Runner {
         round: u32,
         attempts: Vec<Arc<Attempt>>,
         deadline: Option<Instant>,
-        terminal: &mut Terminal,
     ) -> Vec<Conclusion> {
         let mut schedule = Schedule::new(self.jobs, self.removal.get().leaves_objects());
         for attempt in attempts {
@@ -119,10 +120,10 @@ impl Runner {
             while let Some(attempt) = may_start().then(|| schedule.start_next()).flatten() {
                 if let Err(stop) = self.enter(attempt.case.profile, &mut in_force).await {
                     schedule.finish(&attempt);
-                    concluded.push(unrun(attempt, stop).announced(terminal));
+                    let conclusion = unrun(attempt, stop); self.show(&conclusion.event()); concluded.push(conclusion);
                     continue;
                 }
-                terminal.handle(&Event::ScenarioStarted(&attempt.case.info));
+                self.show(&Event::ScenarioStarted(&attempt.case.info));
                 running.push(self.execute(attempt, round));
             }
             tokio::select! {
@@ -136,7 +137,8 @@ impl Runner {
                 }
                 Some(conclusion) = resting.next() => {
                     schedule.finish(&conclusion.attempt);
-                    concluded.push(conclusion.announced(terminal));
+                    self.show(&conclusion.event());
+                    concluded.push(conclusion);
                 }
                 else => break,
             }
@@ -170,9 +172,13 @@ impl Runner {
         *in_force = Some(profile);
         Ok(())
     }
-}
 
-fn announce(terminal: &mut Terminal, result: ScenarioResult) -> ScenarioResult {
-    terminal.handle(&Event::ScenarioFinished(&result));
-    result
+    fn announce(&self, result: ScenarioResult) -> ScenarioResult {
+        self.show(&Event::ScenarioFinished(&result));
+        result
+    }
+
+    pub(crate) fn show(&self, event: &Event) {
+        self.terminal.borrow_mut().handle(event);
+    }
 }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use clusters::Injection;
-use report::Terminal;
 
 use super::Runner;
 use super::attempt::{Attempt, Conclusion};
@@ -19,31 +18,30 @@ impl Runner {
         &self,
         suspects: &[Conclusion],
         deadline: Option<Instant>,
-        terminal: &mut Terminal,
     ) -> Vec<Conclusion> {
         let mut findings = Vec::<Conclusion>::new();
         for tried in (0..).step_by(WRITES_AT_A_TIME) {
             let open = suspects.iter().filter(|it| !findings.iter().any(|found| found.is_of(it)));
             let next = open.flat_map(|it| at_single_writes(it).skip(tried).take(WRITES_AT_A_TIME)).collect();
-            let singles = self.replay("Trying writes apart", next, deadline, terminal).await;
+            let singles = self.replay("Trying writes apart", next, deadline).await;
             if singles.is_empty() {
                 break;
             }
-            self.confirm(&singles, &mut findings, terminal).await;
+            self.confirm(&singles, &mut findings).await;
         }
-        self.confirm(suspects, &mut findings, terminal).await;
+        self.confirm(suspects, &mut findings).await;
         findings
     }
 
     /// Repeats the failed replays of each scenario in turn, until it has a finding.
-    async fn confirm(&self, replays: &[Conclusion], findings: &mut Vec<Conclusion>, terminal: &mut Terminal) {
+    async fn confirm(&self, replays: &[Conclusion], findings: &mut Vec<Conclusion>) {
         let mut candidates: Vec<_> = replays.iter().filter(|it| it.has_failed()).collect();
         while !candidates.is_empty() {
             candidates.retain(|it| !findings.iter().any(|found| found.is_of(it)));
             let mut taken = HashSet::new();
             let first_of_each = candidates.extract_if(.., |it| taken.insert(&it.attempt.case.info.id));
             let again = first_of_each.map(|it| Arc::clone(&it.attempt)).collect();
-            let repeated = self.replay("Confirming", again, None, terminal).await;
+            let repeated = self.replay("Confirming", again, None).await;
             findings.extend(repeated.into_iter().filter(Conclusion::has_failed));
         }
     }

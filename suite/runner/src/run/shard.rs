@@ -1,20 +1,15 @@
 //! Deals the scenarios of a run out to shards that take equally long. Each machine works out the same deal.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::str::FromStr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use clusters::Profile;
-use harness::Alone;
 use harness::driver::Case;
 
-/// A scenario function and the milliseconds that one of its cases takes, on each line. `ci/durations.jq` writes it.
-const DURATIONS: &str = include_str!("durations.txt");
-const UNKNOWN_MS: u64 = 2000;
-/// About so many scenarios run side by side, and so many of those that use workers.
-const WIDTH: u64 = 16;
-const WIDTH_ON_WORKERS: u64 = 8;
+use super::durations::cost;
 
 /// The `K/N` of `--shard`.
 #[derive(Clone, Copy)]
@@ -44,17 +39,16 @@ enum Lot<'a> {
 
 /// The longest lot goes first, each to the shard that has least so far.
 pub(crate) fn deal(chosen: &[Arc<Case>], count: u16) -> Vec<Vec<Arc<Case>>> {
-    let durations = known_durations();
     let mut lots = BTreeMap::<_, Vec<_>>::new();
     for case in chosen {
         let is_default = case.profile == Profile::DEFAULT;
         let lot = if is_default { Lot::Scenario(&case.info.id) } else { Lot::Profile(case.profile) };
         lots.entry(lot).or_default().push(case.clone());
     }
-    let mut lots: Vec<_> = lots.into_values().map(|cases| (cost(&cases, &durations), cases)).collect();
+    let mut lots: Vec<_> = lots.into_values().map(|cases| (cost(&cases), cases)).collect();
     lots.sort_by_key(|(cost, _)| Reverse(*cost));
 
-    let mut shards = vec![(0, Vec::new()); count.into()];
+    let mut shards = vec![(Duration::ZERO, Vec::new()); count.into()];
     for (cost, cases) in lots {
         if let Some((load, shard)) = shards.iter_mut().min_by_key(|(load, shard)| (*load, shard.len())) {
             *load += cost;
@@ -67,29 +61,9 @@ pub(crate) fn deal(chosen: &[Arc<Case>], count: u16) -> Vec<Vec<Arc<Case>>> {
     shards.into_iter().map(|(_, shard)| in_order(shard)).collect()
 }
 
-fn known_durations() -> HashMap<&'static str, u64> {
-    DURATIONS
-        .lines()
-        .filter_map(|line| line.split_once(' '))
-        .filter_map(|(id, ms)| Some((id, ms.parse().ok()?)))
-        .collect()
-}
-
-/// How much longer a run gets through these.
-fn cost(cases: &[Arc<Case>], durations: &HashMap<&str, u64>) -> u64 {
-    let duration = |case: &Arc<Case>| durations.get(case.info.function()).copied().unwrap_or(UNKNOWN_MS);
-    let shares =
-        cases.iter().map(|case| match (case.has_alone(Alone::Controller), case.workers().is_empty()) {
-            (true, _) => duration(case),
-            (false, true) => duration(case) / WIDTH,
-            (false, false) => duration(case) / WIDTH_ON_WORKERS,
-        });
-    let in_a_profile = cases.iter().filter(|case| case.profile != Profile::DEFAULT).map(duration);
-    in_a_profile.chain([shares.sum()]).max().unwrap_or_default()
-}
-
 #[cfg(test)]
 mod tests {
+    use harness::Alone;
     use rstest::rstest;
 
     use super::*;
@@ -111,11 +85,6 @@ mod tests {
         let all =
             [&plain[..], &in_a_profile, &[scenario("restart", &[Alone::Controller], "Default")]].concat();
         assert_eq!(ids(&deal(&all, 3)), [vec!["east", "west"], vec!["restart"], vec!["a", "b", "c"]]);
-    }
-
-    #[test]
-    fn every_line_of_the_durations_is_read() {
-        assert_eq!(known_durations().len(), DURATIONS.lines().count());
     }
 
     #[rstest]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use harness::driver::Case;
-use report::{Outcome, ScenarioResult, Terminal};
+use report::{Outcome, ScenarioResult};
 
 use super::Runner;
 
@@ -16,7 +16,6 @@ impl Runner {
         &self,
         cases: &[Arc<Case>],
         results: &mut Vec<ScenarioResult>,
-        terminal: &mut Terminal,
     ) {
         let failed: Vec<_> =
             cases.iter().filter(|case| has_failed(case, results)).take(MOST_SHRUNK).collect();
@@ -26,7 +25,7 @@ impl Runner {
                 let smaller = smallest.smaller();
                 let is_new = |case: &&Arc<Case>| results.iter().all(|it| it.scenario.id != case.info.id);
                 let untried: Vec<_> = smaller.iter().filter(is_new).cloned().collect();
-                results.extend(self.round(1, &untried, terminal).await);
+                results.extend(self.round(1, &untried).await);
                 let Some(next) = smaller.into_iter().find(|case| has_failed(case, results)) else { break };
                 smallest = next;
             }

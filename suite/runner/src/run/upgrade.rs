@@ -5,10 +5,10 @@ use std::sync::Arc;
 use clusters::Feature;
 use futures::future::join_all;
 use harness::driver::Case;
-use report::{Event, ScenarioResult, Terminal};
+use report::{Event, ScenarioResult};
 
 use super::attempt::Attempt;
-use super::{Runner, announce};
+use super::Runner;
 
 impl Runner {
     /// Where there is to be an upgrade it happens even without a scenario, since the others judge the new release.
@@ -16,14 +16,13 @@ impl Runner {
         &self,
         round: u32,
         cases: &[Arc<Case>],
-        terminal: &mut Terminal,
     ) -> Vec<ScenarioResult> {
         let (environment, upgrade) = (&self.session.environment, &self.session.upgrade);
         if !environment.implementation().features.contains(&Feature::UPGRADE) {
             return Vec::new();
         }
         for case in cases {
-            terminal.handle(&Event::ScenarioStarted(&case.info));
+            self.show(&Event::ScenarioStarted(&case.info));
         }
         let scenarios = join_all(cases.iter().map(async |case| {
             let execution = self.execute(Attempt::plain(case), round).await;
@@ -42,7 +41,7 @@ impl Runner {
             }
         };
         let (results, ()) = tokio::join!(scenarios, swap);
-        results.into_iter().map(|result| announce(terminal, result)).collect()
+        results.into_iter().map(|result| self.announce(result)).collect()
     }
 
     /// A new release that does not start is a verdict, if a scenario is there to give it.

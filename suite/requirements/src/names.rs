@@ -140,6 +140,9 @@ impl Feature {
     pub const MULTIKUEUE: Self = Self("MultiKueue");
     pub const MULTIKUEUE_PODS: Self = Self("MultiKueuePods");
     pub const UPGRADE: Self = Self("Upgrade");
+    pub const COHORTS: Self = Self("Cohorts");
+    pub const DEPLOYMENTS: Self = Self("Deployments");
+    pub const TOPOLOGY: Self = Self("Topology");
 
     pub fn all() -> impl Iterator<Item = Self> {
         Area::all().flat_map(Area::features)

@@ -2,6 +2,7 @@
 
 use rstest::rstest;
 use rustix::process::Signal;
+use serde_json::Value;
 
 use crate::support::{QUICK, Running, SLOW, Sandbox, until};
 
@@ -38,6 +39,26 @@ async fn an_interrupted_run_has_no_verdict_and_cleans_up_first(
     run.finish().await.exits(2).says("interrupted").never_says("PASS");
     sandbox.is_clean();
     assert_eq!(sandbox.path("reports/report.json").exists(), matches!(moment, Moment::MidRun));
+}
+
+#[tokio::test]
+async fn both_lanes_of_an_interrupted_run_are_reported_and_removed() {
+    let sandbox = Sandbox::new();
+    let scenarios = sandbox.run("list --format json").await.output;
+    let mut run = sandbox.start("run --report-dir reports");
+    // No scenario of this area restarts the controller, so it is the second lane's.
+    run.prints("  jobset::").await;
+    let api_servers = sandbox.processes().into_iter().filter(|(_, it)| it.contains("kube-apiserver")).count();
+
+    run.signal(Signal::INT);
+
+    run.finish().await.exits(2).says("interrupted").never_says("FAIL");
+    sandbox.is_clean();
+    assert_eq!(api_servers, 6);
+    let count =
+        |json: &str, list: &str| serde_json::from_str::<Value>(json).unwrap()[list].as_array().unwrap().len();
+    let report = std::fs::read_to_string(sandbox.path("reports/report.json")).unwrap();
+    assert_eq!(count(&report, "results"), count(&scenarios, "scenarios"));
 }
 
 #[rstest]

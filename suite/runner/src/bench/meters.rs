@@ -1,7 +1,5 @@
 //! What the manager's processes and its API server have counted so far.
 
-
-
 use clusters::{ClusterName, Meter, Usage};
 
 use super::{Figure, Figures};
@@ -38,7 +36,8 @@ impl Reading {
             (Meter::Etcd, Figure::EtcdCpuSeconds),
         ];
         for (meter, figure) in meters {
-            if let Some(now) = self.of(meter) { figures.set(figure, now.since(&before.usage).cpu.as_secs_f64());
+            if let Some(now) = self.of(meter) {
+                figures.set(figure, now.since(&before.usage).cpu.as_secs_f64());
             }
         }
         if let Some(controller) = self.of(Meter::QueueingController) {
@@ -50,8 +49,6 @@ impl Reading {
     fn of(&self, meter: Meter) -> Option<&Usage> {
         self.usage.iter().find(|usage| usage.meter == meter)
     }
-
-    
 }
 
 /// Refused writes count: they cost the API server as much.

@@ -44,7 +44,8 @@ pub(super) async fn conduct(suite: &Suite, args: &RunArgs, plan: Plan, halt: &Ha
         });
     };
     let (seed, rerun, shrinks) = (plan.seed, &plan.rerun, plan.shrinks);
-    let shared = Shared { suite, args, halt, seed, rerun, shrinks, began, terminal: &terminal, begin: &begin };
+    let shared =
+        Shared { suite, args, halt, seed, rerun, shrinks, began, terminal: &terminal, begin: &begin };
 
     let (Lanes { first, second }, finished) = (lanes(args, &plan.chosen), RefCell::default());
     let first_lane = async {
@@ -108,4 +109,3 @@ fn run_info(environment: &Environment, args: &RunArgs, plan: &Plan, started_at: 
         started_at: humantime::format_rfc3339_seconds(started_at).to_string(),
     }
 }
-

@@ -65,14 +65,18 @@ impl Lane {
             anstream::eprintln!(
                 "A scenario uses a worker without needing MultiKueue. Starting over, with workers."
             );
-            intent.spares_workers = false; } Ok(())
+            intent.spares_workers = false;
+        }
+        Ok(())
     }
 
     pub(super) fn and(mut self, Self { results, replays, crashes, cpu }: Self) -> Self {
         self.results.extend(results);
         Replays::add_up(&mut self.replays, replays);
         self.crashes.extend(crashes);
-        self.cpu.extend(cpu); self }
+        self.cpu.extend(cpu);
+        self
+    }
 
     /// There is no verdict if a scenario has missed a worker.
     async fn judge(

@@ -53,5 +53,5 @@ impl Conclusion {
             Some(_) => Event::ReplayFinished(&self.result),
             None => Event::ScenarioFinished(&self.result),
         }
-}
+    }
 }

@@ -68,22 +68,14 @@ pub(crate) struct Runner {
 
 impl Runner {
     /// Runs each scenario once.
-    pub(crate) async fn round(
-        &self,
-        round: u32,
-        chosen: &[Arc<Case>],
-    ) -> Vec<ScenarioResult> {
+    pub(crate) async fn round(&self, round: u32, chosen: &[Arc<Case>]) -> Vec<ScenarioResult> {
         let (mut results, concluded) = self.plain_runs(round, chosen).await;
         results.extend(concluded.into_iter().map(|it| it.result));
         results
     }
 
     /// The results of those that cannot run here or that belong to an upgrade, and what came of the others.
-    async fn plain_runs(
-        &self,
-        round: u32,
-        chosen: &[Arc<Case>],
-    ) -> (Vec<ScenarioResult>, Vec<Conclusion>) {
+    async fn plain_runs(&self, round: u32, chosen: &[Arc<Case>]) -> (Vec<ScenarioResult>, Vec<Conclusion>) {
         let (mut results, mut upgrading, mut attempts) = (Vec::new(), Vec::new(), Vec::new());
         for case in chosen {
             match obstacle(&self.session.environment, case) {
@@ -120,7 +112,9 @@ impl Runner {
             while let Some(attempt) = may_start().then(|| schedule.start_next()).flatten() {
                 if let Err(stop) = self.enter(attempt.case.profile, &mut in_force).await {
                     schedule.finish(&attempt);
-                    let conclusion = unrun(attempt, stop); self.show(&conclusion.event()); concluded.push(conclusion);
+                    let conclusion = unrun(attempt, stop);
+                    self.show(&conclusion.event());
+                    concluded.push(conclusion);
                     continue;
                 }
                 self.show(&Event::ScenarioStarted(&attempt.case.info));

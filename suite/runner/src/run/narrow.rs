@@ -14,11 +14,7 @@ const WRITES_AT_A_TIME: usize = 8;
 
 impl Runner {
     /// After the `deadline`, no further writes are tried apart.
-    pub(super) async fn narrow(
-        &self,
-        suspects: &[Conclusion],
-        deadline: Option<Instant>,
-    ) -> Vec<Conclusion> {
+    pub(super) async fn narrow(&self, suspects: &[Conclusion], deadline: Option<Instant>) -> Vec<Conclusion> {
         let mut findings = Vec::<Conclusion>::new();
         for tried in (0..).step_by(WRITES_AT_A_TIME) {
             let open = suspects.iter().filter(|it| !findings.iter().any(|found| found.is_of(it)));

@@ -12,11 +12,7 @@ const MOST_SHRUNK: usize = 3;
 
 impl Runner {
     /// Adds the results of the smaller inputs that it tries, and notes the smallest in the failure that it began with.
-    pub(crate) async fn shrink(
-        &self,
-        cases: &[Arc<Case>],
-        results: &mut Vec<ScenarioResult>,
-    ) {
+    pub(crate) async fn shrink(&self, cases: &[Arc<Case>], results: &mut Vec<ScenarioResult>) {
         let failed: Vec<_> =
             cases.iter().filter(|case| has_failed(case, results)).take(MOST_SHRUNK).collect();
         for original in failed {

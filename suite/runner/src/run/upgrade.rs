@@ -7,16 +7,12 @@ use futures::future::join_all;
 use harness::driver::Case;
 use report::{Event, ScenarioResult};
 
-use super::attempt::Attempt;
 use super::Runner;
+use super::attempt::Attempt;
 
 impl Runner {
     /// Where there is to be an upgrade it happens even without a scenario, since the others judge the new release.
-    pub(super) async fn upgrade(
-        &self,
-        round: u32,
-        cases: &[Arc<Case>],
-    ) -> Vec<ScenarioResult> {
+    pub(super) async fn upgrade(&self, round: u32, cases: &[Arc<Case>]) -> Vec<ScenarioResult> {
         let (environment, upgrade) = (&self.session.environment, &self.session.upgrade);
         if !environment.implementation().features.contains(&Feature::UPGRADE) {
             return Vec::new();

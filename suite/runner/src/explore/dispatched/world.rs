@@ -1,33 +1,30 @@
-//! Carries out the steps of a walk. A step that has nothing to act on, such as a Pod that is gone, does nothing.
+//! Carries out the steps. A step that has nothing to act on, such as a Pod that is gone, does nothing.
 
-use std::pin::pin;
-
-use futures::future::{Either, select};
-use harness::{
-    AnyJob, Cluster, ClusterName, Expect, Federation, Handle, Kind, Object, Phase, Result, Scenario, Step,
-    active, has, not, suspended, terminating,
-};
+use futures::future::try_join_all;
+use harness::{AnyJob, Cluster, ClusterName, Federation, Handle, Kind, Phase, Result, Scenario, Step};
 use k8s_openapi::api::core::v1::Pod;
 use objects::kueue::{StopPolicy, names};
 
 use super::walk::{Action, Worker};
+use crate::explore::settle::{every_job_ends, let_all_succeed, no_quota_is_held, nothing_is_left, remove};
+use crate::explore::steering::{end_job, end_pod, runnable_job, runnable_pod, unless_gone};
 
 /// Less than both workers hold, and more than one does: jobs wait on the manager and on the workers.
 const MANAGER_MILLICPU: i64 = 6;
 const WORKER_MILLICPU: i64 = 4;
 
-pub(super) struct World {
-    pub(super) cx: Scenario,
-    pub(super) federation: Federation,
+pub(crate) struct World {
+    cx: Scenario,
+    federation: Federation,
     /// By the number that the walk gave them.
-    pub(super) jobs: Vec<Handle<AnyJob>>,
+    jobs: Vec<Handle<AnyJob>>,
     /// The kinds that the walk submits. It must be able to end each job.
-    pub(super) kinds: Vec<Kind>,
+    pub(crate) kinds: Vec<Kind>,
     urgent: String,
 }
 
 impl World {
-    pub(super) async fn create(cx: &Scenario) -> Result<Self> {
+    pub(crate) async fn create(cx: &Scenario) -> Result<Self> {
         let federation = cx
             .federation()
             .manager(cx.manager.queue().millicpu(MANAGER_MILLICPU).preempting())
@@ -42,7 +39,7 @@ impl World {
         Ok(Self { cx: cx.clone(), federation, jobs: Vec::new(), kinds, urgent })
     }
 
-    pub(super) async fn apply(&mut self, action: Action) -> Result {
+    pub(crate) async fn apply(&mut self, action: Action) -> Result {
         let link = |worker: Worker| &self.federation.connections[worker as usize];
         match action {
             Action::Submit { job, kind, urgent } => {
@@ -73,7 +70,25 @@ impl World {
         Ok(())
     }
 
-    pub(super) fn worker(&self, worker: Worker) -> &Cluster {
+    pub(crate) async fn settle(&mut self) -> Result {
+        for worker in Worker::BOTH {
+            self.apply(Action::Heal(worker)).await?;
+            self.apply(Action::Resume(worker)).await?;
+        }
+        for job in 0..self.jobs.len() {
+            self.apply(Action::SetActive { job, active: true }).await?;
+        }
+        let workers = try_join_all(Worker::BOTH.map(|it| let_all_succeed(self.worker(it), &self.kinds)));
+        every_job_ends(&self.cx.manager, &self.jobs, workers).await?;
+        no_quota_is_held(self.federation.worker_queues.iter().chain([&self.federation.queue])).await?;
+        for worker in Worker::BOTH {
+            nothing_is_left(self.worker(worker), &self.kinds).await?;
+        }
+        remove(&self.jobs).await?;
+        nothing_is_left(&self.cx.manager, &self.kinds).await
+    }
+
+    fn worker(&self, worker: Worker) -> &Cluster {
         self.cx.cluster(ClusterName::WORKERS[worker as usize])
     }
 
@@ -93,51 +108,5 @@ impl World {
             }
         }
         Ok(())
-    }
-}
-
-pub(super) fn runnable_pod() -> Expect<Pod> {
-    let is_gated =
-        |pod: &Pod| pod.spec.iter().any(|spec| spec.scheduling_gates.iter().flatten().next().is_some());
-    active().and(has("gated", is_gated, false))
-}
-
-pub(super) fn runnable_job() -> Expect<AnyJob> {
-    let is_running = |job: &AnyJob| !job.is_suspended() && job.outcome().is_none();
-    has("running", is_running, true).and(not(terminating()))
-}
-
-pub(super) async fn end_pod(pod: &Handle<Pod>, outcome: Phase) -> Step {
-    unless_gone(pod, async {
-        if outcome == Phase::Succeeded { pod.succeed().await } else { pod.fail().await }
-    })
-    .await
-}
-
-pub(super) async fn end_job(job: &Handle<AnyJob>, outcome: Phase) -> Step {
-    let end = async { if outcome == Phase::Succeeded { job.succeed().await } else { job.fail().await } };
-    unless_gone(job, unless_so(job, suspended(), end)).await
-}
-
-/// Controllers delete objects while the walk acts on them, which is no fault.
-pub(super) async fn unless_gone<K: Object>(object: &Handle<K>, action: impl Future<Output = Step>) -> Step {
-    let leaving = overtaken_by(async { object.first(terminating()).await.map(drop) }, object.gone());
-    overtaken_by(leaving, action).await
-}
-
-async fn unless_so<K: Object>(
-    object: &Handle<K>,
-    expect: Expect<K>,
-    action: impl Future<Output = Step>,
-) -> Step {
-    overtaken_by(async { object.eventually(expect).await.map(drop) }, action).await
-}
-
-/// The action's own failure counts only if the event does not come to explain it.
-async fn overtaken_by(event: impl Future<Output = Step>, action: impl Future<Output = Step>) -> Step {
-    match select(pin!(action), pin!(event)).await {
-        Either::Left((Ok(()), _)) | Either::Right((Ok(()), _)) => Ok(()),
-        Either::Left((Err(stop), event)) => event.await.map_err(|_| stop),
-        Either::Right((Err(_), action)) => action.await,
     }
 }

@@ -1,4 +1,4 @@
-//! The steps of `explore`. They follow from the seed, the duration and the claimed kinds alone.
+//! The steps follow from the seed, the duration and the claimed kinds alone.
 
 use std::fmt::{self, Display};
 use std::time::Duration;
@@ -14,7 +14,7 @@ const RECENT_JOBS: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
-pub(super) enum Worker {
+pub(crate) enum Worker {
     Worker1,
     Worker2,
 }
@@ -25,7 +25,7 @@ impl Worker {
 
 /// Jobs are numbered from 0 in the order of their submission.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Action {
+pub(crate) enum Action {
     Submit { job: usize, kind: Kind, urgent: bool },
     Delete { job: usize },
     SetActive { job: usize, active: bool },
@@ -39,14 +39,14 @@ pub(super) enum Action {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct WalkStep {
+pub(crate) struct WalkStep {
     pub action: Action,
     /// Varies how far the controllers get before the next step.
     pub pause: Duration,
 }
 
 /// Steps whose pauses add up to `duration`. A longer walk with the same seed starts with the same steps.
-pub(super) fn plan(seed: u64, duration: Duration, kinds: &[Kind]) -> Vec<WalkStep> {
+pub(crate) fn plan(seed: u64, duration: Duration, kinds: &[Kind]) -> Vec<WalkStep> {
     let mut planner = Planner { rng: Rng::with_seed(seed), kinds, submitted: 0, undo: Vec::new() };
     let mut elapsed = Duration::ZERO;
     std::iter::from_fn(|| {

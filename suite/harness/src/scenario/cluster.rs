@@ -76,19 +76,11 @@ impl Cluster {
         labels.insert(OWNED_LABEL.to_owned(), self.session.options.run_id.clone());
         let namespace = json!({"metadata": {"name": self.namespace, "labels": labels}});
         let created = cluster.rest.create(Resource::Namespace, &namespace, Persist::Yes).await;
-        let created = created.map_err(|stop| Stop::Inconclusive(stop.to_string()))?;
+        created.map_err(|stop| Stop::Inconclusive(stop.to_string()))?;
         existing.insert(key);
-        // Kueue ignores a job for good if its watch shows it before its namespace. This read is served by the cache
-        // that feeds the watches, and so waits until that has the namespace.
-        let query = format!(
-            "fieldSelector=metadata.name%3D{}&resourceVersion={}",
-            self.namespace,
-            revision(&created)
-        );
-        let cached = cluster.rest.list(Resource::Namespace, None, &query).await;
-        cached.map_err(|stop| Stop::Inconclusive(stop.to_string()))?;
         self.session.watch_namespace(&self.scope, self.name, &self.namespace).await?;
-        cluster.nodes.prepare_namespace(&cluster.rest, &self.namespace).await
+        cluster.nodes.prepare_namespace(&cluster.rest, &self.namespace).await?;
+        self.await_known_namespace().await
     }
 
     pub(crate) async fn has_namespace(&self) -> bool {

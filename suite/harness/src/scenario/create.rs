@@ -54,10 +54,42 @@ impl Cluster {
     #[doc(hidden)]
     pub async fn check_pods_are_left_alone(&self) -> Step {
         self.create_namespace().await?;
-        let (_, sent) = self.as_ours(&self.manifest(Kind::Pod.build("probe"))?.object)?;
+        let sent = self.plain_pod()?;
         let stored = self.rest()?.create(Resource::Pod, &sent, Persist::DryRun).await?;
         let spec = |pod| typed::<Pod>(pod).map(|pod| pod.spec.unwrap_or_default());
         require_unchanged(&spec(&sent)?, &spec(&stored)?)
+    }
+
+    /// Kueue ignores a job for good while its cache lacks the namespace, and its Pod webhook says so while it does.
+    ///
+    /// Any other answer ends the wait: the webhook may be down on purpose, and is judged elsewhere.
+    pub(super) async fn await_known_namespace(&self) -> Step {
+        self.create_when_known(Resource::Pod, &self.plain_pod()?, Persist::DryRun, &self.not_found())
+            .await
+            .map(drop)
+    }
+
+    fn plain_pod(&self) -> Step<Value> {
+        Ok(self.as_ours(&self.manifest(Kind::Pod.build("probe"))?.object)?.1)
+    }
+
+    fn not_found(&self) -> String {
+        format!("\"{}\" not found", self.namespace())
+    }
+
+    /// The first answer that does not complain of what is `missing`.
+    async fn create_when_known(
+        &self,
+        resource: Resource,
+        object: &Value,
+        persist: Persist,
+        missing: &str,
+    ) -> Step<Step<Value>> {
+        self.probe(async || match self.rest()?.create(resource, object, persist).await {
+            Err(stop) if stop.to_string().contains(missing) => Err(stop),
+            answer => Ok(answer),
+        })
+        .await
     }
 
     fn manifest<C: Creatable>(&self, object: C) -> Step<Manifest> {
@@ -91,16 +123,8 @@ impl Cluster {
             self.provide(companion).await?;
         }
         // A webhook may read the namespace or a companion from a cache, which no requirement obliges to be instant.
-        let missing = if manifest.companions.is_empty() {
-            format!("\"{}\" not found", self.namespace())
-        } else {
-            "not found".to_owned()
-        };
-        let answer = self.probe(async || match self.rest()?.create(resource, &object, persist).await {
-            Err(stop) if stop.to_string().contains(&missing) => Err(stop),
-            answer => Ok(answer),
-        });
-        let reply = answer.await??;
+        let missing = if manifest.companions.is_empty() { self.not_found() } else { "not found".to_owned() };
+        let reply = self.create_when_known(resource, &object, persist, &missing).await??;
         if persist == Persist::Yes {
             self.await_version(resource, &reply).await?;
         }

@@ -201,7 +201,7 @@ knownFailures:
   - matches: STR-42
     reason: The product of a Ray group's replicas and hosts wraps around, and the job starts on no quota.
   - matches: STR-43
-    reason: A deactivated job keeps its quota on the manager when its ClusterQueue has a second admission check.
+    reason: A deactivated job keeps its quota on the manager beside a second admission check, and at times on a flavor with directives.
   - matches: STR-44
     reason: On a busy cluster, a Workload whose priority is raised can go on waiting. It is a race.
   - matches: STR-45

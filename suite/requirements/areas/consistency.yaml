@@ -180,10 +180,10 @@ requirements:
     applies_to: [RayJob, RayCluster]
 
   - id: STR-43
-    title: A dispatched job can be deactivated beside another admission check.
+    title: A dispatched job can be deactivated whatever its queue adds to it.
     text: >-
-      When a dispatched job is deactivated, and its ClusterQueue has a second admission check, its quota is released.
-      Once reactivated, it is dispatched again as in CON-10.
+      When a dispatched job is deactivated, and its ClusterQueue has a second admission check or a flavor with
+      directives, its quota is released. Once reactivated, it is dispatched again as in CON-10.
     level: strict
     applies_to: [any job]
 

@@ -36,9 +36,10 @@ enum Cause {
 }
 
 /// A case with every feature has each pair of them. The other areas try each by itself.
-fn inputs(kind: Kind, fixed: &[Uses]) -> Inputs {
+fn inputs(kind: Kind, uses: impl Fn(Uses, Cause) -> bool) -> Inputs {
     let causes = if kind == Kind::Job { Cause::VARIANTS } else { &[Cause::Preempted, Cause::Retried] };
-    dimensions().with(causes.iter().map(|cause| Input::of(fixed).and(*cause)))
+    let features = |cause| Vec::from_iter(ALL.into_iter().filter(|feature| uses(*feature, cause)));
+    dimensions().with(causes.iter().map(|&cause| Input::of(&features(cause)).and(cause)))
 }
 
 fn dimensions() -> Inputs {
@@ -50,7 +51,7 @@ const ALL: [Uses; 7] =
     [Uses::Flavors, Uses::Directives, Uses::Check, Uses::Priority, Uses::Pods, Uses::Fifo, Uses::Defaults];
 
 #[rstest]
-#[test_attr(scenario(proves = ["CON-08"], kinds = Kind::is_job, inputs = |kind| inputs(kind, &ALL)))]
+#[test_attr(scenario(proves = ["CON-08"], kinds = Kind::is_job, inputs = |kind| inputs(kind, |_, _| true)))]
 async fn stopped_job_returns_as_it_was(cx: Scenario, kind: Kind, input: Input) -> Result {
     let (job, queue, check) = prepare(&cx, kind, &input).await?;
     let queue = queue.create().await?;
@@ -70,30 +71,29 @@ async fn stopped_job_returns_as_it_was(cx: Scenario, kind: Kind, input: Input) -
 }
 
 /// The defaults are each cluster's own, and the copy of a deleted Workload's job has nowhere to report to.
-fn dispatchable(all: Inputs) -> Inputs {
+fn dispatchable(kind: Kind, uses: impl Fn(Uses, Cause) -> bool) -> Inputs {
+    let has_fixed_cases = [Kind::Job, Kind::MpiJob].contains(&kind);
+    let uses = |feature, cause| feature != Uses::Defaults && uses(feature, cause);
+    let all = if has_fixed_cases { inputs(kind, uses) } else { dimensions() };
     all.only(|input| !input.has(Uses::Defaults) && !input.has(Cause::WorkloadDeleted))
 }
 
-fn inputs_beside_a_check(kind: Kind) -> Inputs {
-    let fixed: Vec<_> = ALL.into_iter().filter(|it| *it != Uses::Defaults).collect();
-    let all = if kind == Kind::Job { inputs(kind, &fixed) } else { dimensions() };
-    dispatchable(all).only(is_deactivated_beside_a_check)
+/// Upstream releases a deactivated job through a new copy, which a check holds back and a flavor can spoil: see STR-43.
+fn hinders_the_release(feature: Uses, cause: Cause) -> bool {
+    cause == Cause::Deactivated && matches!(feature, Uses::Check | Uses::Flavors)
 }
 
-fn is_deactivated_beside_a_check(input: &Input) -> bool {
-    input.has(Uses::Check) && input.has(Cause::Deactivated)
+fn is_hard_to_release(input: &Input) -> bool {
+    input.all().into_iter().any(|feature| hinders_the_release(feature, input.one()))
 }
 
 /// Beside a second check, upstream frees the quota of a job with Pods only if it wins a race: see STR-45. So that
 /// feature is left to the kinds whose operator the suite plays, which can do without Pods.
 fn inputs_without_a_race(kind: Kind) -> Inputs {
-    let features =
-        ALL.into_iter().filter(|it| *it != Uses::Defaults && (*it != Uses::Check || kind.is_played()));
-    let fixed =
-        [Kind::Job, Kind::MpiJob].contains(&kind).then(|| inputs(kind, &features.collect::<Vec<_>>()));
-    let races = move |input: &Input| input.has(Uses::Check) && !kind.is_played();
-    dispatchable(fixed.unwrap_or_else(dimensions))
-        .only(move |input| !races(input) && !is_deactivated_beside_a_check(input))
+    let is_safe = move |feature, cause| {
+        !hinders_the_release(feature, cause) && (feature != Uses::Check || kind.is_played())
+    };
+    dispatchable(kind, is_safe).only(move |input| input.all().into_iter().all(|it| is_safe(it, input.one())))
 }
 
 #[rstest]
@@ -111,7 +111,7 @@ async fn stopped_job_is_dispatched_again(cx: Scenario, kind: Kind, input: Input)
 #[test_attr(scenario(
     proves = ["STR-43"],
     kinds = Kind::has_managed_by,
-    inputs = inputs_beside_a_check,
+    inputs = |kind| dispatchable(kind, |_, _| true).only(is_hard_to_release),
     needs = [MultiKueue],
 ))]
 async fn deactivated_job_is_released_beside_another_check(cx: Scenario, kind: Kind, input: Input) -> Result {
@@ -125,7 +125,7 @@ async fn dispatch_twice(cx: &Scenario, kind: Kind, input: &Input) -> Result {
     admit(&job, check.as_ref()).await.set_up("MK-08")?;
     let first = queue.started_on(0, &job).await.set_up("MK-08")?;
     let copy = first.remote_job.get().await?;
-    if !input.has(Uses::Check) || is_deactivated_beside_a_check(input) {
+    if !input.has(Uses::Check) || is_hard_to_release(input) {
         first.run().await.set_up("MK-11")?;
     }
     first.await_rest().await?;

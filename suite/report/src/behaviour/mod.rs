@@ -8,7 +8,7 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use self::display::scenarios_among;
-use self::steady::{Facts, steady};
+use self::steady::{Facts, Identity, Objects, steady};
 use crate::{ObjectDigest, Report, RunInfo};
 
 /// The differences between two runs. Its `Display` is the output of `batch-conformance compare --behaviour`.
@@ -58,9 +58,15 @@ pub fn compare_behaviour(old: &Report, new: &Report) -> BehaviourComparison {
     comparison
 }
 
-fn digests(report: &Report) -> BTreeMap<&str, &[ObjectDigest]> {
-    let results = report.results.iter().rev();
-    results.filter_map(|result| Some((result.scenario.id.as_str(), result.behaviour.as_deref()?))).collect()
+/// Each scenario's, one for each round of `--repeat`.
+fn digests(report: &Report) -> BTreeMap<&str, Vec<Objects>> {
+    let mut digests = BTreeMap::<_, Vec<_>>::new();
+    for result in &report.results {
+        if let Some(objects) = &result.behaviour {
+            digests.entry(result.scenario.id.as_str()).or_default().push(steady(objects));
+        }
+    }
+    digests
 }
 
 impl BehaviourComparison {
@@ -73,26 +79,41 @@ impl BehaviourComparison {
         }
     }
 
-    fn add(&mut self, scenario: &str, old: &[ObjectDigest], new: &[ObjectDigest]) {
+    /// A field that agrees between any two rounds of the two runs varies by itself.
+    fn add(&mut self, scenario: &str, old: &[Objects], new: &[Objects]) {
         self.compared += 1;
-        let (old, new) = (steady(old), steady(new));
-        for object in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
-            let [old, new] = [&old, &new].map(|side| side.get(object).map_or(&[][..], Vec::as_slice));
-            for (path, old, new) in differences(old, new) {
-                let subject = Subject { kind: object.kind.clone(), field: without_item_names(&path) };
-                let difference =
-                    Difference { scenario: scenario.to_owned(), object: object.to_string(), old, new };
-                let known = self.differences.entry(subject).or_default();
-                if known.last() != Some(&difference) {
-                    known.push(difference);
-                }
+        let pairs = old.iter().flat_map(|old| new.iter().map(move |new| changes(old, new)));
+        let lasting = pairs.reduce(|mut lasting, changes| {
+            lasting.retain(|(object, (path, ..))| {
+                changes.iter().any(|(of, (at, ..))| (of, at) == (object, path))
+            });
+            lasting
+        });
+        for (object, (path, old, new)) in lasting.into_iter().flatten() {
+            let subject = Subject { kind: object.kind.clone(), field: without_item_names(&path) };
+            let difference =
+                Difference { scenario: scenario.to_owned(), object: object.to_string(), old, new };
+            let known = self.differences.entry(subject).or_default();
+            if known.last() != Some(&difference) {
+                known.push(difference);
             }
         }
     }
 }
 
+/// A path, with its old and its new value.
+type Change = (String, Option<String>, Option<String>);
+
+fn changes<'a>(old: &'a Objects, new: &'a Objects) -> Vec<(&'a Identity, Change)> {
+    let of = |object| {
+        let [old, new] = [old, new].map(|side| side.get(object).map_or(&[][..], Vec::as_slice));
+        differences(old, new).into_iter().map(move |change| (object, change))
+    };
+    BTreeSet::from_iter(old.keys().chain(new.keys())).into_iter().flat_map(of).collect()
+}
+
 /// Objects with generated names cannot be told apart, so those that are alike on both sides cancel out first.
-fn differences(old: &[Facts], new: &[Facts]) -> Vec<(String, Option<String>, Option<String>)> {
+fn differences(old: &[Facts], new: &[Facts]) -> Vec<Change> {
     if old.len() != new.len() {
         return vec![(WHOLE_OBJECT.to_owned(), Some(old.len().to_string()), Some(new.len().to_string()))];
     }

@@ -6,6 +6,7 @@ use std::fmt;
 use crate::ObjectDigest;
 
 pub(super) type Facts = BTreeMap<String, String>;
+pub(super) type Objects = BTreeMap<Identity, Vec<Facts>>;
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Identity {
@@ -24,8 +25,11 @@ impl fmt::Display for Identity {
 const ACCIDENTS: [&str; 6] =
     ["job-key", "role-hash", "accumulatedPastExecutionTimeSeconds", "spec.nodeName", "Time", "Timestamp"];
 
+/// How far a job had come. A Workload that finishes keeps what its controller happened to see last.
+const PROGRESS: [&str; 2] = ["status.conditions[PodsReady]", "status.reclaimablePods"];
+
 /// The objects that are left, each group of namesakes in a fixed order.
-pub(super) fn steady(objects: &[ObjectDigest]) -> BTreeMap<Identity, Vec<Facts>> {
+pub(super) fn steady(objects: &[ObjectDigest]) -> Objects {
     let mut steady = BTreeMap::<_, Vec<_>>::new();
     for object in objects.iter().filter(|object| !object.fields.is_empty()) {
         let (kind, name) = (object.kind.clone(), either_worker(&object.name));
@@ -40,7 +44,9 @@ pub(super) fn steady(objects: &[ObjectDigest]) -> BTreeMap<Identity, Vec<Facts>>
 
 fn facts(object: &ObjectDigest) -> Facts {
     let fields = object.fields.iter().map(|(path, value)| (either_worker(path), either_worker(value)));
-    fields.chain(reasons(object)).filter(|(path, _)| is_steady(path)).collect()
+    let is_finished = object.fields.get("status.conditions[Finished].status").is_some_and(|it| it == "True");
+    let is_outdated = |path: &str| is_finished && PROGRESS.iter().any(|start| path.starts_with(start));
+    fields.chain(reasons(object)).filter(|(path, _)| is_steady(path) && !is_outdated(path)).collect()
 }
 
 /// A controller can skip a state that is soon over, so the order and number of transitions vary.

@@ -24,6 +24,13 @@ fn evicted(states: &[&str]) -> ObjectDigest {
     ObjectDigest { transitions, ..pod(&[("a", "1")]) }
 }
 
+fn ready(is_ready: &str, is_finished: &str) -> ObjectDigest {
+    pod(&[
+        ("status.conditions[PodsReady].status", is_ready),
+        ("status.conditions[Finished].status", is_finished),
+    ])
+}
+
 fn compared(old: Option<Vec<ObjectDigest>>, new: Option<Vec<ObjectDigest>>) -> BehaviourComparison {
     let run = |behaviour| {
         report(vec![ScenarioResult { behaviour, ..result("jobset::a", "JS-01", Outcome::Passed) }])
@@ -37,6 +44,7 @@ fn compared(old: Option<Vec<ObjectDigest>>, new: Option<Vec<ObjectDigest>>) -> B
 #[case::an_object_that_has_gone(vec![pod(&[])], vec![])]
 #[case::a_node(vec![pod(&[("spec.nodeName", "a")])], vec![pod(&[("spec.nodeName", "b")])])]
 #[case::a_passing_state(vec![evicted(&["False/A", "True/B"])], vec![evicted(&["True/B"])])]
+#[case::the_progress_of_what_has_finished(vec![ready("True", "True")], vec![ready("False", "True")])]
 fn what_varies_by_itself_is_no_difference(#[case] old: Vec<ObjectDigest>, #[case] new: Vec<ObjectDigest>) {
     let comparison = compared(Some(old), Some(new));
     assert_eq!((comparison.headline().as_str(), comparison.exit_code()), ("No difference in 1 scenario", 0));
@@ -47,10 +55,26 @@ fn what_varies_by_itself_is_no_difference(#[case] old: Vec<ObjectDigest>, #[case
 #[case::a_lost_field(vec![pod(&[("a", "1"), ("b[x].c", "2")])], vec![pod(&[("a", "1")])], "Pod b[].c (1 scenario)\n  2 -> (absent)")]
 #[case::a_further_object(vec![pod(&[("a", "1")])], vec![pod(&[("a", "1")]); 2], "(how many exist) (1 scenario)\n  1 -> 2")]
 #[case::a_reason(vec![evicted(&["True/A", "False/C"])], vec![evicted(&["True/B", "False/C"])], "A -> B")]
+#[case::the_progress_of_what_runs(vec![ready("True", "False")], vec![ready("False", "False")], "True -> False")]
 fn anything_else_is(#[case] old: Vec<ObjectDigest>, #[case] new: Vec<ObjectDigest>, #[case] said: &str) {
     let comparison = compared(Some(old), Some(new));
     assert!(comparison.to_string().contains(said), "{comparison}");
     assert_eq!(comparison.exit_code(), 1);
+}
+
+#[test]
+fn a_field_differs_only_if_it_does_between_all_rounds() {
+    let run = |rounds: [(&str, &str); 2]| {
+        let round = |(varying, changed)| ScenarioResult {
+            behaviour: Some(vec![pod(&[("varying", varying), ("changed", changed)])]),
+            ..result("jobset::a", "JS-01", Outcome::Passed)
+        };
+        report(rounds.map(round).into())
+    };
+
+    let comparison = compare_behaviour(&run([("1", "a"), ("2", "a")]), &run([("3", "b"), ("2", "b")]));
+
+    assert_eq!(Vec::from_iter(comparison.differences.keys().map(|it| &it.field)), ["changed"]);
 }
 
 #[test]

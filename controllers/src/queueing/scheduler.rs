@@ -45,6 +45,11 @@ pub(super) enum Action {
         class: Arc<str>,
         explanation: String,
     },
+    /// Whether the first of a class that waits does so only for its victims.
+    SetPreempting {
+        workload: Key,
+        is_preempting: bool,
+    },
     /// It would fit, but the cycle has made as many reservations as it may.
     Postpone {
         workload: Key,
@@ -63,6 +68,8 @@ pub(super) struct Snapshot<'a> {
     pub selects_namespace: &'a dyn Fn(&Member, &str) -> bool,
     /// Whether a write to this Workload is still unconfirmed.
     pub is_busy: &'a dyn Fn(&Key) -> bool,
+    /// Whether it was waiting for its victims when it was last looked at.
+    pub is_preempting: &'a dyn Fn(&Key) -> bool,
     /// The most reservations to make.
     pub limit: usize,
 }
@@ -71,8 +78,15 @@ pub(super) struct Snapshot<'a> {
 struct Contender<'a> {
     member: &'a Member<'a>,
     /// The first of each class that has yet to be looked at, and those behind it.
-    heads: BTreeMap<&'a Position, (&'a EquivalenceClass, btree_set::Iter<'a, Position>)>,
+    heads: BTreeMap<(Turn, &'a Position), (&'a EquivalenceClass, btree_set::Iter<'a, Position>)>,
     nominee: Option<Nominee<'a>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Turn {
+    /// A preemptor that waited behind a borrower of its own queue would lose the freed quota to its victim, for ever.
+    AheadOfTheQueue,
+    InOrder,
 }
 
 /// The first of a contender's heads.
@@ -107,7 +121,7 @@ impl<'a> Snapshot<'a> {
         };
         let active =
             self.members.iter().filter(|member| member.is_active && !member.state.classes.is_empty());
-        let mut contenders: Vec<_> = active.map(Contender::new).collect();
+        let mut contenders: Vec<_> = active.map(|member| Contender::new(member, self)).collect();
         let mut reserved = 0;
         while let Some(at) = (0..contenders.len()).min_by(|&a, &b| contenders[a].compare(&contenders[b])) {
             let contender = &mut contenders[at];
@@ -142,10 +156,13 @@ impl<'a> Snapshot<'a> {
 }
 
 impl<'a> Contender<'a> {
-    fn new(member: &'a Member<'a>) -> Self {
+    fn new(member: &'a Member<'a>, snapshot: &Snapshot) -> Self {
+        let keeps_order = member.spec.queueing_strategy == QueueingStrategy::StrictFifo;
         let heads = member.state.classes.values().filter_map(|class| {
             let mut members = class.members.iter();
-            Some((members.next()?, (class, members)))
+            let first = members.next()?;
+            let overtakes = !keeps_order && (snapshot.is_preempting)(&first.key);
+            Some(((if overtakes { Turn::AheadOfTheQueue } else { Turn::InOrder }, first), (class, members)))
         });
         Self { member, heads: heads.collect(), nominee: None }
     }
@@ -168,7 +185,7 @@ impl<'a> Cycle<'a> {
     fn nominate(&mut self, contender: &mut Contender<'a>) {
         let (&Snapshot { members, flavors, strategies, selects_namespace, .. }, home) =
             (self.snapshot, contender.member);
-        let Some((&position, &(class, _))) = contender.heads.first_key_value() else { return };
+        let Some((&(_, position), &(class, _))) = contender.heads.first_key_value() else { return };
         let unselected = || "The ClusterQueue's namespaceSelector does not select this namespace".to_owned();
         let obstacle = (!selects_namespace(home, &class.demand.namespace)).then(unselected);
         if let Some(explanation) = obstacle.or_else(|| class.demand.violation.clone()) {
@@ -178,6 +195,7 @@ impl<'a> Cycle<'a> {
         let preemptor = Some(Preemptor { position, home, members, spoken_for: &self.victims, strategies });
         let assigner = Assigner { home, flavors, now: &self.now, later: &self.later, preemptor };
         let Ok(nomination) = assigner.nominate(&class.demand) else {
+            self.set_preempting(position, false);
             self.keep_for_blocked_head(home, &class.demand);
             return self.wait(contender);
         };
@@ -221,7 +239,7 @@ impl<'a> Cycle<'a> {
             Admission { cluster_queue: member.name.to_owned(), pod_set_assignments: nomination.assignments };
         self.actions.push(Action::Reserve { workload: position.key.clone(), admission });
         if let Some((_, (class, mut behind))) = contender.heads.pop_first() {
-            contender.heads.extend(behind.next().map(|next| (next, (class, behind))));
+            contender.heads.extend(behind.next().map(|next| ((Turn::InOrder, next), (class, behind))));
         }
     }
 
@@ -235,8 +253,15 @@ impl<'a> Cycle<'a> {
                 self.actions.push(Action::Preempt { victim: key.clone(), preemptor, reason });
             }
         }
+        self.set_preempting(position, true);
         self.promise(contender.member, &nomination);
         self.wait(contender);
+    }
+
+    fn set_preempting(&mut self, Position { key, .. }: &Position, is_preempting: bool) {
+        if (self.snapshot.is_preempting)(key) != is_preempting {
+            self.actions.push(Action::SetPreempting { workload: key.clone(), is_preempting });
+        }
     }
 
     fn promise(&mut self, member: &Member, nomination: &Nomination) {
@@ -249,7 +274,7 @@ impl<'a> Cycle<'a> {
 
     /// The explanation says nothing of the present usage, or every admission would rewrite every waiting Workload.
     fn wait(&mut self, contender: &mut Contender<'a>) {
-        let Some((head, (class, _))) = contender.heads.pop_first() else { return };
+        let Some(((_, head), (class, _))) = contender.heads.pop_first() else { return };
         let explanation = match self.snapshot.nominate_alone(contender.member, &class.demand) {
             Ok(_) => "Waiting for quota that other Workloads hold".to_owned(),
             Err(no_fit) => no_fit.to_string(),

@@ -145,6 +145,14 @@ requirements:
     needs: MultiKueue
     applies_to: [any job]
 
+  - id: COH-15
+    title: A preemptor gets the quota that it has freed.
+    text: >-
+      Under `BestEffortFIFO`, a job that has preempted is admitted once its victims have stopped, even if a job ahead
+      of it in its queue still waits. Else a victim would take the quota back, and be preempted again without end.
+    level: core
+    applies_to: [Job]
+
   - id: STR-50
     title: A cohort does not give away what a victim still holds.
     text: >-

@@ -105,6 +105,21 @@ async fn quota_that_was_never_lent_needs_no_victim(cx: Scenario) -> Result {
     Ok(())
 }
 
+/// The older job would borrow too, and the victim outranks it.
+#[rstest]
+#[test_attr(scenario(proves = ["COH-15"], needs = [Cohorts]))]
+async fn preemptor_gets_the_quota_though_it_is_not_first_in_its_queue(cx: Scenario) -> Result {
+    let lender = member(&cx, "lender", Flavor::pool(1)).reclaiming(Any).create().await?;
+    let a = member(&cx, "a", Flavor::pool(1)).create().await?;
+    let victim = submit(&cx, ranked(&cx, job("victim", &a, 2), 9).await?, admitted()).await?;
+    submit(&cx, ranked(&cx, job("older", &lender, 2), 5).await?, waiting()).await?;
+
+    submit(&cx, job("owner", &lender, 1), admitted()).await?;
+
+    victim.is(preempted(Reason::InCohortReclamation)).await?;
+    Ok(())
+}
+
 /// The holder has priority 5.
 #[rstest]
 #[case::never(Never, None, 9, false)]

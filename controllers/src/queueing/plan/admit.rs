@@ -54,6 +54,11 @@ impl Planner {
                 Action::MarkInadmissible { cluster_queue, class, explanation } => {
                     self.mark_inadmissible(&cluster_queue, &class, explanation)
                 }
+                Action::SetPreempting { workload, is_preempting } => {
+                    if let Some(tracked) = self.workloads.get_mut(&workload) {
+                        tracked.is_preempting = is_preempting;
+                    }
+                }
                 Action::Postpone { workload } if blocks => {
                     self.report_pending(
                         &workload,
@@ -101,6 +106,7 @@ impl Planner {
                 self.selects(member.spec.namespace_selector.as_ref(), namespace)
             },
             is_busy: &|key| self.writes.is_busy(&target(key)),
+            is_preempting: &|key| self.workloads.get(key).is_some_and(|it| it.is_preempting),
             limit,
         };
         snapshot.plan()

@@ -30,6 +30,8 @@ use crate::{
 pub(super) struct Tracked {
     /// As the API server last showed it.
     pub stored: Arc<Workload>,
+    /// It waits only for its victims. A restart forgets this, which costs at most one more preemption.
+    pub is_preempting: bool,
     arrival: u64,
     entry: Option<Entry>,
 }
@@ -52,6 +54,8 @@ impl Planner {
         }
         let Some(stored) = workload else { return };
 
+        let is_preempting =
+            old.as_ref().is_some_and(|it| it.is_preempting) && !stored.has_quota() && stored.spec.active;
         let arrival = if let Some(old) = old {
             recorder::record(&old.stored, &stored, &self.metrics, now);
             old.arrival
@@ -62,7 +66,7 @@ impl Planner {
         if !stored.is_finished() {
             self.submitted.insert(local_queue_of(key, &stored), key.clone());
         }
-        self.workloads.insert(key.clone(), Tracked { stored, arrival, entry: None });
+        self.workloads.insert(key.clone(), Tracked { stored, is_preempting, arrival, entry: None });
         self.update_cache(key);
     }
 

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use self::display::scenarios_among;
 use self::steady::{Facts, Identity, Objects, steady};
-use crate::{ObjectDigest, Report, RunInfo};
+use crate::{Report, RunInfo};
 
 /// The differences between two runs. Its `Display` is the output of `batch-conformance compare --behaviour`.
 #[derive(Debug)]

@@ -1,6 +1,7 @@
 use rstest::rstest;
 
 use super::*;
+use crate::ObjectDigest;
 use crate::samples::{HOSTILE, report, result};
 use crate::{Outcome, ReportDir, ScenarioResult};
 

@@ -50,6 +50,17 @@ fn reclaimed_quota_goes_to_its_owner_though_a_victim_outranks_it() {
 }
 
 #[test]
+fn preemptor_overtakes_a_borrower_of_its_own_queue() {
+    let mut world = pair();
+    submit_to_other(&mut world, "victim", 4, 9);
+    world.submit("borrower", 3, 0);
+    world.submit("owner", 2, 0);
+
+    world.release("victim");
+    assert_eq!(world.running(), ["owner"]);
+}
+
+#[test]
 fn cohorts_in_a_circle_admit_nothing_until_it_is_broken() {
     let mut world = pair();
     let set_parent = |world: &mut World, name: &str, parent: Option<&str>| {

@@ -3,4 +3,5 @@ mod cohorts;
 mod faults;
 mod lifecycle;
 mod preemption;
+mod trees;
 mod world;

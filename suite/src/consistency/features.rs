@@ -38,7 +38,7 @@ enum Cause {
 /// A case with every feature has each pair of them. The other areas try each by itself.
 fn inputs(kind: Kind, uses: impl Fn(Uses, Cause) -> bool) -> Inputs {
     let causes = if kind == Kind::Job { Cause::VARIANTS } else { &[Cause::Preempted, Cause::Retried] };
-    let features = |cause| Vec::from_iter(ALL.into_iter().filter(|feature| uses(*feature, cause)));
+    let features = |cause| ALL.into_iter().filter(|feature| uses(*feature, cause)).collect::<Vec<_>>();
     dimensions().with(causes.iter().map(|&cause| Input::of(&features(cause)).and(cause)))
 }
 

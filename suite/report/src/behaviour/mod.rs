@@ -109,7 +109,7 @@ fn changes<'a>(old: &'a Objects, new: &'a Objects) -> Vec<(&'a Identity, Change)
         let [old, new] = [old, new].map(|side| side.get(object).map_or(&[][..], Vec::as_slice));
         differences(old, new).into_iter().map(move |change| (object, change))
     };
-    BTreeSet::from_iter(old.keys().chain(new.keys())).into_iter().flat_map(of).collect()
+    old.keys().chain(new.keys()).collect::<BTreeSet<_>>().into_iter().flat_map(of).collect()
 }
 
 /// Objects with generated names cannot be told apart, so those that are alike on both sides cancel out first.

@@ -34,7 +34,7 @@ pub(super) async fn conduct(suite: &Suite, args: &RunArgs, plan: Plan, halt: &Ha
     let (began, started_at) = (Instant::now(), SystemTime::now());
     let terminal = Rc::new(RefCell::new(Terminal::stdout()));
     let (opening, has_begun) = (OnceCell::new(), CancellationToken::new());
-    let begin = |environment: &Environment| {
+    let announce = |environment: &Environment| {
         opening.get_or_init(|| {
             let run = run_info(environment, args, &plan, started_at);
             let scenarios = plan.chosen.len() * run.repeat as usize;
@@ -45,7 +45,7 @@ pub(super) async fn conduct(suite: &Suite, args: &RunArgs, plan: Plan, halt: &Ha
     };
     let (seed, rerun, shrinks) = (plan.seed, &plan.rerun, plan.shrinks);
     let shared =
-        Shared { suite, args, halt, seed, rerun, shrinks, began, terminal: &terminal, begin: &begin };
+        Shared { suite, args, halt, seed, rerun, shrinks, began, terminal: &terminal, announce: &announce };
 
     let (Lanes { first, second }, finished) = (lanes(args, &plan.chosen), RefCell::default());
     let first_lane = async {
@@ -76,6 +76,7 @@ pub(super) async fn conduct(suite: &Suite, args: &RunArgs, plan: Plan, halt: &Ha
     }
     second_end.and(first_end).map(|()| exit_code)
 }
+
 /// Whoever names the clusters, keeps them or limits `--jobs` gets one set of them.
 fn lanes(args: &RunArgs, chosen: &[Arc<Case>]) -> Lanes {
     let RunArgs { session, jobs, upgrade_from, repeat, faults, .. } = args;

@@ -31,7 +31,7 @@ pub(super) struct Shared<'a> {
     pub began: Instant,
     pub terminal: &'a Rc<RefCell<Terminal>>,
     /// Called just before a lane's first scenario.
-    pub begin: &'a dyn Fn(&Environment),
+    pub announce: &'a dyn Fn(&Environment),
 }
 
 /// What came of one lane, or of all.
@@ -101,7 +101,7 @@ impl Lane {
         check_before_running(&runner, cases).await?;
 
         let stopwatch = Stopwatch::at_first_scenario(&environment).await;
-        (shared.begin)(&environment);
+        (shared.announce)(&environment);
         let FaultArgs { faults, write, budget } = args.faults.clone();
         let (mut results, replays) = match faults {
             Some(faults) => runner.with_faults(cases, &FaultPlan { faults, write, budget }).await,

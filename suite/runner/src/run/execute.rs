@@ -62,7 +62,10 @@ impl Runner {
             let steps =
                 notes.iter().map(|(at, step)| format!("{:7.2}s  {step}", (*at - began).as_secs_f64()));
             let (seed, steps) = (self.session.options.seed, steps.collect::<Vec<_>>().join("\n"));
-            failure.message = format!("Steps, with seed {seed}:\n{steps}\n\n{}", failure.message);
+            // Summaries show the first line, and the diff follows the last.
+            let headline = failure.message.lines().next().unwrap_or_default();
+            failure.message =
+                format!("{headline}\n\nSteps, with seed {seed}:\n{steps}\n\n{}", failure.message);
         }
         if let Some((failure, played)) = result.failure.as_mut().zip(scope.state.lock().played.take()) {
             failure.message = format!("{}\n{played}", failure.message);

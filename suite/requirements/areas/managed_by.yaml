@@ -187,5 +187,4 @@ requirements:
     text: >-
       A job in a MultiKueue queue whose `managedBy` names another controller is always deactivated, as in MBY-10.
     level: strict
-    needs: MultiKueue
     applies_to: [any job]

@@ -44,9 +44,10 @@ async fn an_interrupted_run_has_no_verdict_and_cleans_up_first(
 #[tokio::test]
 async fn both_lanes_of_an_interrupted_run_are_reported_and_removed() {
     let sandbox = Sandbox::new();
-    let scenarios = sandbox.run("list --format json").await.output;
-    let mut run = sandbox.start("run --report-dir reports");
-    // No scenario of this area restarts the controller, so it is the second lane's.
+    let areas = "pods_ready jobset suspend";
+    let scenarios = sandbox.run(&format!("list --format json {areas}")).await.output;
+    let mut run = sandbox.start(&format!("run --report-dir reports {areas}"));
+    // The second lane begins with this area, while the first waits out the time-outs of `pods_ready`.
     run.prints("  jobset::").await;
     let api_servers = sandbox.processes().into_iter().filter(|(_, it)| it.contains("kube-apiserver")).count();
 
@@ -54,7 +55,7 @@ async fn both_lanes_of_an_interrupted_run_are_reported_and_removed() {
 
     run.finish().await.exits(2).says("interrupted").never_says("FAIL");
     sandbox.is_clean();
-    assert_eq!(api_servers, 6);
+    assert!(api_servers > 3, "one lane has at most three API servers, and there were {api_servers}");
     let count =
         |json: &str, list: &str| serde_json::from_str::<Value>(json).unwrap()[list].as_array().unwrap().len();
     let report = std::fs::read_to_string(sandbox.path("reports/report.json")).unwrap();

@@ -75,7 +75,7 @@ fn a_field_differs_only_if_it_does_between_all_rounds() {
 
     let comparison = compare_behaviour(&run([("1", "a"), ("2", "a")]), &run([("3", "b"), ("2", "b")]));
 
-    assert_eq!(Vec::from_iter(comparison.differences.keys().map(|it| &it.field)), ["changed"]);
+    assert_eq!(comparison.differences.keys().map(|it| &it.field).collect::<Vec<_>>(), ["changed"]);
 }
 
 #[test]

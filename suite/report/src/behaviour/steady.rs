@@ -28,6 +28,9 @@ const ACCIDENTS: [&str; 6] =
 /// How far a job had come. A Workload that finishes keeps what its controller happened to see last.
 const PROGRESS: [&str; 2] = ["status.conditions[PodsReady]", "status.reclaimablePods"];
 
+/// Kubernetes' own controllers write these, and skip a state or not as their timing has it.
+const PASSING: [&str; 2] = ["status.conditions[Suspended]", "status.conditions[Progressing]"];
+
 /// The objects that are left, each group of namesakes in a fixed order.
 pub(super) fn steady(objects: &[ObjectDigest]) -> Objects {
     let mut steady = BTreeMap::<_, Vec<_>>::new();
@@ -45,7 +48,13 @@ pub(super) fn steady(objects: &[ObjectDigest]) -> Objects {
 fn facts(object: &ObjectDigest) -> Facts {
     let fields = object.fields.iter().map(|(path, value)| (either_worker(path), either_worker(value)));
     let is_finished = object.fields.get("status.conditions[Finished].status").is_some_and(|it| it == "True");
-    let is_outdated = |path: &str| is_finished && PROGRESS.iter().any(|start| path.starts_with(start));
+    // Kubernetes fails a deleted Pod that has no node at its next sweep, which can be 20 s away.
+    let awaits_sweep = object.fields.contains_key("metadata.deletionTimestamp")
+        && !object.fields.contains_key("spec.nodeName");
+    let is_outdated = |path: &str| {
+        (is_finished && PROGRESS.iter().any(|start| path.starts_with(start)))
+            || (awaits_sweep && path == "status.phase")
+    };
     fields.chain(reasons(object)).filter(|(path, _)| is_steady(path) && !is_outdated(path)).collect()
 }
 
@@ -59,7 +68,7 @@ fn reasons(object: &ObjectDigest) -> impl Iterator<Item = (String, String)> {
 }
 
 fn is_steady(path: &str) -> bool {
-    !ACCIDENTS.iter().any(|end| path.ends_with(end)) && !path.starts_with("status.conditions[Suspended]")
+    !ACCIDENTS.iter().any(|end| path.ends_with(end)) && !PASSING.iter().any(|start| path.starts_with(start))
 }
 
 /// Whichever worker answers first gets a job.

@@ -32,6 +32,12 @@ fn ready(is_ready: &str, is_finished: &str) -> ObjectDigest {
     ])
 }
 
+fn deleted(phase: &str, node: Option<&str>) -> ObjectDigest {
+    let mut fields = vec![("metadata.deletionTimestamp", "[time]"), ("status.phase", phase)];
+    fields.extend(node.map(|name| ("spec.nodeName", name)));
+    pod(&fields)
+}
+
 fn compared(old: Option<Vec<ObjectDigest>>, new: Option<Vec<ObjectDigest>>) -> BehaviourComparison {
     let run = |behaviour| {
         report(vec![ScenarioResult { behaviour, ..result("jobset::a", "JS-01", Outcome::Passed) }])
@@ -46,6 +52,8 @@ fn compared(old: Option<Vec<ObjectDigest>>, new: Option<Vec<ObjectDigest>>) -> B
 #[case::a_node(vec![pod(&[("spec.nodeName", "a")])], vec![pod(&[("spec.nodeName", "b")])])]
 #[case::a_passing_state(vec![evicted(&["False/A", "True/B"])], vec![evicted(&["True/B"])])]
 #[case::the_progress_of_what_has_finished(vec![ready("True", "True")], vec![ready("False", "True")])]
+#[case::the_phase_of_a_deleted_pod_without_a_node(vec![deleted("Pending", None)], vec![deleted("Failed", None)])]
+#[case::the_steps_of_a_rollout(vec![pod(&[("status.conditions[Progressing].reason", "A")])], vec![pod(&[("status.conditions[Progressing].reason", "B")])])]
 fn what_varies_by_itself_is_no_difference(#[case] old: Vec<ObjectDigest>, #[case] new: Vec<ObjectDigest>) {
     let comparison = compared(Some(old), Some(new));
     assert_eq!((comparison.headline().as_str(), comparison.exit_code()), ("No difference in 1 scenario", 0));
@@ -57,6 +65,7 @@ fn what_varies_by_itself_is_no_difference(#[case] old: Vec<ObjectDigest>, #[case
 #[case::a_further_object(vec![pod(&[("a", "1")])], vec![pod(&[("a", "1")]); 2], "(how many exist) (1 scenario)\n  1 -> 2")]
 #[case::a_reason(vec![evicted(&["True/A", "False/C"])], vec![evicted(&["True/B", "False/C"])], "A -> B")]
 #[case::the_progress_of_what_runs(vec![ready("True", "False")], vec![ready("False", "False")], "True -> False")]
+#[case::the_phase_of_a_deleted_pod_on_a_node(vec![deleted("Running", Some("a"))], vec![deleted("Failed", Some("a"))], "Running -> Failed")]
 fn anything_else_is(#[case] old: Vec<ObjectDigest>, #[case] new: Vec<ObjectDigest>, #[case] said: &str) {
     let comparison = compared(Some(old), Some(new));
     assert!(comparison.to_string().contains(said), "{comparison}");

@@ -66,6 +66,10 @@ async fn deleted_job_frees_its_quota(cx: Scenario, kind: Kind) -> Result {
     let queue = cx.manager.queue().millicpu(kind.build("a").pod_count()).create().await?;
     let job = cx.manager.start(kind.build("a").queue(&queue)).await?;
     let workload = job.workload().pin().await?;
+    // A Job that is deleted while its Pods are being made stalls its namesake (kubernetes#131917).
+    if !kind.is_played() {
+        job.await_pods().await?;
+    }
 
     job.delete().await?;
     job.gone().await?;

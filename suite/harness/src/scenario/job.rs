@@ -76,9 +76,15 @@ impl Handle<AnyJob> {
         if job.kind().is_played() {
             return self.report_as_operator(JobState::Running).await;
         }
-        let count: i64 = job.pod_sets().iter().map(|pod_set| pod_set.count).sum();
-        let pods = self.pods().at_least(count.try_into().unwrap_or_default(), active()).await?;
+        let pods = self.await_pods().await?;
         futures::future::try_join_all(pods.iter().map(Handle::<Pod>::run)).await.map(drop)
+    }
+
+    /// Waits until it has started, and has all the Pods that it runs at once.
+    pub async fn await_pods(&self) -> Step<Vec<Handle<Pod>>> {
+        let count: i64 =
+            self.eventually(started()).await?.pod_sets().iter().map(|pod_set| pod_set.count).sum();
+        self.pods().at_least(count.try_into().unwrap_or_default(), active()).await
     }
 
     /// Waits until it has started, lets its Pods succeed, and waits until its status says so.

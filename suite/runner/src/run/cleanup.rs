@@ -48,14 +48,10 @@ impl Removal {
             Self::Namespaces
         }
     }
-
-    pub(super) fn leaves_objects(self) -> bool {
-        matches!(self, Self::Least | Self::RunningPods)
-    }
 }
 
 pub(crate) async fn after_scenario(session: &Session, scope: &Scope, removal: Removal) -> Step {
-    let leave_objects = removal.leaves_objects();
+    let leave_objects = matches!(removal, Removal::Least | Removal::RunningPods);
     let rest = |cluster| session.rest(cluster);
     let (mut outside, links) = {
         let mut state = scope.state.lock();

@@ -95,7 +95,7 @@ impl Runner {
         attempts: Vec<Arc<Attempt>>,
         deadline: Option<Instant>,
     ) -> Vec<Conclusion> {
-        let mut schedule = Schedule::new(self.jobs, self.removal.get().leaves_objects());
+        let mut schedule = Schedule::new(self.jobs);
         for attempt in attempts {
             schedule.add(attempt);
         }

@@ -52,8 +52,6 @@ fn urgency(case: &Case) -> impl Ord {
 pub(super) struct Schedule<T> {
     greatest_width: usize,
     width: usize,
-    /// Whether the objects of a scenario are left where they are.
-    leaves_objects: bool,
     waiting: Vec<Arc<T>>,
     running: Vec<Arc<T>>,
     /// Those that have their verdict, and have yet to be cleaned up.
@@ -61,9 +59,9 @@ pub(super) struct Schedule<T> {
 }
 
 impl<T: Borrow<Case>> Schedule<T> {
-    pub(super) fn new(width: usize, leaves_objects: bool) -> Self {
+    pub(super) fn new(width: usize) -> Self {
         let (waiting, running, resting) = Default::default();
-        Self { greatest_width: width, width, leaves_objects, waiting, running, resting }
+        Self { greatest_width: width, width, waiting, running, resting }
     }
 
     /// After each scenario: on an overloaded machine none takes its place, and otherwise up to two do.
@@ -90,8 +88,7 @@ impl<T: Borrow<Case>> Schedule<T> {
             |shared: (Bottleneck, usize)| in_use.iter().filter(|it| **it == shared).count() < shared.1;
         let is_free = |case: &Case| {
             bottleneck(case).is_none_or(has_room)
-                && running.clone().all(|other| !conflict(case, other))
-                && resting.clone().all(|other| !self.disturbs(case, other))
+                && running.clone().chain(resting.clone()).all(|other| !conflict(case, other))
         };
         // While one phase's scenarios come to rest, those of a later one could start, and would keep the next waiting.
         let current = phase(Self::case(self.waiting.first()?));
@@ -110,12 +107,7 @@ impl<T: Borrow<Case>> Schedule<T> {
         T::borrow(entry)
     }
 
-    /// Objects come to the same rest through a restart. But connections still collect, and a clean-up needs the webhooks.
-    fn disturbs(&self, starting: &Case, resting: &Case) -> bool {
-        let is_inert = self.leaves_objects && resting.workers().is_empty();
-        starting.profile != resting.profile || !is_inert && conflict(starting, resting)
-    }
-
+    /// It keeps what it needs alone, and its controller: objects that nobody looks after only seem to be at rest.
     pub(super) fn rest(&mut self, case: &Arc<T>) {
         self.finish(case);
         self.resting.push(case.clone());
@@ -147,7 +139,7 @@ mod tests {
 
     /// What runs together, if everything that has started ends before the next look.
     fn waves(width: usize, scenarios: &[Arc<Case>]) -> Vec<Vec<String>> {
-        let mut schedule = Schedule::new(width, true);
+        let mut schedule = Schedule::new(width);
         for scenario in scenarios {
             schedule.add(scenario.clone());
         }
@@ -194,16 +186,16 @@ mod tests {
 
     #[rstest]
     #[case::plain(&[], &[], "Default", true)]
-    #[case::restart(&[], &[Alone::Controller], "Default", true)]
+    #[case::restart(&[], &[Alone::Controller], "Default", false)]
     #[case::another_profile(&[], &[], "CustomOrigin", false)]
-    #[case::restart_beside_connections(&["MultiKueue"], &[Alone::Controller], "Default", false)]
+    #[case::beside_connections(&["MultiKueue"], &[], "Default", true)]
     fn one_that_rests_holds_up_only_what_would_disturb_it(
         #[case] needs: &[&str],
         #[case] alone: &'static [Alone],
         #[case] profile: &str,
         #[case] starts: bool,
     ) {
-        let mut schedule = Schedule::new(1, true);
+        let mut schedule = Schedule::new(1);
         schedule.rest(&scenario("resting", needs, &[], "Default"));
         schedule.add(scenario("next", &[], alone, profile));
         assert_eq!(schedule.start_next().is_some(), starts);
@@ -211,8 +203,8 @@ mod tests {
 
     #[test]
     fn no_later_phase_begins_while_the_next_waits_for_a_rest() {
-        let mut schedule = Schedule::new(8, true);
-        schedule.rest(&scenario("restart", &[], &[Alone::Controller], "Default"));
+        let mut schedule = Schedule::new(8);
+        schedule.rest(&scenario("resting", &[], &[], "Default"));
         schedule.add(scenario("origin", &[], &[], "CustomOrigin"));
         schedule.add(scenario("plain", &[], &[], "Default"));
         assert!(schedule.start_next().is_none());
@@ -220,7 +212,7 @@ mod tests {
 
     #[test]
     fn an_overload_narrows_the_run_down_to_one_and_it_widens_again() {
-        let mut schedule = Schedule::new(3, true);
+        let mut schedule = Schedule::new(3);
         for _ in 0..20 {
             schedule.add(scenario("plain", &[], &[], "Default"));
         }

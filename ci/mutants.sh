@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Counts how many of cargo-mutants' changes to the controllers' plans are caught by the scenarios alone.
+# Counts how many of cargo-mutants' changes to the controllers' plans fail a scenario (`caught`), or pass them all
+# and show in `compare --behaviour` (`differs`).
 #
 #   ci/mutants.sh COUNT [SEED]    a larger COUNT with the same SEED starts with the same mutants
 set -euo pipefail
@@ -11,43 +12,62 @@ count=${1:?usage: $0 COUNT [SEED]}
 seed=${2:-1}
 
 plans=(
-    'queueing/{activity,assignment,constraints,demand,lifecycle,preemption,requests,scheduler,transitions}.rs'
+    'queueing/{activity,assignment,constraints,demand,hierarchy,lifecycle,occupancy,requests}.rs'
+    'queueing/{scheduler,timeouts,transitions,tree,usage,nodes/*,preemption/*}.rs'
     'jobs/{plan/mod,plan/queued,directives/mod,metadata,workload}.rs'
     'pods/plan/{construct,group,lifecycle,membership,mod,single}.rs'
-    'jobset/plan/{jobs,mod,status}.rs'
+    'jobset/plan/{jobs/mod,mod,startup,status/mod}.rs'
     'multikueue/{collector/plan,dispatch/plan/mod}.rs'
+    '{serving/plan/mod,topology/plan}.rs'
 )
 
 # The areas that exercise a file. A mutant that only another area would catch counts as missed.
 areas_of() {
     case $1 in
-    queueing/*) echo admission scheduling_directives RPL-16 RPL-17 ;;
-    jobs/*) echo admission scheduling_directives suspend MK-09 RPL-04 ;;
-    pods/*) echo replacement_pods ::pod MK-21 ;;
+    queueing/nodes/* | topology/*) echo topology CON-12 CON-13 ;;
+    queueing/timeouts.rs*) echo pods_ready ;;
+    queueing/hierarchy.rs* | queueing/tree.rs* | queueing/preemption/by_share.rs*) echo cohorts CON-11 CON-13 ;;
+    queueing/*) echo admission cohorts topology pods_ready scheduling_directives RPL-16 RPL-17 ;;
+    jobs/*) echo admission pods_ready scheduling_directives suspend MK-09 RPL-04 ;;
+    pods/*) echo replacement_pods serving ::pod MK-21 ;;
     jobset/*) echo jobset managed_by ;;
     multikueue/*) echo multikueue multikueue_gc MBY-10 ;;
+    serving/*) echo serving ;;
     esac
+}
+
+# Prints the first field in which the mutant $1 differs from the unaltered controllers, in each of three more rounds.
+lasting_difference() {
+    local mutant=$1 scenarios
+    mapfile -t scenarios < <("$suite" compare --behaviour "$unaltered.report/report.json" "$mutant.report/report.json" |
+        awk '/^    / { print $NF }' | sort -u)
+    ((${#scenarios[@]} > 0)) || return 0
+    BATCH_CONTROLLERS_BIN=$unaltered "$suite" run --strict --repeat 3 --report-dir "$mutant.before" "${scenarios[@]}" >>"$mutant.txt" 2>&1
+    BATCH_CONTROLLERS_BIN=$mutant "$suite" run --strict --repeat 3 --report-dir "$mutant.after" "${scenarios[@]}" >>"$mutant.txt" 2>&1
+    "$suite" compare --behaviour "$mutant.before/report.json" "$mutant.after/report.json" | grep -m 1 -E ' \([0-9]+ scenarios?\)$'
 }
 
 # Ends the run at its first failure, which is all that counts.
 judge() {
-    local mutant=$1 name areas output=$1.txt status=0
+    local mutant=$1 name areas field output=$1.txt status=0
     name=$(head -n 1 "$mutant.patch")
     read -ra areas < <(areas_of "${name#controllers/src/}")
-    BATCH_CONTROLLERS_BIN=$mutant "$suite" run --strict "${areas[@]}" >"$output" 2>&1 &
+    BATCH_CONTROLLERS_BIN=$mutant "$suite" run --strict --report-dir "$mutant.report" "${areas[@]}" >"$output" 2>&1 &
     local run=$!
     if grep -q '^ *FAIL ' < <(tail --pid="$run" -n +1 -F "$output" 2>/dev/null); then
         kill -TERM "$run" 2>/dev/null || true
     fi
     wait "$run" || status=$?
-    rm "$mutant"
     if grep -q '^ *FAIL ' "$output"; then
         echo "caught    $name  by $(awk '$1 == "FAIL" { print $3; exit }' "$output")"
-    elif ((status == 0)); then
-        echo "missed    $name"
-    else
+    elif ((status != 0)); then
         echo "no verdict  $name: see $output"
+    elif field=$(lasting_difference "$mutant" || true) && [[ -n $field ]]; then
+        echo "differs   $name  in $field"
+    else
+        echo "missed    $name"
     fi
+    rm "$mutant"
 }
 
 prepare mutants
@@ -60,6 +80,10 @@ cargo mutants --list --diff --package controllers "${plans[@]/#/--file=controlle
         { print > file }'
 patches=("$work"/*.patch)
 echo "Trying $count of ${#patches[@]} mutants, with seed $seed"
+unaltered=$work/unaltered
+cp "$target/debug/batch-controllers" "$unaltered"
+BATCH_CONTROLLERS_BIN=$unaltered "$suite" run --strict --report-dir "$unaltered.report" >"$unaltered.txt" 2>&1 ||
+    { echo "error: the unaltered controllers did not pass: see $unaltered.txt" >&2 && exit 1; }
 
 {
     for patch in "${patches[@]:0:count}"; do

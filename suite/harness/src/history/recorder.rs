@@ -43,7 +43,8 @@ enum Change {
 enum WatchEnd {
     /// The API server has ended it, and the next can go on from the last version seen.
     Closed,
-    Expired,
+    /// The API server no longer has the versions after the last one seen. It may say from which revision on it has.
+    Expired { oldest: Option<u64> },
 }
 
 /// Which objects of a kind are recorded.
@@ -90,28 +91,34 @@ impl Recorder {
     pub(crate) async fn run(mut self, report: impl Fn(Event)) {
         loop {
             let began = tokio::time::Instant::now();
-            if let Some(WatchEnd::Expired) = self.watch(&report).await {
-                self.start_over(&report).await;
+            if let Some(WatchEnd::Expired { oldest }) = self.watch(&report).await {
+                match oldest {
+                    Some(oldest) if self.is_as_last_seen_at(oldest).await => self.revision = oldest,
+                    _ => self.start_over(&report).await,
+                }
             }
             tokio::time::sleep_until(began + RECONNECT_PAUSE).await;
         }
     }
 
+    /// The present would not do: controllers go on writing while the watch moves to the new cache.
+    async fn is_as_last_seen_at(&self, oldest: u64) -> bool {
+        let Some(known) = &self.known else { return false };
+        let query = format!("resourceVersionMatch=Exact&resourceVersion={oldest}");
+        self.rest.list(self.resource, self.extent.namespace.as_deref(), &query).await.is_ok_and(|then| {
+            then.items.iter().all(|item| revision(item) <= self.revision)
+                && known.iter().all(|uid| then.items.iter().any(|item| metadata_text(item, "uid") == uid))
+        })
+    }
+
     async fn start_over(&mut self, report: &impl Fn(Event)) {
-        let query = if self.known.is_some() { "" } else { "limit=1" };
-        let Ok(now) = self.rest.list(self.resource, self.extent.namespace.as_deref(), query).await else {
+        let Ok(now) = self.rest.list(self.resource, self.extent.namespace.as_deref(), "limit=1").await else {
             return;
         };
-        let is_as_last_seen = |known: &HashSet<String>| {
-            now.items.iter().all(|item| revision(item) <= self.revision)
-                && known.iter().all(|uid| now.items.iter().any(|item| metadata_text(item, "uid") == uid))
-        };
-        if !self.known.as_ref().is_some_and(is_as_last_seen) {
-            report(Event::Gap(format!(
-                "the watch of each {} on {} fell behind",
-                self.resource, self.rest.cluster
-            )));
-        }
+        report(Event::Gap(format!(
+            "the watch of each {} on {} fell behind",
+            self.resource, self.rest.cluster
+        )));
         self.revision = now.revision;
     }
 
@@ -129,7 +136,12 @@ impl Recorder {
         while let Some(line) = tokio::time::timeout(SILENCE_LIMIT, lines.try_next()).await.ok()?.ok()? {
             let WatchEvent { change, object } = serde_json::from_str(&line).ok()?;
             if change == Change::Error {
-                return Some(if object["code"] == 410 { WatchEnd::Expired } else { WatchEnd::Closed });
+                let oldest = object["message"].as_str().and_then(oldest_revision);
+                return Some(if object["code"] == 410 {
+                    WatchEnd::Expired { oldest }
+                } else {
+                    WatchEnd::Closed
+                });
             }
             self.revision = revision(&object);
             if change != Change::Bookmark {
@@ -144,5 +156,23 @@ impl Recorder {
             }
         }
         Some(WatchEnd::Closed)
+    }
+}
+
+/// The watch cache names it only in its message.
+fn oldest_revision(message: &str) -> Option<u64> {
+    let (_, oldest) = message.strip_prefix("too old resource version: ")?.split_once('(')?;
+    oldest.strip_suffix(')')?.parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    #[rstest]
+    #[case::of_the_watch_cache("too old resource version: 412 (530)", Some(530))]
+    #[case::of_etcd("The resourceVersion for the provided watch is too old.", None)]
+    fn the_oldest_revision_is_read_from_the_refusal(#[case] message: &str, #[case] oldest: Option<u64>) {
+        assert_eq!(super::oldest_revision(message), oldest);
     }
 }

@@ -69,6 +69,8 @@ pub fn rules(config: &Config) -> Vec<Rule> {
 
 /// Runs until SIGTERM or SIGINT.
 pub async fn run(config: Config) -> Result<(), Error> {
+    // kube's clients take the default. It fails only if there is one already.
+    let _ = tls::provider().install_default();
     let stop = on_signal().map_err(Error::Signals)?;
     let Some(context) = stop.run_until_cancelled(connect(config)).await.transpose()? else { return Ok(()) };
     let config = context.config();

@@ -1,4 +1,4 @@
-//! TLS for the webhook server.
+//! The cryptography of every connection, and TLS for the webhook server.
 
 use std::io;
 use std::net::SocketAddr;
@@ -17,7 +17,11 @@ const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[expect(deprecated, reason = "ring has no post-quantum key exchange, but it is the provider that kube uses")]
 pub fn provider() -> CryptoProvider {
-    rustls::crypto::ring::default_provider()
+    use rustls::crypto::ring::kx_group::{SECP256R1, SECP384R1, X25519};
+
+    // Each watch has a connection of its own, and ring's first choice, P-384, costs ten times as much to agree on.
+    let kx_groups = vec![X25519, SECP256R1, SECP384R1];
+    CryptoProvider { kx_groups, ..rustls::crypto::ring::default_provider() }
 }
 
 /// Shakes hands with many clients at once, so that a silent one holds up no other.

@@ -10,6 +10,7 @@ use hyper_util::rt::{TokioExecutor, TokioTimer};
 use kube::client::ConfigExt;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
+use rustls::crypto::CryptoProvider;
 use serde_json::json;
 
 use crate::error::{Context, Help, Result};
@@ -98,8 +99,12 @@ pub(crate) fn install_crypto_provider() {
     deprecated,
     reason = "ring lacks post-quantum key exchange, but it is the provider that kube brings"
 )]
-pub(crate) fn crypto_provider() -> rustls::crypto::CryptoProvider {
-    rustls::crypto::ring::default_provider()
+pub(crate) fn crypto_provider() -> CryptoProvider {
+    use rustls::crypto::ring::kx_group::{SECP256R1, SECP384R1, X25519};
+
+    // Each watch has a connection of its own, and ring's first choice, P-384, costs ten times as much to agree on.
+    let kx_groups = vec![X25519, SECP256R1, SECP384R1];
+    CryptoProvider { kx_groups, ..rustls::crypto::ring::default_provider() }
 }
 
 #[cfg(test)]

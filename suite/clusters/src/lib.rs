@@ -32,7 +32,7 @@ pub use error::Error;
 pub use faults::{Fault, Injection, Traffic, Verb, Write, WriteId, Writer};
 pub use job_kinds::kinds;
 pub use kind_file::KindFile;
-pub use local::own_cpu;
+pub use local::{cores, own_cpu};
 pub use requirements::{Feature, Profile};
 pub use supervisor::supervise_if_asked;
 pub use types::{

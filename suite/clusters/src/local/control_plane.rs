@@ -14,6 +14,7 @@ use tokio::process::Command;
 use super::Tools;
 use super::child::{Child, ProcessSpec, Processes};
 use super::pki::{self, Authority};
+use super::usage::cores;
 use crate::error::{Context, Result};
 use crate::implementation::ServiceAccount;
 use crate::install::{api_error, until};
@@ -23,6 +24,7 @@ use crate::run_dir::RunDir;
 use crate::{ClusterName, Meter, Writer, client};
 
 const START_TIMEOUT: Duration = Duration::from_mins(2);
+const API_SERVER: &str = "kube-apiserver";
 const ADMIN: &str = "admin";
 const ADMIN_KUBECONFIG: &str = "admin.kubeconfig";
 const CONTROLLER_MANAGER: &str = "system:kube-controller-manager";
@@ -128,7 +130,7 @@ impl ControlPlane {
             format!("--secure-port={}", plane.port.number()),
         ];
         flags.extend((!tools.streams_lists).then(|| NO_STREAMING_LISTS.to_owned()));
-        plane.spawn("kube-apiserver", &tools.api_server, API_SERVER_FLAGS, &flags)?;
+        plane.spawn(API_SERVER, &tools.api_server, API_SERVER_FLAGS, &flags)?;
 
         let kubeconfig = plane.home.join(ADMIN_KUBECONFIG);
         RunDir::write(&kubeconfig, plane.admin_kubeconfig(plane.address())?)?;
@@ -176,6 +178,10 @@ impl ControlPlane {
         // An empty environment keeps proxies and `ETCD_*` settings out. Collecting garbage less often trades
         // memory for CPU, which is what limits a run.
         command.env_clear().env("GOGC", "400").env("GOMEMLIMIT", "2GiB");
+        // Go before 1.25 ignores the limit of a cgroup. And a process loses a tenth of its time to waking threads on
+        // all cores, which only the manager's API server has work for.
+        let is_busiest = self.cluster == ClusterName::Manager && name == API_SERVER;
+        command.env("GOMAXPROCS", if is_busiest { cores() } else { cores().div_ceil(2) }.to_string());
         command.current_dir(&self.home).args(fixed_flags).args(flags);
         let spec = ProcessSpec { cluster: self.cluster, name, control_plane: true, home: &home };
         self.children.push(self.processes.spawn(&spec, command)?);

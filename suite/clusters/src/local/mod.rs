@@ -24,7 +24,7 @@ use self::child::Processes;
 use self::cluster::Cluster;
 use self::installation::Installation;
 use self::relay::Relay;
-pub use self::usage::own_cpu;
+pub use self::usage::{cores, own_cpu};
 use crate::backend::{Backend, LinkId, Plan, Progress, Stop};
 use crate::download::{KubernetesVersion, Tool, architecture, fetch};
 use crate::error::{Context, Error, Result};

@@ -1,8 +1,8 @@
-//! Keys, certificates and tokens for one cluster. All keys are ECDSA, which is far quicker than RSA.
+//! Keys, certificates and tokens for one cluster.
 
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair,
-    KeyUsagePurpose,
+    KeyUsagePurpose, PKCS_ECDSA_P256_SHA256,
 };
 
 use crate::error::{Context, Error, Result};
@@ -15,6 +15,11 @@ pub(super) struct Identity {
     pub key: String,
 }
 
+/// A handshake with P-256 is far quicker than with RSA, or with rcgen's default of P-384.
+fn new_key() -> Result<KeyPair, rcgen::Error> {
+    KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)
+}
+
 impl Authority {
     pub(super) fn new() -> Result<Self> {
         let create = || {
@@ -22,7 +27,7 @@ impl Authority {
             params.distinguished_name.push(DnType::CommonName, "batch-conformance authority");
             params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
             params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
-            CertifiedIssuer::self_signed(params, KeyPair::generate()?)
+            CertifiedIssuer::self_signed(params, new_key()?)
         };
         create().map(Self).context(|| "cannot make a certificate authority")
     }
@@ -38,7 +43,7 @@ impl Authority {
             params.distinguished_name.push(DnType::CommonName, "batch-conformance server");
             params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
             params.use_authority_key_identifier_extension = true;
-            let key = KeyPair::generate()?;
+            let key = new_key()?;
             Ok(Identity { certificate: params.signed_by(&key, &self.0)?.pem(), key: key.serialize_pem() })
         };
         issue().context(|| "cannot make a serving certificate")
@@ -47,7 +52,7 @@ impl Authority {
 
 /// The private and the public key with which the API server signs ServiceAccount tokens.
 pub(super) fn signing_keys() -> Result<(String, String)> {
-    let key = KeyPair::generate().context(|| "cannot make a key")?;
+    let key = new_key().context(|| "cannot make a key")?;
     Ok((key.serialize_pem(), key.public_key_pem()))
 }
 

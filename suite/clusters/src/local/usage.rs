@@ -1,5 +1,6 @@
-//! What a process has used, as `/proc` tells.
+//! What a process has used, as `/proc` tells, and what there is to use.
 
+use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use rustix::process::Pid;
@@ -16,6 +17,11 @@ pub(super) fn of(cluster: ClusterName, meter: Meter, pid: Pid) -> Result<Usage> 
         .zip(peak_kib(&read("status")?))
         .ok_or_else(|| Error::new(format!("/proc does not tell what {meter:?} on {cluster} has used")))?;
     Ok(Usage { cluster, meter, cpu: duration_of(ticks), peak_memory_bytes: peak_kib * 1024 })
+}
+
+/// It respects the limits of a cgroup, and the affinity.
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
 }
 
 /// Of this process, where there is a `/proc`.

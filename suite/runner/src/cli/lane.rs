@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
-use clusters::{Environment, Provider, Usage};
+use clusters::{Environment, Provider, Usage, cores};
 use harness::driver::{Case, Session};
 use report::{Replays, ScenarioResult, Terminal};
 
@@ -14,7 +14,7 @@ use super::Suite;
 use super::args::{FaultArgs, RunArgs};
 use super::problem::Problem;
 use super::session::{Intent, sweep_run, with_session};
-use super::timing::{Stopwatch, cores};
+use super::timing::Stopwatch;
 use crate::halt::Halt;
 use crate::run::{
     Crashes, FaultPlan, Load, Removal, Rerun, Runner, check_pods_are_left_alone, guard_workers,

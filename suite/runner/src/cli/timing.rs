@@ -1,20 +1,14 @@
 //! Measures where the time of a run goes.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use clusters::{Environment, Meter, Usage};
+use clusters::{Environment, Meter, Usage, cores};
 use harness::driver::millis;
 use report::Timing;
 
 /// What clusters from `up` had used before this run.
 pub(super) struct Stopwatch(Vec<Usage>);
-
-/// It respects the limits of a cgroup, and the affinity.
-pub(super) fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
-}
 
 impl Stopwatch {
     pub(super) async fn at_first_scenario(environment: &Environment) -> Self {

@@ -22,7 +22,7 @@ impl Runner {
         let Execution { attempt, mut result, scope, ended, .. } = execution;
         let (has_passed, has_proxy) =
             (result.outcome == Outcome::Passed, self.session.environment.has_proxy());
-        let awaits_rest = has_passed && attempt.injection.is_none() && (self.takes_digests || has_proxy);
+        let awaits_rest = has_passed && attempt.injection.is_none() && self.looks_into_passes();
         let is_seeded = scope.state.lock().is_seeded;
         if awaits_rest && self.comes_to_rest(&scope).await && !is_seeded {
             result.behaviour = Some(digest(&scope.journal.versions()));
@@ -49,6 +49,11 @@ impl Runner {
         }
         self.session.close_scope(&scope);
         Conclusion { attempt, result, traffic, is_seeded }
+    }
+
+    /// Otherwise nobody sees more of a pass than its line.
+    pub(super) fn looks_into_passes(&self) -> bool {
+        self.takes_digests || self.session.environment.has_proxy()
     }
 
     async fn judge_traffic(&self, scope: &Scope, ended: SystemTime) -> (Traffic, Step) {

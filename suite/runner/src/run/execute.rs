@@ -44,7 +44,6 @@ impl Runner {
             verdict = Err(Error::unplaced(Stop::Inconclusive(gap)));
         }
 
-        let versions = scope.journal.versions();
         let mut result = self.judge(case, round, verdict, began, duration);
         // A list of known failures is about requirements, and excuses no crash.
         if blamed.is_some() && result.outcome == Outcome::KnownFailure {
@@ -56,7 +55,9 @@ impl Runner {
             result.outcome = Outcome::Inconclusive;
             result.reason = Some(format!("{starvation}. {}", failure.message));
         }
-        result.timeline = timeline(&versions, began);
+        if result.outcome != Outcome::Passed || self.looks_into_passes() {
+            result.timeline = timeline(&scope.journal.versions(), began);
+        }
         let notes = std::mem::take(&mut scope.state.lock().notes);
         if let Some(failure) = result.failure.as_mut().filter(|_| !notes.is_empty()) {
             let steps =

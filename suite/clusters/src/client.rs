@@ -16,6 +16,9 @@ use serde_json::json;
 use crate::error::{Context, Help, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// The API server closes a connection that has had no request for its first 32 seconds, and hyper keeps such spare
+/// ones. A request that is sent just then meets a reset, so the pool must give them up first.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Reads the current context of a kubeconfig.
 pub(crate) async fn load(path: impl AsRef<Path>) -> Result<Config> {
@@ -59,6 +62,7 @@ fn build(config: Config) -> kube::Result<Client> {
     tcp.set_connect_timeout(config.connect_timeout);
     let http = hyper_util::client::legacy::Client::builder(TokioExecutor::new())
         .pool_timer(TokioTimer::new())
+        .pool_idle_timeout(IDLE_TIMEOUT)
         .build(config.rustls_https_connector_with_connector(tcp)?);
     let service = tower::ServiceBuilder::new()
         .layer(config.base_uri_layer())

@@ -15,8 +15,8 @@ fn indexed(spec: &mut JobSpec) {
 
 fn first_success_suffices(spec: &mut JobSpec) {
     indexed(spec);
-    // After a conflict, the Job controller can count the Pod that it has deleted as a failure.
-    spec.backoff_limit = Some(6);
+    // Else, after a conflict, the Job controller counts the Pod that it has deleted as a failure.
+    (spec.backoff_limit, spec.pod_replacement_policy) = (Some(6), Some("Failed".to_owned()));
     let rule = SuccessPolicyRule { succeeded_count: Some(1), succeeded_indexes: None };
     spec.success_policy = Some(SuccessPolicy { rules: vec![rule] });
 }

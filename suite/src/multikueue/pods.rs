@@ -85,6 +85,8 @@ async fn replacement_pod_follows_its_group(cx: Scenario) -> Result {
     copy.pod(0).run().await?;
     copy.pod(1).fail().await?;
     group.pod(1).eventually(in_phase(Phase::Failed)).await?;
+    // So that the manager notes the loss in every run, and not only when it is faster than the replacement.
+    cx.manager.await_job_controller(Kind::Pod).await?;
 
     let replacement = group.add(2).await?;
 

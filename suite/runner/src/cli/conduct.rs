@@ -1,4 +1,4 @@
-//! A run from start to end: its one or two sets of clusters, and its reports.
+//! A run from start to end: its sets of clusters, and its reports.
 
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
@@ -6,7 +6,8 @@ use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
 use clusters::{Environment, Provider};
-use harness::driver::Case;
+use futures::future::join_all;
+use harness::driver::{Case, Session};
 use report::{Event, Report, ReportDir, RunInfo, Shard, Terminal};
 use tokio_util::sync::CancellationToken;
 
@@ -17,7 +18,7 @@ use super::problem::NO_VERDICT;
 use super::timing::timing;
 use super::{Outcome, Suite};
 use crate::halt::Halt;
-use crate::run::{Lanes, Rerun};
+use crate::run::{Forecast, Lanes, Rerun};
 
 pub(super) struct Plan {
     pub catalogue: Vec<Arc<Case>>,
@@ -34,37 +35,41 @@ pub(super) async fn conduct(suite: &Suite, args: &RunArgs, plan: Plan, halt: &Ha
     let (began, started_at) = (Instant::now(), SystemTime::now());
     let terminal = Rc::new(RefCell::new(Terminal::stdout()));
     let (opening, has_begun) = (OnceCell::new(), CancellationToken::new());
-    let announce = |environment: &Environment| {
+    let lanes = lanes(args, &plan.chosen);
+    let announce = |session: &Session| {
         opening.get_or_init(|| {
-            let run = run_info(environment, args, &plan, started_at);
+            let run = run_info(&session.environment, args, &plan, started_at);
             let scenarios = plan.chosen.len() * run.repeat as usize;
             terminal.borrow_mut().handle(&Event::RunStarted { run: &run, scenarios });
             has_begun.cancel();
-            (run, began.elapsed())
+            (run, began.elapsed(), lanes.later(&Forecast::of(session)))
         });
     };
     let (seed, rerun, shrinks) = (plan.seed, &plan.rerun, plan.shrinks);
     let shared =
         Shared { suite, args, halt, seed, rerun, shrinks, began, terminal: &terminal, announce: &announce };
 
-    let (Lanes { first, second }, finished) = (lanes(args, &plan.chosen), RefCell::default());
+    let finished = RefCell::default();
     let first_lane = async {
         let _has_ended = has_begun.drop_guard_ref();
-        Lane::run(&shared, &first, &finished).await
+        Lane::run(&shared, &lanes.first, &finished).await
     };
-    // It starts while the first waits out its time-outs, and not at all after a mistake in the set-up.
-    let second_lane = async {
+    // They start while the first waits out its time-outs, and not at all after a mistake in the set-up.
+    let later_lanes = async {
         has_begun.cancelled().await;
-        let Some(cases) = second.as_ref().filter(|_| opening.get().is_some()) else { return Ok(()) };
-        let end = Lane::run(&shared, cases, &finished).await;
-        end.inspect_err(|_| halt.because("the run's other clusters have failed".to_owned()))
+        let runs = opening.get().into_iter().flat_map(|(_, _, later)| later).map(async |cases| {
+            let end = Lane::run(&shared, cases, &finished).await;
+            end.inspect_err(|_| halt.because("the run's other clusters have failed".to_owned()))
+        });
+        join_all(runs).await.into_iter().collect::<Result<(), _>>()
     };
-    let (first_end, second_end) = tokio::join!(first_lane, second_lane);
+    let (first_end, later_end) = tokio::join!(first_lane, later_lanes);
 
     let (finished, mut exit_code) = (finished.into_inner(), NO_VERDICT);
     // In a report, the scenarios of a missing lane would look as if nobody had asked for them.
-    let is_whole = finished.len() == 1 + usize::from(second.is_some());
-    if let Some((run, start)) = opening.into_inner().filter(|_| is_whole) {
+    if let Some((run, start, _)) =
+        opening.into_inner().filter(|(_, _, later)| finished.len() == 1 + later.len())
+    {
         let Lane { results, replays, crashes, cpu } = finished.into_iter().fold(Lane::default(), Lane::and);
         let report = Report::new(run, &describe(&plan.catalogue), results, began.elapsed())
             .with_crashes(crashes)
@@ -74,7 +79,7 @@ pub(super) async fn conduct(suite: &Suite, args: &RunArgs, plan: Plan, halt: &Ha
         report_dir.iter().try_for_each(|dir| dir.write(&report))?;
         exit_code = report.exit_code();
     }
-    second_end.and(first_end).map(|()| exit_code)
+    later_end.and(first_end).map(|()| exit_code)
 }
 
 /// Whoever names the clusters, keeps them or limits `--jobs` gets one set of them.

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
-use clusters::{Environment, Provider, Usage, cores};
+use clusters::{Provider, Usage, cores};
 use harness::driver::{Case, Session};
 use report::{Replays, ScenarioResult, Terminal};
 
@@ -17,7 +17,7 @@ use super::session::{Intent, sweep_run, with_session};
 use super::timing::Stopwatch;
 use crate::halt::Halt;
 use crate::run::{
-    Crashes, FaultPlan, Load, Removal, Rerun, Runner, check_pods_are_left_alone, guard_workers,
+    Crashes, FaultPlan, Forecast, Load, Removal, Rerun, Runner, check_pods_are_left_alone, guard_workers,
 };
 
 /// What the lanes of a run have in common.
@@ -31,7 +31,7 @@ pub(super) struct Shared<'a> {
     pub began: Instant,
     pub terminal: &'a Rc<RefCell<Terminal>>,
     /// Called just before a lane's first scenario.
-    pub announce: &'a dyn Fn(&Environment),
+    pub announce: &'a dyn Fn(&Session),
 }
 
 /// What came of one lane, or of all.
@@ -101,7 +101,7 @@ impl Lane {
         check_before_running(&runner, cases).await?;
 
         let stopwatch = Stopwatch::at_first_scenario(&environment).await;
-        (shared.announce)(&environment);
+        (shared.announce)(&runner.session);
         let FaultArgs { faults, write, budget } = args.faults.clone();
         let (mut results, replays) = match faults {
             Some(faults) => runner.with_faults(cases, &FaultPlan { faults, write, budget }).await,
@@ -135,6 +135,8 @@ async fn rounds(runner: &Runner, cases: &[Arc<Case>], repeat: u32) -> Vec<Scenar
     for round in (1..=repeat).take_while(|_| runner.halt.reason().is_none()) {
         if repeat > 1 {
             shuffler.shuffle(&mut cases);
+        } else {
+            Forecast::of(&runner.session).stragglers_first(&mut cases);
         }
         results.extend(runner.round(round, &cases).await);
     }

@@ -1,4 +1,4 @@
-//! Gives the scenarios that restart the controller clusters of their own, so that the others need not wait for them.
+//! Gives clusters of their own to the scenarios that all others would have to wait for.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use harness::driver::Case;
 
-use super::durations::cost;
+use super::durations::{Forecast, cost};
 use super::schedule::restarts;
 
 /// Three more control planes take about this long to start, on two cores.
@@ -37,10 +37,28 @@ impl Lanes {
             Self::one(chosen)
         }
     }
+
+    /// The lanes that start once the first has shown what is judged. Scenarios that have a worker alone keep all
+    /// dispatching waiting, so they get a third lane unless there is other work to fill that time.
+    pub(crate) fn later(&self, forecast: &Forecast) -> Vec<Vec<Arc<Case>>> {
+        let Some(second) = &self.second else { return Vec::new() };
+        let (alone, others): (Vec<_>, Vec<_>) =
+            second.iter().cloned().partition(|case| !case.workers_alone().is_empty());
+        let (connected, plain): (Vec<_>, Vec<_>) =
+            others.iter().cloned().partition(|case| !case.workers().is_empty());
+        let (alone_take, connected_take) = (forecast.in_turn(&alone), forecast.on_workers(&connected));
+        let with_a_third = alone_take.max(connected_take).max(cost(&plain) + cost(&connected));
+        if alone_take.saturating_add(connected_take).saturating_sub(with_a_third) > START {
+            vec![alone, others]
+        } else {
+            vec![second.clone()]
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use clusters::KnownFailure;
     use harness::Alone;
     use rstest::rstest;
 
@@ -67,5 +85,35 @@ mod tests {
         let chosen = [vec![scenario(&[]); others], vec![scenario(&[Alone::Controller]); restarting]].concat();
         let Lanes { first, second } = Lanes::quickest(&chosen, times);
         assert_eq!((first.len(), second.map(|it| it.len())), sizes);
+    }
+
+    #[rstest]
+    #[case::idle_behind_a_known_failure("cut", 48, 8, &[1, 56])]
+    #[case::no_known_failure("none", 48, 8, &[57])]
+    #[case::few_wait("cut", 8, 8, &[17])]
+    #[case::others_fill_the_time("cut", 48, 240, &[289])]
+    fn a_third_lane_must_save_idle_time(
+        #[case] listed: &str,
+        #[case] connected: usize,
+        #[case] plain: usize,
+        #[case] sizes: &[usize],
+    ) {
+        let scenario = |name: &str, alone: &'static [Alone]| {
+            let mut case = Case::of_the_suite(name, || unreachable!("planning runs nothing"));
+            case.alone = alone;
+            case.needs.retain(|_| name != "plain");
+            Arc::new(case)
+        };
+        let second = [
+            vec![scenario("cut", &[Alone::Worker1])],
+            vec![scenario("connected", &[]); connected],
+            vec![scenario("plain", &[]); plain],
+        ];
+        let known_failures = vec![KnownFailure { matches: listed.to_owned(), reason: String::new() }];
+        let forecast = Forecast { known_failures, timeout: Duration::from_secs(30) };
+
+        let later = Lanes { first: Vec::new(), second: Some(second.concat()) }.later(&forecast);
+
+        assert_eq!(later.iter().map(Vec::len).collect::<Vec<_>>(), sizes);
     }
 }

@@ -31,6 +31,7 @@ pub(crate) use capture::{configure_insta, install_panic_hook};
 pub(crate) use cleanup::{Leftovers, Removal, after_scenario, sweep};
 use clusters::{ClusterName, Feature, Profile, Traffic};
 pub(crate) use crashes::Crashes;
+pub(crate) use durations::Forecast;
 pub(crate) use faults::FaultPlan;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;

@@ -81,9 +81,14 @@ shards() {
     done
 }
 
+# The first release has rare false alarms on upstream. Only a run without a verdict is no measure.
+with_any_verdict() {
+    "$@" || (($? == 1))
+}
+
 upstream() {
     local file=manifests/implementations/upstream.yaml
-    timed upstream-old "$old/batch-conformance" run --implementation "$old/source/$file"
+    timed upstream-old with_any_verdict "$old/batch-conformance" run --implementation "$old/source/$file"
     timed upstream-new "$new/batch-conformance" run --implementation "$file" "${released[@]}"
     ratio "The released scenarios, on upstream" upstream-new.wall upstream-old.wall 0.6
 }

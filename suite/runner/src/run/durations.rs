@@ -9,7 +9,7 @@ use clusters::{KnownFailure, Profile};
 use harness::Alone;
 use harness::driver::{Case, Session};
 
-use super::select::matches;
+use super::select::known_failure;
 
 /// A scenario function and the milliseconds that one of its cases takes, on each line. `ci/durations.jq` writes it.
 const DURATIONS: &str = include_str!("durations.txt");
@@ -53,8 +53,7 @@ impl Forecast {
 
     /// How long it is expected to wait in vain.
     fn delay(&self, case: &Case) -> Duration {
-        let is_listed = self.known_failures.iter().any(|known| matches(&known.matches, &case.info));
-        if is_listed { self.timeout } else { Duration::ZERO }
+        known_failure(&self.known_failures, &case.info).map_or(Duration::ZERO, |_| self.timeout)
     }
 
     /// How long these take one after another.

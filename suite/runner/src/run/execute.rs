@@ -168,7 +168,7 @@ impl Runner {
             }
         }
         let known_failures = &self.session.environment.implementation().known_failures;
-        if let Some(known) = known_failures.iter().find(|known| select::matches(&known.matches, &judged)) {
+        if let Some(known) = select::known_failure(known_failures, &judged) {
             result.listed_as_known_failure = true;
             result.reason.get_or_insert_with(|| known.reason.clone());
             if result.outcome == Outcome::Failed {

@@ -1,5 +1,6 @@
 //! Which scenarios the filters choose.
 
+use clusters::KnownFailure;
 use report::{Area, ScenarioInfo};
 
 pub(crate) struct Selection<'a> {
@@ -31,6 +32,14 @@ pub(super) fn matches(filter: &str, scenario: &ScenarioInfo) -> bool {
         return scenario.area == area;
     }
     scenario.id.contains(filter) || scenario.requirements.iter().any(|id| id.eq_ignore_ascii_case(filter))
+}
+
+/// The entry that lists the scenario, if one does.
+pub(super) fn known_failure<'a>(
+    list: &'a [KnownFailure],
+    scenario: &ScenarioInfo,
+) -> Option<&'a KnownFailure> {
+    list.iter().find(|known| matches(&known.matches, scenario))
 }
 
 #[cfg(test)]

@@ -1,16 +1,18 @@
 #!/usr/bin/env bash
 # Sourced by the scripts that judge altered controllers. The checkout itself is never changed.
 
-# Builds the suite, and sets $suite to it and $work to an empty folder of this name in cargo's target folder.
+# Builds the suite with the profile $2, and sets $suite to it and $work to an empty folder named $1 in cargo's target folder.
 prepare() {
     local crates
-    cargo build --quiet --locked --workspace --bins
+    profile=$2
+    cargo build --quiet --locked --workspace --bins --profile "$profile"
     target=$(ci/target-dir.sh)
+    built=$target/${profile/dev/debug}
     work=$target/$1
     suite=$work/batch-conformance
     rm -rf "$work"
     mkdir -p "$work"
-    cp "$target/debug/batch-conformance" "$suite"
+    cp "$built/batch-conformance" "$suite"
     # Not under $target: cargo would go on watching the files there, and take a later copy elsewhere for unchanged.
     copy=$(mktemp -d)
     trap 'wait; rm -rf "$copy"' EXIT
@@ -28,10 +30,11 @@ build_altered() {
     rm -rf "$sources"
     cp -R controllers/src "$sources"
     patch --quiet --force --fuzz=0 --no-backup-if-mismatch --strip=3 --directory="$sources" <"$1" >&2 &&
-        CARGO_INCREMENTAL=1 cargo build --quiet --locked --package controllers \
+        cargo build --quiet --locked --workspace --bin altered-controllers --profile "$profile" \
+            --config "profile.$profile.package.controllers.incremental=true" \
             --manifest-path "$copy/Cargo.toml" --target-dir "$target" &&
-        [[ $target/debug/altered-controllers -nt $sources/main.rs ]] &&
-        cp "$target/debug/altered-controllers" "$2"
+        [[ $built/altered-controllers -nt $sources/main.rs ]] &&
+        cp "$built/altered-controllers" "$2"
 }
 
 # A failing run mostly waits out a time-out, so up to $1 run in the background while the next binary is built.

@@ -2,7 +2,7 @@
 # Counts how many of cargo-mutants' changes to the controllers' plans fail a scenario (`caught`), or pass them all
 # and show in `compare --behaviour` (`differs`).
 #
-#   ci/mutants.sh COUNT [SEED]    a larger COUNT with the same SEED starts with the same mutants
+#   ci/mutants.sh COUNT [SEED]    COUNT that compile; a larger COUNT with the same SEED starts with the same mutants
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=ci/altered.sh
@@ -10,25 +10,27 @@ source ci/altered.sh
 
 count=${1:?usage: $0 COUNT [SEED]}
 seed=${2:-1}
+# A mutant can show in hundreds of scenarios, and a few are enough to confirm it.
+MOST_REPEATED=8
 
 plans=(
     'queueing/{activity,assignment,constraints,demand,hierarchy,lifecycle,occupancy,requests}.rs'
-    'queueing/{scheduler,timeouts,transitions,tree,usage,nodes/*,preemption/*}.rs'
+    'queueing/{scheduler,timeouts,transitions,tree,usage,nodes/*,plan/*,preemption/*}.rs'
     'jobs/{plan/mod,plan/queued,directives/mod,metadata,workload}.rs'
     'pods/plan/{construct,group,lifecycle,membership,mod,single}.rs'
     'jobset/plan/{jobs/mod,mod,startup,status/mod}.rs'
-    'multikueue/{collector/plan,dispatch/plan/mod}.rs'
-    '{serving/plan/mod,topology/plan}.rs'
+    'multikueue/{*/plan,dispatch/plan/mod}.rs'
+    '{priority_classes/plan,serving/plan/mod,topology/plan}.rs'
 )
 
 # The areas that exercise a file. A mutant that only another area would catch counts as missed.
 areas_of() {
     case $1 in
-    queueing/nodes/* | topology/*) echo topology CON-12 CON-13 ;;
+    queueing/nodes/* | queueing/plan/nodes.rs* | topology/*) echo topology CON-12 CON-13 ;;
     queueing/timeouts.rs*) echo pods_ready ;;
     queueing/hierarchy.rs* | queueing/tree.rs* | queueing/preemption/by_share.rs*) echo cohorts CON-11 CON-13 ;;
     queueing/*) echo admission cohorts topology pods_ready scheduling_directives RPL-16 RPL-17 ;;
-    jobs/*) echo admission pods_ready scheduling_directives suspend MK-09 RPL-04 ;;
+    jobs/* | priority_classes/*) echo admission pods_ready scheduling_directives suspend MK-09 RPL-04 ;;
     pods/*) echo replacement_pods serving ::pod MK-21 ;;
     jobset/*) echo jobset managed_by ;;
     multikueue/*) echo multikueue multikueue_gc MBY-10 ;;
@@ -36,14 +38,19 @@ areas_of() {
     esac
 }
 
+# Runs the controllers $1, with the reports in the folder $2. No wait of a right controller comes near this time-out.
+run() {
+    BATCH_CONTROLLERS_BIN=$1 exec "$suite" run --strict --timeout 15s --report-dir "$2" "${@:3}"
+}
+
 # Prints the first field in which the mutant $1 differs from the unaltered controllers, in each of three more rounds.
 lasting_difference() {
     local mutant=$1 scenarios
     mapfile -t scenarios < <("$suite" compare --behaviour "$unaltered.report/report.json" "$mutant.report/report.json" |
-        awk '/^    / { print $NF }' | sort -u)
+        awk '/^    / { print $NF }' | sort -u | head -n "$MOST_REPEATED")
     ((${#scenarios[@]} > 0)) || return 0
-    BATCH_CONTROLLERS_BIN=$unaltered "$suite" run --strict --repeat 3 --report-dir "$mutant.before" "${scenarios[@]}" >>"$mutant.txt" 2>&1
-    BATCH_CONTROLLERS_BIN=$mutant "$suite" run --strict --repeat 3 --report-dir "$mutant.after" "${scenarios[@]}" >>"$mutant.txt" 2>&1
+    (run "$unaltered" "$mutant.before" --repeat 3 "${scenarios[@]}") >>"$mutant.txt" 2>&1
+    (run "$mutant" "$mutant.after" --repeat 3 "${scenarios[@]}") >>"$mutant.txt" 2>&1
     "$suite" compare --behaviour "$mutant.before/report.json" "$mutant.after/report.json" | grep -m 1 -E ' \([0-9]+ scenarios?\)$'
 }
 
@@ -52,12 +59,12 @@ judge() {
     local mutant=$1 name areas field output=$1.txt status=0
     name=$(head -n 1 "$mutant.patch")
     read -ra areas < <(areas_of "${name#controllers/src/}")
-    BATCH_CONTROLLERS_BIN=$mutant "$suite" run --strict --report-dir "$mutant.report" "${areas[@]}" >"$output" 2>&1 &
-    local run=$!
-    if grep -q '^ *FAIL ' < <(tail --pid="$run" -n +1 -F "$output" 2>/dev/null); then
-        kill -TERM "$run" 2>/dev/null || true
+    run "$mutant" "$mutant.report" "${areas[@]}" >"$output" 2>&1 &
+    local pid=$!
+    if grep -q '^ *FAIL ' < <(tail --pid="$pid" -n +1 -F "$output" 2>/dev/null); then
+        kill -TERM "$pid" 2>/dev/null || true
     fi
-    wait "$run" || status=$?
+    wait "$pid" || status=$?
     if grep -q '^ *FAIL ' "$output"; then
         echo "caught    $name  by $(awk '$1 == "FAIL" { print $3; exit }' "$output")"
     elif ((status != 0)); then
@@ -65,12 +72,13 @@ judge() {
     elif field=$(lasting_difference "$mutant" || true) && [[ -n $field ]]; then
         echo "differs   $name  in $field"
     else
-        echo "missed    $name"
+        echo "missed    $name  kept as $mutant"
+        return
     fi
     rm "$mutant"
 }
 
-prepare mutants
+prepare mutants release
 cargo mutants --list --diff --package controllers "${plans[@]/#/--file=controllers/src/}" |
     awk -v work="$work" -v seed="$seed" '
         BEGIN { srand(seed) }
@@ -81,17 +89,19 @@ cargo mutants --list --diff --package controllers "${plans[@]/#/--file=controlle
 patches=("$work"/*.patch)
 echo "Trying $count of ${#patches[@]} mutants, with seed $seed"
 unaltered=$work/unaltered
-cp "$target/debug/batch-controllers" "$unaltered"
-BATCH_CONTROLLERS_BIN=$unaltered "$suite" run --strict --report-dir "$unaltered.report" >"$unaltered.txt" 2>&1 ||
+cp "$built/batch-controllers" "$unaltered"
+(run "$unaltered" "$unaltered.report") >"$unaltered.txt" 2>&1 ||
     { echo "error: the unaltered controllers did not pass: see $unaltered.txt" >&2 && exit 1; }
 
 {
-    for patch in "${patches[@]:0:count}"; do
+    for patch in "${patches[@]}"; do
+        ((count > 0)) || break
         mutant=${patch%.patch}
         if build_altered "$patch" "$mutant" 2>"$mutant.txt"; then
             # More would starve each other, and a time-out from that would count as a catch.
             await_room 2
             judge "$mutant" &
+            count=$((count - 1))
         else
             echo "unviable  $(head -n 1 "$patch")"
         fi

@@ -41,7 +41,7 @@ judge() {
     echo "caught  $id  $scenario"
 }
 
-prepare regressions
+prepare regressions dev
 for patch in "${patches[@]}"; do
     id=$(basename "$patch" .patch)
     if [[ ! -f $patch || -z $(header Scenario "$patch") || -z $(header Failure "$patch") ]]; then

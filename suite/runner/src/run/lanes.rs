@@ -16,11 +16,13 @@ const START: Duration = Duration::from_secs(10);
 pub(crate) struct Lanes {
     pub first: Vec<Arc<Case>>,
     pub second: Option<Vec<Arc<Case>>>,
+    /// How often each scenario runs, with its rounds and replays.
+    times: u32,
 }
 
 impl Lanes {
     pub(crate) fn one(chosen: &[Arc<Case>]) -> Self {
-        Self { first: chosen.to_vec(), second: None }
+        Self { first: chosen.to_vec(), second: None, times: 1 }
     }
 
     /// Two, if that saves more than their start takes when each scenario runs so many `times`.
@@ -32,7 +34,7 @@ impl Lanes {
         }
         let overlap = cost(&others).min(profiles.values().map(|cases| cost(cases)).sum());
         if overlap.saturating_mul(times) > START {
-            Self { first: restarting, second: Some(others) }
+            Self { first: restarting, second: Some(others), times }
         } else {
             Self::one(chosen)
         }
@@ -48,7 +50,8 @@ impl Lanes {
             others.iter().cloned().partition(|case| !case.workers().is_empty());
         let (alone_take, connected_take) = (forecast.in_turn(&alone), forecast.on_workers(&connected));
         let with_a_third = alone_take.max(connected_take).max(cost(&plain) + cost(&connected));
-        if alone_take.saturating_add(connected_take).saturating_sub(with_a_third) > START {
+        let saved = alone_take.saturating_add(connected_take).saturating_sub(with_a_third);
+        if saved.saturating_mul(self.times) > START {
             vec![alone, others]
         } else {
             vec![second.clone()]
@@ -83,19 +86,21 @@ mod tests {
             Arc::new(case)
         };
         let chosen = [vec![scenario(&[]); others], vec![scenario(&[Alone::Controller]); restarting]].concat();
-        let Lanes { first, second } = Lanes::quickest(&chosen, times);
+        let Lanes { first, second, .. } = Lanes::quickest(&chosen, times);
         assert_eq!((first.len(), second.map(|it| it.len())), sizes);
     }
 
     #[rstest]
-    #[case::idle_behind_a_known_failure("cut", 48, 8, &[1, 56])]
-    #[case::no_known_failure("none", 48, 8, &[57])]
-    #[case::few_wait("cut", 8, 8, &[17])]
-    #[case::others_fill_the_time("cut", 48, 240, &[289])]
+    #[case::idle_behind_a_known_failure("cut", 48, 8, 1, &[1, 56])]
+    #[case::no_known_failure("none", 48, 8, 1, &[57])]
+    #[case::few_wait("cut", 8, 8, 1, &[17])]
+    #[case::few_wait_but_often("cut", 8, 8, 6, &[1, 16])]
+    #[case::others_fill_the_time("cut", 48, 240, 1, &[289])]
     fn a_third_lane_must_save_idle_time(
         #[case] listed: &str,
         #[case] connected: usize,
         #[case] plain: usize,
+        #[case] times: u32,
         #[case] sizes: &[usize],
     ) {
         let scenario = |name: &str, alone: &'static [Alone]| {
@@ -112,7 +117,7 @@ mod tests {
         let known_failures = vec![KnownFailure { matches: listed.to_owned(), reason: String::new() }];
         let forecast = Forecast { known_failures, timeout: Duration::from_secs(30) };
 
-        let later = Lanes { first: Vec::new(), second: Some(second.concat()) }.later(&forecast);
+        let later = Lanes { first: Vec::new(), second: Some(second.concat()), times }.later(&forecast);
 
         assert_eq!(later.iter().map(Vec::len).collect::<Vec<_>>(), sizes);
     }

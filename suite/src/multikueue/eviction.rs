@@ -116,8 +116,7 @@ async fn job_is_requeued_when_the_winner_loses_its_workload(cx: Scenario) -> Res
     train.remote_workload.delete().await?;
     train.remote_workload.gone().await?;
 
-    // A manager may delay its worker's events, and a dispatch can overtake them. A job's progress comes behind them.
-    queue.dispatch(Kind::Job.build("later")).await?.run().await?;
+    queue.await_dispatcher(0).await?;
     let retried = check_is(queue.check.name(), CheckState::Retry);
     train.workload.history().await?.should(not(exactly(0, retried)))?;
     train.workload.first(requeued()).await?;

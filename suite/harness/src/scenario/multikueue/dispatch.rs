@@ -74,10 +74,13 @@ impl Federation {
         Ok(Dispatched { job: job.clone(), workload, remote_job, remote_workload })
     }
 
-    /// The barrier for "is not sent" and "is not requeued": a later job has been dispatched to this worker.
+    /// The barrier for "is not sent" and "is not requeued": a later job runs on this worker, and the manager shows that.
+    ///
+    /// A manager may delay its worker's events, and a dispatch can overtake them. A job's progress comes behind them.
     pub async fn await_dispatcher(&self, worker: usize) -> Step {
         let sentinel = self.submit(Kind::Job.build("sentinel").generate_name()).await?;
-        sentinel.cluster().set_up("MK-08", self.started_on(worker, &sentinel)).await.map(drop)
+        let dispatched = sentinel.cluster().set_up("MK-08", self.started_on(worker, &sentinel)).await?;
+        sentinel.cluster().set_up("MK-11", dispatched.run()).await
     }
 }
 

@@ -36,6 +36,6 @@ pub use local::{cores, own_cpu};
 pub use requirements::{Feature, Profile};
 pub use supervisor::supervise_if_asked;
 pub use types::{
-    Artifact, Check, ClusterName, Contexts, Crash, Description, KnownFailure, LinkState, LogLine, Meter,
-    OWNED_LABEL, Provider, Settings, Setup, UNMANAGED_LABEL, Usage,
+    Artifact, Check, ClusterName, Contexts, Crash, Description, KnownFailure, KnownRace, LinkState, LogLine,
+    Meter, OWNED_LABEL, Provider, Settings, Setup, UNMANAGED_LABEL, Usage,
 };

@@ -106,6 +106,19 @@ pub struct KnownFailure {
     pub reason: String,
 }
 
+/// A field that a race in an implementation leaves different from run to run.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KnownRace {
+    pub kind: String,
+    /// The start of a path, as `compare --behaviour` prints it.
+    pub field: String,
+    /// Part of a scenario id. By default, all scenarios.
+    #[serde(default)]
+    pub scenarios: String,
+    pub reason: String,
+}
+
 /// What an implementation says of itself.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Description {
@@ -119,6 +132,8 @@ pub struct Description {
     pub profiles: BTreeSet<Profile>,
     pub settings: Settings,
     pub known_failures: Vec<KnownFailure>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub known_races: Vec<KnownRace>,
     /// What was fetched to run it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub artifacts: Vec<Artifact>,
@@ -141,10 +156,11 @@ impl Description {
         self.workers.as_deref().filter(|_| cluster != ClusterName::Manager).unwrap_or(self)
     }
 
-    /// The description of a manager whose workers run `workers`. A failure that is known of either is known.
+    /// The description of a manager whose workers run `workers`. A failure or race that is known of either is known.
     pub(crate) fn with_workers(self, workers: &Self) -> Self {
         let mut fleet = self.claiming_no_more_than(workers);
         fleet.known_failures.extend(workers.known_failures.iter().cloned());
+        fleet.known_races.extend(workers.known_races.iter().cloned());
         Self { workers: Some(Box::new(workers.clone())), ..fleet }
     }
 

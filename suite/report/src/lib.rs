@@ -37,7 +37,7 @@ pub use files::ReportDir;
 pub use markdown::markdown_summary;
 pub use report::Report;
 pub use requirements::{Area, Level, Requirement, requirement, requirements};
-pub use run::{RunInfo, Shard};
+pub use run::{KnownRace, RunInfo, Shard};
 pub use scenario::{Change, Claim, Failure, LogLine, Outcome, ScenarioInfo, ScenarioResult};
 pub use shards::merge;
 pub use terminal::{Event, Terminal};

@@ -27,6 +27,8 @@ pub struct RunInfo {
     /// The kinds of job that it claims.
     #[serde(default)]
     pub kinds: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub known_races: Vec<KnownRace>,
     pub provider: String,
     pub kubernetes_version: String,
     pub filters: Vec<String>,
@@ -40,6 +42,17 @@ pub struct RunInfo {
     pub shard: Option<Shard>,
     /// RFC 3339.
     pub started_at: String,
+}
+
+/// A field of which the implementation says that it differs from run to run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KnownRace {
+    pub kind: String,
+    /// The start of a path without the names of list items.
+    pub field: String,
+    /// Part of a scenario id.
+    pub scenarios: String,
+    pub reason: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -21,6 +21,7 @@ pub fn run() -> RunInfo {
         implementation_version: Some("1.2.3".into()),
         features: vec!["Queueing".into(), "JobSet".into()],
         kinds: vec!["job".into(), "job_set".into()],
+        known_races: Vec::new(),
         provider: "local".into(),
         kubernetes_version: "1.34.1".into(),
         filters: Vec::new(),

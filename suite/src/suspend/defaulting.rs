@@ -90,5 +90,7 @@ async fn job_unsuspended_by_hand_is_suspended_again(cx: Scenario, kind: Kind) ->
 
     queue.set_millicpu(0, kind.build("eager").pod_count()).await?;
     job.eventually(started().and(selects(POOL))).await?;
+    // Kubernetes may have kept a Pod from a moment without suspension, and that would show in the digest.
+    job.delete().await?;
     Ok(())
 }

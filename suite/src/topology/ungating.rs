@@ -36,17 +36,6 @@ fn placed(pods: &[(&str, i32)]) -> Expect<Vec<Pod>> {
     has("ungated Pods by host", read, by_host(pods))
 }
 
-fn member(pod: Draft) -> Draft {
-    in_one(RACK, pod)
-}
-
-async fn start_group(cx: &Scenario, queue: &Queue) -> Step<PodGroup> {
-    (0..4)
-        .fold(cx.manager.pod_group("train", 3, queue), |group, index| group.member(index, member))
-        .start()
-        .await
-}
-
 #[rstest]
 #[case::job(in_one(RACK, Kind::Job.build("train").pods(3)))]
 #[case::job_set(in_one(RACK, Kind::JobSet.build("train").replicated_jobs(&[("workers", 3, 1)])))]
@@ -88,12 +77,14 @@ async fn neighbours_by_index_share_a_host(cx: Scenario) -> Result {
 #[test_attr(scenario(proves = ["TAS-06", "TAS-07"], needs = [Topology]))]
 async fn replacement_in_a_group_takes_the_vacant_place(cx: Scenario, #[case] lost_on: &str) -> Result {
     let queue = site(&cx, &[("a11", 2), ("a12", 1)]).await?.create().await?;
-    let group = start_group(&cx, &queue).await?;
+    // Any member may get either host, so their names do not tell them apart.
+    let group = cx.manager.pod_group("train", 3, &queue).member(0, |pod| in_one(RACK, pod).generate_name());
+    cx.together([0; 3].map(|like| group.add(like))).await?;
     group.pods().eventually(placed(&[("a11", 2), ("a12", 1)])).await?;
 
     group.pods().one(on(lost_on)).await?.fail().await?;
 
-    group.add(3).await?.eventually(on(lost_on)).await?;
+    group.add(0).await?.eventually(on(lost_on)).await?;
     Ok(())
 }
 

@@ -233,5 +233,6 @@ fn check_agreement(setup: &Setup, dir: &RunDir, record: &Record) -> Result<Descr
         let is_the_users = !kind_file::shipped().contains(kind);
         is_the_users || named.kinds.iter().any(|it| it.name == kind.name)
     });
-    Ok(Description { features: named.features, known_failures: named.known_failures, ..running })
+    let Description { features, known_failures, known_races, .. } = named;
+    Ok(Description { features, known_failures, known_races, ..running })
 }

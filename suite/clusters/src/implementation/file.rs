@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::launch::Launch;
-use crate::{Feature, KnownFailure, Profile};
+use crate::{Feature, KnownFailure, KnownRace, Profile};
 
 pub(super) const FORMAT_VERSION: u64 = 1;
 
@@ -29,6 +29,8 @@ pub(super) struct File {
     pub required_files: Vec<String>,
     #[serde(default)]
     pub known_failures: Vec<KnownFailure>,
+    #[serde(default)]
+    pub known_races: Vec<KnownRace>,
 }
 
 #[derive(Debug, Deserialize)]

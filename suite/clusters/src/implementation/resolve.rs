@@ -129,7 +129,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn check_consistency(&self) -> Result<()> {
-        let File { features, settings, controllers, profiles, known_failures, .. } = &self.file;
+        let File { features, settings, controllers, profiles, known_failures, known_races, .. } = &self.file;
         self.source.require(
             !features.is_empty(),
             &KeyPath::named("features"),
@@ -177,6 +177,14 @@ impl<'a> Resolver<'a> {
             &KeyPath::named("profiles").key("Default"),
             "the default profile is the controller's own `args`, `env` and `config`",
         )?;
+        known_races.iter().enumerate().try_for_each(|(index, known)| {
+            let field = KeyPath::named("knownRaces").index(index).key("field");
+            self.source.require(
+                !known.field.trim().is_empty(),
+                &field,
+                "is empty, which would hide every field",
+            )
+        })?;
         known_failures.iter().enumerate().try_for_each(|(index, known)| {
             let field = KeyPath::named("knownFailures").index(index).key("matches");
             self.source.require(
@@ -220,6 +228,7 @@ impl<'a> Resolver<'a> {
                 manages_unqueued_jobs: false,
             },
             known_failures: file.known_failures.clone(),
+            known_races: file.known_races.clone(),
             artifacts: self.fetched.artifacts.clone(),
             workers: None,
             upgraded_from: None,

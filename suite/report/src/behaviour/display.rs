@@ -22,11 +22,16 @@ impl BehaviourComparison {
         }
     }
 
-    pub(crate) fn note(&self) -> Option<String> {
+    /// What was not compared.
+    pub(crate) fn notes(&self) -> Vec<String> {
+        let races = self.raced.iter().map(|(reason, scenarios)| {
+            format!("A known race is left out in {}: {}", count(scenarios.len(), "scenario"), escape(reason))
+        });
         let uncompared = count(self.uncompared, "scenario");
-        (self.uncompared > 0 || self.compared == 0).then(|| {
+        let one_sided = (self.uncompared > 0 || self.compared == 0).then(|| {
             format!("Only one report has a digest of {uncompared}. A scenario has one if it passed and its objects came to rest.")
-        })
+        });
+        races.chain(one_sided).collect()
     }
 }
 
@@ -49,6 +54,6 @@ impl fmt::Display for BehaviourComparison {
             }
         }
         writeln!(f)?;
-        self.note().iter().chain([&self.headline()]).try_for_each(|line| writeln!(f, "{line}"))
+        self.notes().iter().chain([&self.headline()]).try_for_each(|line| writeln!(f, "{line}"))
     }
 }

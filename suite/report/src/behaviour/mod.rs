@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use self::display::scenarios_among;
 use self::steady::{Facts, Identity, Objects, steady};
-use crate::{Report, RunInfo};
+use crate::{KnownRace, Report, RunInfo};
 
 /// The differences between two runs. Its `Display` is the output of `batch-conformance compare --behaviour`.
 #[derive(Debug)]
@@ -21,6 +21,8 @@ pub struct BehaviourComparison {
     pub(crate) uncompared: usize,
     /// One change in a controller shows in many scenarios, so they are listed by what differs.
     pub(crate) differences: BTreeMap<Subject, Vec<Difference>>,
+    /// The scenarios in which a known race has made a difference, by its reason.
+    pub(crate) raced: BTreeMap<String, BTreeSet<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,6 +50,7 @@ pub fn compare_behaviour(old: &Report, new: &Report) -> BehaviourComparison {
         compared: 0,
         uncompared: 0,
         differences: BTreeMap::new(),
+        raced: BTreeMap::new(),
     };
     for scenario in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
         match before.get(scenario).zip(after.get(scenario)) {
@@ -91,6 +94,11 @@ impl BehaviourComparison {
         });
         for (object, (path, old, new)) in lasting.into_iter().flatten() {
             let subject = Subject { kind: object.kind.clone(), field: without_item_names(&path) };
+            let mut races = self.old.known_races.iter().chain(&self.new.known_races);
+            if let Some(race) = races.find(|race| explains(race, scenario, &subject)) {
+                self.raced.entry(race.reason.clone()).or_default().insert(scenario.to_owned());
+                continue;
+            }
             let difference =
                 Difference { scenario: scenario.to_owned(), object: object.to_string(), old, new };
             let known = self.differences.entry(subject).or_default();
@@ -99,6 +107,10 @@ impl BehaviourComparison {
             }
         }
     }
+}
+
+fn explains(race: &KnownRace, scenario: &str, Subject { kind, field }: &Subject) -> bool {
+    *kind == race.kind && field.starts_with(&race.field) && scenario.contains(&race.scenarios)
 }
 
 /// A path, with its old and its new value.

@@ -25,8 +25,13 @@ impl fmt::Display for Identity {
 const ACCIDENTS: [&str; 6] =
     ["job-key", "role-hash", "accumulatedPastExecutionTimeSeconds", "spec.nodeName", "Time", "Timestamp"];
 
-/// How far a job had come. A Workload that finishes keeps what its controller happened to see last.
-const PROGRESS: [&str; 2] = ["status.conditions[PodsReady]", "status.reclaimablePods"];
+/// How far a job had come. A Workload or JobSet that finishes keeps what its controller happened to see last.
+const PROGRESS: [&str; 3] =
+    ["status.conditions[PodsReady]", "status.reclaimablePods", "status.conditions[StartupPolicy"];
+
+/// These tell a start from a recovery, and so whether the controller saw a readiness that was soon over.
+const READINESS_REASONS: [&str; 2] =
+    ["status.conditions[PodsReady].reason", "status.conditions[PodsReady] (was true because)"];
 
 /// Kubernetes' own controllers write these, and skip a state or not as their timing has it.
 const PASSING: [&str; 2] = ["status.conditions[Suspended]", "status.conditions[Progressing]"];
@@ -47,7 +52,8 @@ pub(super) fn steady(objects: &[ObjectDigest]) -> Objects {
 
 fn facts(object: &ObjectDigest) -> Facts {
     let fields = object.fields.iter().map(|(path, value)| (either_worker(path), either_worker(value)));
-    let is_finished = object.fields.get("status.conditions[Finished].status").is_some_and(|it| it == "True");
+    let is_finished = object.fields.get("status.conditions[Finished].status").is_some_and(|it| it == "True")
+        || object.fields.contains_key("status.terminalState");
     // Kubernetes fails a deleted Pod that has no node at its next sweep, which can be 20 s away.
     let awaits_sweep = object.fields.contains_key("metadata.deletionTimestamp")
         && !object.fields.contains_key("spec.nodeName");
@@ -68,7 +74,9 @@ fn reasons(object: &ObjectDigest) -> impl Iterator<Item = (String, String)> {
 }
 
 fn is_steady(path: &str) -> bool {
-    !ACCIDENTS.iter().any(|end| path.ends_with(end)) && !PASSING.iter().any(|start| path.starts_with(start))
+    !ACCIDENTS.iter().any(|end| path.ends_with(end))
+        && !PASSING.iter().any(|start| path.starts_with(start))
+        && !READINESS_REASONS.contains(&path)
 }
 
 /// Whichever worker answers first gets a job.

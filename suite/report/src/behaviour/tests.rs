@@ -32,6 +32,12 @@ fn ready(is_ready: &str, is_finished: &str) -> ObjectDigest {
     ])
 }
 
+fn started(has_started: &str, terminal_state: Option<&str>) -> ObjectDigest {
+    let mut fields = vec![("status.conditions[StartupPolicyCompleted].status", has_started)];
+    fields.extend(terminal_state.map(|state| ("status.terminalState", state)));
+    pod(&fields)
+}
+
 fn deleted(phase: &str, node: Option<&str>) -> ObjectDigest {
     let mut fields = vec![("metadata.deletionTimestamp", "[time]"), ("status.phase", phase)];
     fields.extend(node.map(|name| ("spec.nodeName", name)));
@@ -52,6 +58,8 @@ fn compared(old: Option<Vec<ObjectDigest>>, new: Option<Vec<ObjectDigest>>) -> B
 #[case::a_node(vec![pod(&[("spec.nodeName", "a")])], vec![pod(&[("spec.nodeName", "b")])])]
 #[case::a_passing_state(vec![evicted(&["False/A", "True/B"])], vec![evicted(&["True/B"])])]
 #[case::the_progress_of_what_has_finished(vec![ready("True", "True")], vec![ready("False", "True")])]
+#[case::the_start_of_what_has_finished(vec![started("True", Some("Completed"))], vec![started("False", Some("Completed"))])]
+#[case::a_start_or_a_recovery(vec![pod(&[("status.conditions[PodsReady].reason", "Started")])], vec![pod(&[("status.conditions[PodsReady].reason", "Recovered")])])]
 #[case::the_phase_of_a_deleted_pod_without_a_node(vec![deleted("Pending", None)], vec![deleted("Failed", None)])]
 #[case::the_steps_of_a_rollout(vec![pod(&[("status.conditions[Progressing].reason", "A")])], vec![pod(&[("status.conditions[Progressing].reason", "B")])])]
 fn what_varies_by_itself_is_no_difference(#[case] old: Vec<ObjectDigest>, #[case] new: Vec<ObjectDigest>) {
@@ -65,6 +73,7 @@ fn what_varies_by_itself_is_no_difference(#[case] old: Vec<ObjectDigest>, #[case
 #[case::a_further_object(vec![pod(&[("a", "1")])], vec![pod(&[("a", "1")]); 2], "(how many exist) (1 scenario)\n  1 -> 2")]
 #[case::a_reason(vec![evicted(&["True/A", "False/C"])], vec![evicted(&["True/B", "False/C"])], "A -> B")]
 #[case::the_progress_of_what_runs(vec![ready("True", "False")], vec![ready("False", "False")], "True -> False")]
+#[case::the_start_of_what_runs(vec![started("True", None)], vec![started("False", None)], "True -> False")]
 #[case::the_phase_of_a_deleted_pod_on_a_node(vec![deleted("Running", Some("a"))], vec![deleted("Failed", Some("a"))], "Running -> Failed")]
 fn anything_else_is(#[case] old: Vec<ObjectDigest>, #[case] new: Vec<ObjectDigest>, #[case] said: &str) {
     let comparison = compared(Some(old), Some(new));
@@ -85,6 +94,32 @@ fn a_field_differs_only_if_it_does_between_all_rounds() {
     let comparison = compare_behaviour(&run([("1", "a"), ("2", "a")]), &run([("3", "b"), ("2", "b")]));
 
     assert_eq!(comparison.differences.keys().map(|it| &it.field).collect::<Vec<_>>(), ["changed"]);
+}
+
+#[rstest]
+#[case::its_field("Pod", "b[]", "", true)]
+#[case::its_scenario("Pod", "b", "jobset::", true)]
+#[case::another_kind("Job", "b", "", false)]
+#[case::another_field("Pod", "c", "", false)]
+#[case::another_scenario("Pod", "b", "serving::", false)]
+fn a_known_race_of_either_run_is_named_and_hides_nothing_else(
+    #[case] kind: &str,
+    #[case] field: &str,
+    #[case] scenarios: &str,
+    #[case] is_left_out: bool,
+) {
+    let run = |value| {
+        let behaviour = Some(vec![pod(&[("b[x].c", value)])]);
+        report(vec![ScenarioResult { behaviour, ..result("jobset::a", "JS-01", Outcome::Passed) }])
+    };
+    let (plain, mut racing) = (run("1"), run("2"));
+    let [kind, field, scenarios, reason] = [kind, field, scenarios, "It races."].map(str::to_owned);
+    racing.run.known_races = vec![KnownRace { kind, field, scenarios, reason }];
+
+    for comparison in [compare_behaviour(&plain, &racing), compare_behaviour(&racing, &plain)] {
+        let is_named = comparison.to_string().contains("left out in 1 scenario: It races.");
+        assert_eq!((comparison.exit_code() == 0, is_named), (is_left_out, is_left_out), "{comparison}");
+    }
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
-use clusters::{Environment, Provider};
+use clusters::{Environment, KnownRace, Provider};
 use futures::future::join_all;
 use harness::driver::{Case, Session};
 use report::{Event, Report, ReportDir, RunInfo, Shard, Terminal};
@@ -95,6 +95,8 @@ fn lanes(args: &RunArgs, chosen: &[Arc<Case>]) -> Lanes {
 
 fn run_info(environment: &Environment, args: &RunArgs, plan: &Plan, started_at: SystemTime) -> RunInfo {
     let implementation = environment.implementation();
+    let reported =
+        |KnownRace { kind, field, scenarios, reason }| report::KnownRace { kind, field, scenarios, reason };
     RunInfo {
         suite_version: env!("CARGO_PKG_VERSION").to_owned(),
         implementation: implementation.name.clone(),
@@ -104,6 +106,7 @@ fn run_info(environment: &Environment, args: &RunArgs, plan: &Plan, started_at: 
         digests: implementation.artifacts.iter().map(|it| (it.source.clone(), it.digest.clone())).collect(),
         features: implementation.features.iter().map(ToString::to_string).collect(),
         kinds: implementation.kinds.iter().map(|kind| kind.name.clone()).collect(),
+        known_races: implementation.known_races.iter().cloned().map(reported).collect(),
         provider: environment.provider().to_string(),
         kubernetes_version: environment.kubernetes_version().to_owned(),
         filters: args.filters.clone(),

@@ -51,11 +51,7 @@ impl Lanes {
         let (alone_take, connected_take) = (forecast.in_turn(&alone), forecast.on_workers(&connected));
         let with_a_third = alone_take.max(connected_take).max(cost(&plain) + cost(&connected));
         let saved = alone_take.saturating_add(connected_take).saturating_sub(with_a_third);
-        if saved.saturating_mul(self.times) > START {
-            vec![alone, others]
-        } else {
-            vec![second.clone()]
-        }
+        if saved.saturating_mul(self.times) > START { vec![alone, others] } else { vec![second.clone()] }
     }
 }
 

@@ -93,6 +93,7 @@ impl Installation {
             profiles: [Profile::DEFAULT].into(),
             settings: Configuration::default().settings(&nobody),
             known_failures: Vec::new(),
+            known_races: Vec::new(),
             artifacts: Vec::new(),
             workers: None,
             upgraded_from: None,

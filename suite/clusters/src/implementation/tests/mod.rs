@@ -152,6 +152,11 @@ fn objects_can_be_omitted(#[case] omit: &str, #[case] kept: &[&str]) {
     "knownFailures: [{matches: '', reason: x}]\nprofiles:",
     "excuse every failure"
 )]
+#[case::hides_all(
+    "profiles:",
+    "knownRaces: [{kind: Pod, field: '', reason: x}]\nprofiles:",
+    "knownRaces[0].field: is empty"
+)]
 #[case::unknown_kind(
     "profiles:",
     "kinds: [job, torch]\nprofiles:",

@@ -26,7 +26,7 @@ pub(super) fn page(comparison: &BehaviourComparison) -> Value {
     context! {
         tone => if comparison.exit_code() == 0 { "conformant" } else { "partial" },
         headline => comparison.headline(),
-        note => comparison.note(),
+        notes => comparison.notes(),
         old => escape(&comparison.old.description()),
         new => escape(&comparison.new.description()),
         subjects => subjects.collect::<Value>(),

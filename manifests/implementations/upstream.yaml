@@ -218,3 +218,27 @@ knownFailures:
     reason: A scheduling cycle gives away the quota of a victim that has yet to stop. It is a race.
   - matches: STR-51
     reason: A job that MultiKueue rejects before it has quota is not deactivated. It is a race.
+  - matches: STR-52
+    reason: A running, dispatched Job whose Workload is deleted on the manager never gets another.
+  - matches: STR-53
+    reason: A succeeded Pod of a group is sent again if its copy is removed, and turns Pending on the manager.
+
+knownRaces:
+  - kind: ClusterQueue
+    field: status.pendingWorkloads
+    reason: A queue can go on counting an admitted Workload as pending.
+  - kind: Workload
+    field: metadata.finalizers
+    scenarios: stateful_set
+    reason: A StatefulSet's Workload loses its finalizer if it is looked at before its first Pod.
+  - kind: Workload
+    field: status.conditions[PodsReady]
+    scenarios: stateful_set
+    reason: A StatefulSet's Workload keeps the readiness that was seen last before its Pods went.
+  - kind: Workload
+    field: status.nominatedClusterNames
+    reason: A Workload can be nominated again after its eviction, and a nomination can outlast its job.
+  - kind: AppWrapper
+    field: status
+    scenarios: "multikueue::"
+    reason: An evicted job can be sent out again, and then takes the empty status of that copy.

@@ -231,7 +231,8 @@ requirements:
     text: >-
       When a job is deleted, its Workload disappears and the quota is reused. If a Job's dependents are orphaned,
       the Workload stays, with `Finished` True and reason `OwnerNotFound`. When the Workload of a running
-      job is deleted, the job is suspended until a new Workload is admitted.
+      job is deleted, the job is suspended until a new Workload is admitted. That is made only once the job has no
+      active Pod.
     level: core
     applies_to: [any job]
 

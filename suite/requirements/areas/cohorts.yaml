@@ -153,6 +153,14 @@ requirements:
     level: core
     applies_to: [Job]
 
+  - id: COH-16
+    title: A preemptor avoids borrowing only while its queue has quota left.
+    text: >-
+      A job that may both reclaim and preempt in its own queue does both, so that it need not borrow, if its queue is
+      below its nominal quota. Otherwise it borrows what is unused, and preempts only in its own queue for the rest.
+    level: core
+    applies_to: [Job]
+
   - id: STR-50
     title: A cohort does not give away what a victim still holds.
     text: >-

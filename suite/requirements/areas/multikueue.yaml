@@ -290,6 +290,15 @@ requirements:
     documented:
       - https://github.com/kubernetes/kubernetes/issues/139281
 
+  - id: MK-24
+    title: An eviction does not discard an outcome that the manager has yet to see.
+    text: >-
+      A job may end on its worker during a short outage, and be evicted on the manager meanwhile. Once they are
+      connected, the manager's job gets that outcome. Otherwise it would run a second time.
+    level: extended
+    needs: a link that can be cut, and a short `workerLostTimeout`
+    applies_to: [Job]
+
   - id: STR-04
     title: A lost worker that returns does not take its job back.
     text: >-
@@ -417,3 +426,19 @@ requirements:
       restart. Once they are connected, the Workload is admitted on the manager too, and its job starts.
     level: strict
     applies_to: [Job]
+
+  - id: STR-52
+    title: A job whose Workload is deleted on the manager is dispatched again.
+    text: >-
+      When the manager's Workload of a running job is deleted, the copies are removed. The job gets a new Workload, and
+      is dispatched and completes as before.
+    level: strict
+    applies_to: [Job]
+
+  - id: STR-53
+    title: A Pod that has succeeded is not sent again.
+    text: >-
+      When the copy of a group's succeeded Pod disappears from the worker while the group still runs, no new copy is
+      made. Otherwise its work would be done twice.
+    level: strict
+    applies_to: [pod group]

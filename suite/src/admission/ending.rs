@@ -103,6 +103,28 @@ async fn orphaned_workload_frees_its_quota(cx: Scenario) -> Result {
     Ok(())
 }
 
+/// The new Workload could be admitted elsewhere, while the old Pod runs where nothing pays for it.
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-18"]))]
+async fn job_gets_a_new_workload_only_once_its_pods_have_stopped(cx: Scenario) -> Result {
+    let queue = cx.manager.queue().create().await?;
+    let job = cx.manager.start(Kind::Job.build("a").queue(&queue)).await?;
+    job.run().await?;
+    job.eventually(shows_running()).await?;
+    let workload = job.workload().pin().await?;
+    let stop = cx.manager.block(Write::delete(Resource::Pod).by_anyone()).await?;
+
+    workload.delete().await?;
+
+    workload.gone().await?;
+    cx.manager.await_job_controller(Kind::Job).await?;
+    cx.manager.all::<Workload>().ever_created().await?.should(exactly(1, owned_by("a")))?;
+    job.is(suspended()).await?;
+    stop.release().await?;
+    job.eventually(started()).await?;
+    Ok(())
+}
+
 /// The Workload of a deleted job disappears too if it was still waiting.
 #[rstest]
 #[test_attr(scenario(proves = ["ADM-18"], kinds = Kind::is_job))]

@@ -5,15 +5,15 @@ use objects::kueue::{PodSet, WorkloadSpec};
 
 use crate::prelude::*;
 
-/// An admitted Workload named `prebuilt`, for one Pod that is like this job's.
-async fn prebuild(cx: &Scenario, job: Draft, queue: &Queue) -> Result<Handle<Workload>> {
+/// A Workload named `prebuilt`, for one Pod that is like this job's.
+async fn prebuild(cx: &Scenario, job: Draft, queue: &Queue, state: Expect<Workload>) -> Result<Handle<Workload>> {
     let mut template = cx.manager.dry_run(job).await?.templates().swap_remove(0);
     template.metadata = None;
     let (pod_sets, queue_name) = (vec![PodSet::new(MAIN_POD_SET, 1, template)], queue.as_ref().to_owned());
     let spec = WorkloadSpec { pod_sets, queue_name, ..WorkloadSpec::default() };
     let workload = cx.manager.create(Workload::new("prebuilt", spec)).await?;
     // What becomes of a job that the controller sees before its Workload is undefined.
-    workload.eventually(admitted()).await?;
+    workload.eventually(state).await?;
     Ok(workload)
 }
 
@@ -24,7 +24,7 @@ async fn prebuild(cx: &Scenario, job: Draft, queue: &Queue) -> Result<Handle<Wor
 #[test_attr(scenario(proves = ["ADM-30"]))]
 async fn job_takes_over_the_workload_that_it_names(cx: Scenario, #[case] kind: Kind) -> Result {
     let queue = cx.manager.queue().create().await?;
-    let workload = prebuild(&cx, kind.build("a"), &queue).await?;
+    let workload = prebuild(&cx, kind.build("a"), &queue, admitted()).await?;
 
     let job =
         cx.manager.create(kind.build("a").label(PREBUILT_WORKLOAD_NAME, "prebuilt").queue(&queue)).await?;
@@ -43,7 +43,7 @@ async fn job_takes_over_the_workload_that_it_names(cx: Scenario, #[case] kind: K
 #[test_attr(scenario(proves = ["ADM-30"]))]
 async fn job_that_outgrows_its_prebuilt_workload_never_starts(cx: Scenario, #[case] kind: Kind) -> Result {
     let queue = cx.manager.queue().create().await?;
-    let workload = prebuild(&cx, kind.build("a"), &queue).await?;
+    let workload = prebuild(&cx, kind.build("a"), &queue, admitted()).await?;
 
     let larger = kind.build("a").millicpu(2).label(PREBUILT_WORKLOAD_NAME, "prebuilt");
     let job = cx.manager.create(larger.queue(&queue)).await?;
@@ -58,7 +58,7 @@ async fn job_that_outgrows_its_prebuilt_workload_never_starts(cx: Scenario, #[ca
 #[test_attr(scenario(proves = ["ADM-30"]))]
 async fn prebuilt_workload_serves_only_one_job(cx: Scenario) -> Result {
     let queue = cx.manager.queue().create().await?;
-    let workload = prebuild(&cx, Kind::Job.build("a"), &queue).await?;
+    let workload = prebuild(&cx, Kind::Job.build("a"), &queue, admitted()).await?;
     let job = |name| Kind::Job.build(name).annotation(PREBUILT_WORKLOAD_NAME, "prebuilt").queue(&queue);
     let first = cx.manager.create(job("first")).await?;
     first.eventually(started()).await?;
@@ -70,5 +70,49 @@ async fn prebuilt_workload_serves_only_one_job(cx: Scenario) -> Result {
     workload.eventually(true_because(ConditionType::Finished, Reason::Succeeded)).await?;
     workload.never(owned_by("second")).await?;
     second.always(suspended()).await?;
+    Ok(())
+}
+
+/// The latecomer is the first by name.
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-30"]))]
+async fn prebuilt_workload_serves_only_one_pod(cx: Scenario) -> Result {
+    let queue = cx.manager.queue().create().await?;
+    let workload = prebuild(&cx, Kind::Pod.build("a"), &queue, admitted()).await?;
+    let pod = |name| Kind::Pod.build(name).label(PREBUILT_WORKLOAD_NAME, "prebuilt").queue(&queue);
+    let owner = cx.manager.create(pod("owner")).await?;
+    owner.eventually(started()).await?;
+
+    let latecomer = cx.manager.create(pod("latecomer")).await?;
+    cx.manager.await_job_controller(Kind::Pod).await?;
+    owner.succeed().await?;
+
+    workload.eventually(true_because(ConditionType::Finished, Reason::Succeeded)).await?;
+    workload.never(owned_by("latecomer")).await?;
+    latecomer.always(suspended()).await?;
+    Ok(())
+}
+
+/// A Workload without quota can still be changed, but a prebuilt one is not the controller's to change.
+#[rstest]
+#[case::job(Kind::Job)]
+#[case::pod(Kind::Pod)]
+#[test_attr(scenario(proves = ["ADM-30"]))]
+async fn waiting_prebuilt_workload_keeps_its_pod_sets(cx: Scenario, #[case] kind: Kind) -> Result {
+    let queue = cx.manager.queue().millicpu(0).create().await?;
+    let workload = prebuild(&cx, kind.build("a"), &queue, waiting()).await?;
+    let specs = |it: &Workload| -> Vec<_> {
+        it.spec.pod_sets.iter().map(|pod_set| pod_set.template.as_ref()?.spec.clone()).collect()
+    };
+    let written = specs(&workload.get().await?);
+
+    let job =
+        cx.manager.create(kind.build("a").label(PREBUILT_WORKLOAD_NAME, "prebuilt").queue(&queue)).await?;
+    workload.eventually(owned_by("a")).await?;
+    cx.manager.await_job_controller(kind).await?;
+    queue.set_millicpu(0, 1).await?;
+
+    job.eventually(started()).await?;
+    workload.always(has("pod templates", specs, written)).await?;
     Ok(())
 }

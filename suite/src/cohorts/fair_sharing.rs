@@ -49,6 +49,23 @@ async fn smallest_share_is_served_first(
 }
 
 #[rstest]
+#[test_attr(scenario(proves = ["COH-12"], needs = [Cohorts], profile = FairSharing))]
+async fn lender_is_served_before_any_borrower(cx: Scenario) -> Result {
+    let lender = weighted(&cx, "lender", 2, 1).create().await?;
+    let a = weighted(&cx, "a", 0, 1).create().await?;
+    let holder = cx.manager.start(job("holder", &a, 1)).await?;
+    submit(&cx, job("of-a", &a, 1), admitted()).await?;
+    let borrower = submit(&cx, ranked(&cx, job("borrower", &a, 1), 9).await?, waiting()).await?;
+    let owner = submit(&cx, job("owner", &lender, 1), waiting()).await?;
+
+    holder.succeed().await?;
+
+    owner.eventually(admitted()).await?;
+    borrower.never(admitted()).await?;
+    Ok(())
+}
+
+#[rstest]
 #[case::equal_weights(1, 2)]
 #[case::thrice_the_weight(3, 3)]
 #[test_attr(scenario(proves = ["COH-13"], needs = [Cohorts], profile = FairSharing))]

@@ -105,6 +105,32 @@ async fn quota_that_was_never_lent_needs_no_victim(cx: Scenario) -> Result {
     Ok(())
 }
 
+/// The preemptor asks for two millicores, and its queue runs two jobs of one. The lender has two.
+#[rstest]
+#[case::queue_at_its_quota(2, 1, false)]
+#[case::queue_below_its_quota(3, 3, true)]
+#[test_attr(scenario(proves = ["COH-16"], needs = [Cohorts]))]
+async fn preemptor_reclaims_only_if_its_queue_has_quota_left(
+    cx: Scenario,
+    #[case] quota: i64,
+    #[case] borrowed: i64,
+    #[case] reclaims: bool,
+) -> Result {
+    let home = member(&cx, "home", Flavor::pool(quota)).reclaiming(Any).preempting().create().await?;
+    member(&cx, "lender", Flavor::pool(2)).create().await?;
+    let a = member(&cx, "a", Flavor::pool(0)).create().await?;
+    let spared = submit(&cx, ranked(&cx, job("spared", &home, 1), 5).await?, admitted()).await?;
+    let victim = submit(&cx, job("victim", &home, 1), admitted()).await?;
+    let borrower = submit(&cx, job("borrower", &a, borrowed), admitted()).await?;
+
+    submit(&cx, ranked(&cx, job("preemptor", &home, 2), 9).await?, admitted()).await?;
+
+    spared.never(is_true(Evicted)).await?;
+    victim.first(preempted(Reason::InClusterQueue)).await?;
+    borrower.is(if reclaims { preempted(Reason::InCohortReclamation) } else { lacks(Evicted) }).await?;
+    Ok(())
+}
+
 /// The older job would borrow too, and the victim outranks it.
 #[rstest]
 #[test_attr(scenario(proves = ["COH-15"], needs = [Cohorts]))]

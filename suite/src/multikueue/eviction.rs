@@ -127,6 +127,21 @@ async fn job_is_requeued_when_the_winner_loses_its_workload(cx: Scenario) -> Res
     Ok(())
 }
 
+/// The manager's job still shows the Pods of its old copy, and nothing is left to correct that.
+#[rstest]
+#[test_attr(scenario(proves = ["STR-52"], needs = [MultiKueue]))]
+async fn job_is_dispatched_again_when_the_manager_loses_its_workload(cx: Scenario) -> Result {
+    let queue = cx.one_worker().await?;
+    let train = queue.run(Kind::Job.build("train")).await?;
+
+    train.workload.delete().await?;
+
+    train.workload.gone().await?;
+    train.copies_go().await?;
+    queue.started_on(0, &train.job).await?.complete().await?;
+    Ok(())
+}
+
 /// A Job that is dispatched again after a Pod has succeeded still completes on the manager.
 #[rstest]
 #[test_attr(scenario(proves = ["STR-05"], needs = [MultiKueue]))]

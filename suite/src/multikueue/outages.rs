@@ -35,6 +35,26 @@ async fn short_outage_changes_no_job(cx: Scenario) -> Result {
     Ok(())
 }
 
+/// The eviction waits for the worker, which then reports that there is nothing left to stop.
+#[rstest]
+#[test_attr(scenario(proves = ["MK-24"], needs = [MultiKueue], alone = [Controller]))]
+async fn job_that_ends_in_an_outage_keeps_its_outcome_through_an_eviction(cx: Scenario) -> Result {
+    let timeout = cx.short_lost_timeout()?;
+    let queue = cx.one_worker().await?;
+    let train = queue.run(Kind::Job.build("train")).await?;
+
+    let outage = queue.connections[0].interrupt().await?;
+    train.remote_job.succeed().await?;
+    train.workload.set_active(false).await?;
+    train.job.eventually(suspended()).await?;
+    train.await_rest().await?;
+    outage.end_within(timeout).await?;
+
+    train.copies_go().await?;
+    train.job.eventually(succeeded()).await?;
+    Ok(())
+}
+
 /// A job whose worker stays lost for the time-out is requeued, no sooner, and runs on the other worker.
 #[rstest]
 #[case::cut_link(Loss::CutLink)]

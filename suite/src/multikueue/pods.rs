@@ -96,6 +96,27 @@ async fn replacement_pod_follows_its_group(cx: Scenario) -> Result {
     Ok(())
 }
 
+#[rstest]
+#[test_attr(scenario(proves = ["STR-53"], needs = [MultiKueue, MultiKueuePods]))]
+async fn succeeded_pod_of_a_group_runs_once(cx: Scenario) -> Result {
+    let queue = cx.one_worker().await?;
+    let group = cx.manager.pod_group("train", 2, &queue).create().await?;
+    let copy = group.on(&cx.worker1);
+    let done = copy.pod(0).pin().await?;
+    done.succeed().await?;
+    group.pod(0).eventually(in_phase(Phase::Succeeded)).await?;
+
+    done.edit(|pod| pod.metadata.finalizers = None).await?;
+    done.delete().await?;
+    done.gone().await?;
+
+    copy.pod(1).run().await?;
+    group.pod(1).eventually(in_phase(Phase::Running)).await?;
+    queue.await_dispatcher(0).await?;
+    copy.pods().ever_created().await?.should(count(2))?;
+    Ok(())
+}
+
 /// The offer that a deleted group has left on a worker does not stand for a bigger group of the same name.
 #[rstest]
 #[test_attr(scenario(proves = ["MK-07"], needs = [MultiKueue, MultiKueuePods]))]

@@ -4,7 +4,7 @@ use objects::kueue::names::{
     PREFERRED_TOPOLOGY_ANNOTATION, REQUIRED_TOPOLOGY_ANNOTATION, UNCONSTRAINED_TOPOLOGY_ANNOTATION,
 };
 
-use super::{assigned, in_one, known_site, site};
+use super::{assigned, assignment, in_one, known_site, site};
 use crate::prelude::*;
 
 /// The racks have room for 3, 4 and 2 Pods, so the blocks for 7 and 2.
@@ -46,6 +46,23 @@ async fn pods_are_as_near_as_asked(
         .await?;
 
     job.workload().eventually(admitted()).await?.should(assigned(hosts))?;
+    Ok(())
+}
+
+/// No node has room for all six, and they leave a choice.
+#[rstest]
+#[test_attr(scenario(proves = ["TAS-03"], needs = [Topology]))]
+async fn unconstrained_pods_take_any_room(cx: Scenario) -> Result {
+    let queue = known_site(&cx, &NODES).await?;
+    let job = Kind::Job.build("train").queue(&queue).pods(6);
+
+    let job = cx.manager.create(job.pod_annotation(UNCONSTRAINED_TOPOLOGY_ANNOTATION, "true")).await?;
+
+    let with_room = |workload: &Workload| {
+        let hosts = assignment(workload);
+        NODES.iter().filter_map(|&(host, room)| Some(room.min((*hosts.get(host)?).into()))).sum::<i64>()
+    };
+    job.workload().eventually(admitted()).await?.should(has("Pods that have room", with_room, 6))?;
     Ok(())
 }
 

@@ -48,17 +48,16 @@ fn by_host(pods: &[(&str, i32)]) -> BTreeMap<String, i32> {
     pods.iter().map(|&(host, count)| (host.to_owned(), count)).collect()
 }
 
-/// It is admitted, and all pod sets together have so many Pods on each host.
+/// How many Pods all pod sets together have on each host.
+fn assignment(workload: &Workload) -> BTreeMap<String, i32> {
+    let mut hosts = BTreeMap::new();
+    let pod_sets = workload.admission().into_iter().flat_map(|it| &it.pod_set_assignments);
+    for (selector, pods) in pod_sets.flat_map(|it| &it.topology_assignment).flat_map(TopologyAssignment::domains) {
+        *hosts.entry(host(&selector).unwrap_or_default()).or_default() += pods;
+    }
+    hosts
+}
+
 fn assigned(pods: &[(&str, i32)]) -> Expect<Workload> {
-    let read = |workload: &Workload| {
-        let mut hosts = BTreeMap::new();
-        let pod_sets = workload.admission().into_iter().flat_map(|it| &it.pod_set_assignments);
-        for (selector, pods) in
-            pod_sets.flat_map(|it| &it.topology_assignment).flat_map(TopologyAssignment::domains)
-        {
-            *hosts.entry(host(&selector).unwrap_or_default()).or_default() += pods;
-        }
-        hosts
-    };
-    admitted().and(has("Pods by host", read, by_host(pods)))
+    admitted().and(has("Pods by host", assignment, by_host(pods)))
 }

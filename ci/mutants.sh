@@ -29,9 +29,9 @@ areas_of() {
     queueing/nodes/* | queueing/plan/nodes.rs* | topology/*) echo topology CON-12 CON-13 ;;
     queueing/timeouts.rs*) echo pods_ready ;;
     queueing/hierarchy.rs* | queueing/tree.rs* | queueing/preemption/by_share.rs*) echo cohorts CON-11 CON-13 ;;
-    queueing/*) echo admission cohorts topology pods_ready scheduling_directives RPL-16 RPL-17 ;;
-    jobs/* | priority_classes/*) echo admission pods_ready scheduling_directives suspend MK-09 RPL-04 ;;
-    pods/*) echo replacement_pods serving ::pod MK-21 ;;
+    queueing/*) echo admission cohorts topology pods_ready scheduling_directives RPL-16 RPL-17 STR-01 ;;
+    jobs/* | priority_classes/*) echo admission pods_ready scheduling_directives suspend topology MK-09 RPL-04 ;;
+    pods/*) echo replacement_pods serving topology scheduling_directives ::pod ADM-30 MK-21 ;;
     jobset/*) echo jobset managed_by ;;
     multikueue/*) echo multikueue multikueue_gc MBY-10 ;;
     serving/*) echo serving ;;

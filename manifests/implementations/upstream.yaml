@@ -224,9 +224,15 @@ knownFailures:
     reason: A succeeded Pod of a group is sent again if its copy is removed, and turns Pending on the manager.
 
 knownRaces:
-  - kind: ClusterQueue
-    field: status.pendingWorkloads
-    reason: A queue can go on counting an admitted Workload as pending.
+  - field: status.pendingWorkloads
+    reason: A queue can be left with a wrong count of pending Workloads.
+  - kind: Workload
+    field: status.resourceRequests
+    reason: Of two like Workloads that wait, the second does not always say what it requests.
+  - kind: Workload
+    field: status.conditions[QuotaReserved].reason
+    scenarios: idle_workloads_keep_no_deleted_queue
+    reason: An inactive Workload does not always say that its ClusterQueue has gone.
   - kind: Workload
     field: metadata.finalizers
     scenarios: stateful_set
@@ -236,9 +242,18 @@ knownRaces:
     scenarios: stateful_set
     reason: A StatefulSet's Workload keeps the readiness that was seen last before its Pods went.
   - kind: Workload
+    field: spec.podSets[].template
+    scenarios: each_role_is_one_pod_set
+    reason: A role's template is that of any of its Pods.
+  - kind: Pod
+    field: metadata.finalizers
+    scenarios: fast_group_needs_only_one_pod
+    reason: A replacement releases either of two failed Pods.
+  - kind: Workload
     field: status.nominatedClusterNames
     reason: A Workload can be nominated again after its eviction, and a nomination can outlast its job.
-  - kind: AppWrapper
-    field: status
-    scenarios: "multikueue::"
-    reason: An evicted job can be sent out again, and then takes the empty status of that copy.
+  - field: status
+    scenarios: preemption_reaches_the_worker
+    reason: &sentAgain An evicted job can be sent out again, and then takes the status of that copy.
+  - { field: status, scenarios: deactivation_reaches_the_worker, reason: *sentAgain }
+  - { kind: Job, field: status, scenarios: zero_interval_turns_only_collection_off, reason: *sentAgain }

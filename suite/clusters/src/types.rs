@@ -110,7 +110,8 @@ pub struct KnownFailure {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct KnownRace {
-    pub kind: String,
+    /// By default, any.
+    pub kind: Option<String>,
     /// The start of a path, as `compare --behaviour` prints it.
     pub field: String,
     /// Part of a scenario id. By default, all scenarios.

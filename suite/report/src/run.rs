@@ -47,7 +47,8 @@ pub struct RunInfo {
 /// A field of which the implementation says that it differs from run to run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KnownRace {
-    pub kind: String,
+    /// Without one, any.
+    pub kind: Option<String>,
     /// The start of a path without the names of list items.
     pub field: String,
     /// Part of a scenario id.

@@ -48,6 +48,8 @@ async fn worker_with_wrong_token_is_inactive(cx: Scenario) -> Result {
 async fn worker_with_closed_port_is_inactive(cx: Scenario) -> Result {
     let connection = cx.connect(&cx.worker1).await?;
     connection.cut().await?;
+    // Only its closed port is needed.
+    connection.cluster.delete().await?;
     let worker = cx.worker_with("east", connection.kubeconfig()).await?;
 
     worker.eventually(false_because(Active, Reason::ClientConnectionFailed)).await?;

@@ -122,5 +122,7 @@ async fn dispatched_job_that_is_not_ready_leaves_its_worker(cx: Scenario) -> Res
     dispatched.workload.first(timed_out().and(is_false(QuotaReserved))).await?;
 
     dispatched.copies_go().await?;
+    // It would go on timing out, and its digest would tell how often.
+    dispatched.job.delete().await?;
     Ok(())
 }

@@ -65,6 +65,8 @@ async fn group_finishes_when_enough_pods_succeed(cx: Scenario) -> Result {
     let group = cx.manager.pod_group("train", 2, &queue).start().await?;
     group.pod(0).succeed().await?;
     group.pod(1).fail().await?;
+    // So that the loss is noted in every run, and not only when the controller is faster than the replacement.
+    cx.manager.await_job_controller(Kind::Pod).await?;
     let replacement = group.add(2).await?;
     replacement.eventually(ungated()).await?;
     group.workload().never(is_true(Finished)).await?;

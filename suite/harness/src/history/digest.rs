@@ -14,6 +14,8 @@ use crate::snapshot::{is_time, is_uid};
 
 /// Of what `generateName` adds to a name, and of the hash of its job's uid that ends a Workload's.
 const RANDOM_LENGTH: usize = 5;
+/// The API server cuts a longer `generateName` to this.
+const LONGEST_PREFIX: usize = 58;
 
 /// Bookkeeping, and texts for people.
 const LEFT_OUT: [&str; 7] = [
@@ -50,7 +52,10 @@ fn random_part(first: &Version) -> Option<&str> {
         && !first.owners().is_empty()
         && start.ends_with('-')
         && end.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let is_generated = first.meta.generate_name.as_deref().is_some_and(|prefix| prefix.starts_with(start));
+    // A StatefulSet's Pods have a `generateName` too, and end in their ordinal.
+    let is_generated = first.meta.generate_name.as_deref().is_some_and(|prefix| {
+        prefix == start || (start.len() == LONGEST_PREFIX && prefix.starts_with(start))
+    });
     (is_hash || is_generated).then_some(end)
 }
 
@@ -185,6 +190,17 @@ mod tests {
                 "status.conditions[Admitted].status: True",
             ]
         );
+    }
+
+    #[test]
+    fn only_the_random_end_of_a_name_is_hidden() {
+        let of = |prefix: &str, name: &str| {
+            let pod = json!({"metadata": {"name": name, "generateName": prefix, "uid": "1"}});
+            digest(&[Arc::new(Version::new(ClusterName::Manager, Resource::Pod, pod, false))]).remove(0).name
+        };
+        assert_eq!(of("server-", "server-0"), "server-0");
+        let (long, cut) = ("a".repeat(63), "a".repeat(58));
+        assert_eq!(of(&long, &format!("{cut}q7x2k")), format!("{cut}*"));
     }
 
     #[test]

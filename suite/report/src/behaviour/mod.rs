@@ -110,7 +110,9 @@ impl BehaviourComparison {
 }
 
 fn explains(race: &KnownRace, scenario: &str, Subject { kind, field }: &Subject) -> bool {
-    *kind == race.kind && field.starts_with(&race.field) && scenario.contains(&race.scenarios)
+    race.kind.as_ref().is_none_or(|it| it == kind)
+        && field.starts_with(&race.field)
+        && scenario.contains(&race.scenarios)
 }
 
 /// A path, with its old and its new value.

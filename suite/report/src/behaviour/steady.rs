@@ -13,6 +13,7 @@ pub(super) struct Identity {
     pub kind: String,
     name: String,
     cluster: String,
+    namespace: Option<String>,
 }
 
 impl fmt::Display for Identity {
@@ -41,7 +42,8 @@ pub(super) fn steady(objects: &[ObjectDigest]) -> Objects {
     let mut steady = BTreeMap::<_, Vec<_>>::new();
     for object in objects.iter().filter(|object| !object.fields.is_empty()) {
         let (kind, name) = (object.kind.clone(), either_worker(&object.name));
-        let identity = Identity { kind, name, cluster: either_worker(&object.cluster) };
+        let namespace = object.fields.get("metadata.namespace").cloned();
+        let identity = Identity { kind, name, cluster: either_worker(&object.cluster), namespace };
         steady.entry(identity).or_default().push(facts(object));
     }
     for namesakes in steady.values_mut() {

@@ -96,14 +96,25 @@ fn a_field_differs_only_if_it_does_between_all_rounds() {
     assert_eq!(comparison.differences.keys().map(|it| &it.field).collect::<Vec<_>>(), ["changed"]);
 }
 
+#[test]
+fn namesakes_in_two_namespaces_are_not_mixed_up() {
+    let run = |here, there| {
+        let of = |(namespace, value)| pod(&[("a", value), ("metadata.namespace", namespace)]);
+        Some([("here", here), ("there", there)].map(of).into())
+    };
+    let comparison = compared(run("1", "3"), run("4", "2"));
+    assert_eq!(comparison.differences.keys().map(|it| &it.field).collect::<Vec<_>>(), ["a"]);
+}
+
 #[rstest]
-#[case::its_field("Pod", "b[]", "", true)]
-#[case::its_scenario("Pod", "b", "jobset::", true)]
-#[case::another_kind("Job", "b", "", false)]
-#[case::another_field("Pod", "c", "", false)]
-#[case::another_scenario("Pod", "b", "serving::", false)]
+#[case::its_field(Some("Pod"), "b[]", "", true)]
+#[case::its_scenario(Some("Pod"), "b", "jobset::", true)]
+#[case::any_kind(None, "b", "", true)]
+#[case::another_kind(Some("Job"), "b", "", false)]
+#[case::another_field(Some("Pod"), "c", "", false)]
+#[case::another_scenario(Some("Pod"), "b", "serving::", false)]
 fn a_known_race_of_either_run_is_named_and_hides_nothing_else(
-    #[case] kind: &str,
+    #[case] kind: Option<&str>,
     #[case] field: &str,
     #[case] scenarios: &str,
     #[case] is_left_out: bool,
@@ -113,8 +124,8 @@ fn a_known_race_of_either_run_is_named_and_hides_nothing_else(
         report(vec![ScenarioResult { behaviour, ..result("jobset::a", "JS-01", Outcome::Passed) }])
     };
     let (plain, mut racing) = (run("1"), run("2"));
-    let [kind, field, scenarios, reason] = [kind, field, scenarios, "It races."].map(str::to_owned);
-    racing.run.known_races = vec![KnownRace { kind, field, scenarios, reason }];
+    let [field, scenarios, reason] = [field, scenarios, "It races."].map(str::to_owned);
+    racing.run.known_races = vec![KnownRace { kind: kind.map(str::to_owned), field, scenarios, reason }];
 
     for comparison in [compare_behaviour(&plain, &racing), compare_behaviour(&racing, &plain)] {
         let is_named = comparison.to_string().contains("left out in 1 scenario: It races.");

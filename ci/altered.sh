@@ -30,7 +30,7 @@ build_altered() {
     rm -rf "$sources"
     cp -R controllers/src "$sources"
     patch --quiet --force --fuzz=0 --no-backup-if-mismatch --strip=3 --directory="$sources" <"$1" >&2 &&
-        cargo build --quiet --locked --workspace --bin altered-controllers --profile "$profile" \
+        env -u CARGO_INCREMENTAL cargo build --quiet --locked --workspace --bin altered-controllers --profile "$profile" \
             --config "profile.$profile.package.controllers.incremental=true" \
             --manifest-path "$copy/Cargo.toml" --target-dir "$target" &&
         [[ $built/altered-controllers -nt $sources/main.rs ]] &&

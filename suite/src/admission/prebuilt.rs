@@ -6,7 +6,12 @@ use objects::kueue::{PodSet, WorkloadSpec};
 use crate::prelude::*;
 
 /// A Workload named `prebuilt`, for one Pod that is like this job's.
-async fn prebuild(cx: &Scenario, job: Draft, queue: &Queue, state: Expect<Workload>) -> Result<Handle<Workload>> {
+async fn prebuild(
+    cx: &Scenario,
+    job: Draft,
+    queue: &Queue,
+    state: Expect<Workload>,
+) -> Result<Handle<Workload>> {
     let mut template = cx.manager.dry_run(job).await?.templates().swap_remove(0);
     template.metadata = None;
     let (pod_sets, queue_name) = (vec![PodSet::new(MAIN_POD_SET, 1, template)], queue.as_ref().to_owned());

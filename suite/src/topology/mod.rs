@@ -52,7 +52,9 @@ fn by_host(pods: &[(&str, i32)]) -> BTreeMap<String, i32> {
 fn assignment(workload: &Workload) -> BTreeMap<String, i32> {
     let mut hosts = BTreeMap::new();
     let pod_sets = workload.admission().into_iter().flat_map(|it| &it.pod_set_assignments);
-    for (selector, pods) in pod_sets.flat_map(|it| &it.topology_assignment).flat_map(TopologyAssignment::domains) {
+    for (selector, pods) in
+        pod_sets.flat_map(|it| &it.topology_assignment).flat_map(TopologyAssignment::domains)
+    {
         *hosts.entry(host(&selector).unwrap_or_default()).or_default() += pods;
     }
     hosts

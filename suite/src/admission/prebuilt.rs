@@ -58,44 +58,42 @@ async fn job_that_outgrows_its_prebuilt_workload_never_starts(cx: Scenario, #[ca
     Ok(())
 }
 
-/// One admission must not serve two jobs.
+/// One admission must not serve two jobs. `naming` has a job name the Workload.
+async fn serves_only_the_first(
+    cx: &Scenario,
+    kind: Kind,
+    [first, second]: [&str; 2],
+    naming: fn(Draft) -> Draft,
+) -> Result {
+    let queue = cx.manager.queue().create().await?;
+    let workload = prebuild(cx, kind.build("a"), &queue, admitted()).await?;
+    let job = |name| naming(kind.build(name)).queue(&queue);
+    let owner = cx.manager.create(job(first)).await?;
+    owner.eventually(started()).await?;
+
+    let latecomer = cx.manager.create(job(second)).await?;
+    cx.manager.await_job_controller(kind).await?;
+    owner.succeed().await?;
+
+    workload.eventually(true_because(ConditionType::Finished, Reason::Succeeded)).await?;
+    workload.never(owned_by(second)).await?;
+    latecomer.always(suspended()).await?;
+    Ok(())
+}
+
 #[rstest]
 #[test_attr(scenario(proves = ["ADM-30"]))]
 async fn prebuilt_workload_serves_only_one_job(cx: Scenario) -> Result {
-    let queue = cx.manager.queue().create().await?;
-    let workload = prebuild(&cx, Kind::Job.build("a"), &queue, admitted()).await?;
-    let job = |name| Kind::Job.build(name).annotation(PREBUILT_WORKLOAD_NAME, "prebuilt").queue(&queue);
-    let first = cx.manager.create(job("first")).await?;
-    first.eventually(started()).await?;
-
-    let second = cx.manager.create(job("second")).await?;
-    cx.manager.await_job_controller(Kind::Job).await?;
-    first.succeed().await?;
-
-    workload.eventually(true_because(ConditionType::Finished, Reason::Succeeded)).await?;
-    workload.never(owned_by("second")).await?;
-    second.always(suspended()).await?;
-    Ok(())
+    let naming = |job: Draft| job.annotation(PREBUILT_WORKLOAD_NAME, "prebuilt");
+    serves_only_the_first(&cx, Kind::Job, ["first", "second"], naming).await
 }
 
 /// The latecomer is the first by name.
 #[rstest]
 #[test_attr(scenario(proves = ["ADM-30"]))]
 async fn prebuilt_workload_serves_only_one_pod(cx: Scenario) -> Result {
-    let queue = cx.manager.queue().create().await?;
-    let workload = prebuild(&cx, Kind::Pod.build("a"), &queue, admitted()).await?;
-    let pod = |name| Kind::Pod.build(name).label(PREBUILT_WORKLOAD_NAME, "prebuilt").queue(&queue);
-    let owner = cx.manager.create(pod("owner")).await?;
-    owner.eventually(started()).await?;
-
-    let latecomer = cx.manager.create(pod("latecomer")).await?;
-    cx.manager.await_job_controller(Kind::Pod).await?;
-    owner.succeed().await?;
-
-    workload.eventually(true_because(ConditionType::Finished, Reason::Succeeded)).await?;
-    workload.never(owned_by("latecomer")).await?;
-    latecomer.always(suspended()).await?;
-    Ok(())
+    let naming = |pod: Draft| pod.label(PREBUILT_WORKLOAD_NAME, "prebuilt");
+    serves_only_the_first(&cx, Kind::Pod, ["owner", "latecomer"], naming).await
 }
 
 /// A Workload without quota can still be changed, but a prebuilt one is not the controller's to change.

@@ -11,7 +11,7 @@ use crate::{ClusterName, Fault, Injection, Traffic, Verb, Write, WriteId, Writer
 #[derive(Default)]
 pub(super) struct Ledger {
     accounts: HashMap<String, Account>,
-    /// A controller that has been left without a reply must end, even if that scenario has.
+    /// A controller that has come to a crash must end, even if that scenario has.
     due_to_crash: BTreeSet<ClusterName>,
 }
 
@@ -36,7 +36,6 @@ pub(super) enum Before {
     Forward,
     Lag,
     Refuse(StatusCode),
-    Hang,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -44,7 +43,7 @@ pub(super) enum After {
     Reply,
     Fail,
     Disconnect,
-    Hang,
+    Crash,
 }
 
 impl Ledger {
@@ -71,7 +70,8 @@ impl Ledger {
         let Some(account) = self.account_of(attempt.target) else { return Before::Forward };
         let id = account.next_id(attempt);
         if attempt.writer.is_queueing && account.crashed.contains(&attempt.writer.cluster) {
-            Before::Hang
+            // Left without an answer, it would keep one of the controller's few threads from the other scenarios.
+            Before::Refuse(StatusCode::INTERNAL_SERVER_ERROR)
         } else if account.hits(Fault::Refuse, &id) {
             Before::Refuse(refusal(&id))
         } else if account.hits(Fault::Lag, &id) {
@@ -89,7 +89,7 @@ impl Ledger {
             if variant(&id).is_multiple_of(2) { After::Fail } else { After::Disconnect }
         } else if has_succeeded && writer.is_queueing && account.hits(Fault::Crash, &id) {
             account.crashed.insert(writer.cluster);
-            After::Hang
+            After::Crash
         } else {
             After::Reply
         };
@@ -102,7 +102,7 @@ impl Ledger {
             has_succeeded,
             at: SystemTime::now(),
         });
-        if after == After::Hang {
+        if after == After::Crash {
             self.due_to_crash.insert(writer.cluster);
         }
         after
@@ -198,8 +198,8 @@ mod tests {
     #[test]
     fn after_a_crash_nothing_more_is_written_until_the_controller_has_ended() {
         let mut ledger = ledger(Fault::Crash, &["manager:patch:jobs:1"]);
-        assert_eq!(ledger.after(patch(SCOPE, "jobs"), true), After::Hang);
-        assert_eq!(ledger.before(patch(SCOPE, "pods")), Before::Hang);
+        assert_eq!(ledger.after(patch(SCOPE, "jobs"), true), After::Crash);
+        assert_eq!(ledger.before(patch(SCOPE, "pods")), Before::Refuse(StatusCode::INTERNAL_SERVER_ERROR));
         assert_eq!(ledger.due_to_crash(), [ClusterName::Manager].into());
 
         ledger.has_ended(ClusterName::Manager);

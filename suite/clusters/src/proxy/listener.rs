@@ -96,7 +96,7 @@ impl Upstream {
         Ok(http1::Builder::new().serve_connection(stream, service).await?)
     }
 
-    /// An error closes the connection. A request that hangs is dropped when its client has died.
+    /// An error closes the connection.
     async fn answer(&self, request: Request<Incoming>, writer: Writer) -> Result<Reply, BoxError> {
         let (head, body) = request.into_parts();
         let request = Request::from_parts(head, Body::from(body.collect().await?.to_bytes()));
@@ -122,7 +122,6 @@ impl Upstream {
                 return failure(StatusCode::INTERNAL_SERVER_ERROR);
             }
             Before::Refuse(code) => return failure(code),
-            Before::Hang => return std::future::pending().await,
         }
         let reply = self.client.send(request).await?;
         let after = self.proxy.ledger.lock().after(attempt, reply.status().is_success());
@@ -130,9 +129,9 @@ impl Upstream {
             After::Reply => Ok(reply.map(BodyExt::boxed_unsync)),
             After::Fail => failure(StatusCode::INTERNAL_SERVER_ERROR),
             After::Disconnect => Err("the reply is lost".into()),
-            After::Hang => {
+            After::Crash => {
                 self.proxy.crash_wanted.notify_one();
-                std::future::pending().await
+                failure(StatusCode::INTERNAL_SERVER_ERROR)
             }
         }
     }

@@ -116,7 +116,7 @@ impl Runner {
                 due?;
                 self.session.crash_and_restart().await?;
             }
-            // The last replay may have left a controller without its reply.
+            // The last replay may have ended just as a controller came to a crash.
             self.session.crash_and_restart().await
         };
         if let Err(stop) = serve.await {

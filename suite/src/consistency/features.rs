@@ -1,6 +1,6 @@
 //! Whatever features a job uses together, it returns from a stop as it was.
 
-use objects::kueue::ConditionType::{Finished, QuotaReserved};
+use objects::kueue::ConditionType::{Active, Finished, QuotaReserved};
 use objects::kueue::{AdmissionCheck, CheckState, ClusterQueue, PodSetUpdate, QueueingStrategy, StopPolicy};
 use objects::quantity::Amount;
 use strum::{IntoStaticStr, VariantArray};
@@ -59,7 +59,7 @@ async fn stopped_job_returns_as_it_was(cx: Scenario, kind: Kind, input: Input) -
     let first = admit(&job, check.as_ref()).await.set_up("ADM-03")?;
     let running = job.eventually(started()).await.set_up("ADM-03")?;
 
-    stop_and_resume(&cx, input.one(), &job, &queue, check.as_ref()).await?;
+    stop(&cx, input.one(), &job, &queue, check.as_ref()).await?.resume().await?;
 
     admit(&job, check.as_ref()).await?.should(reads(assignments, assignments(&first)))?;
     job.eventually(started()).await?.should(reads(placement, placement(&running)))?;
@@ -130,9 +130,20 @@ async fn dispatch_twice(cx: &Scenario, kind: Kind, input: &Input) -> Result {
     }
     first.await_rest().await?;
 
-    stop_and_resume(cx, input.one(), &job, &queue.queue, check.as_ref()).await?;
+    // Upstream can miss an eviction that is soon over, so the job stays stopped until its copies have gone.
+    let is_retried = input.has(Cause::Retried);
+    if is_retried {
+        set_stop_policy(&queue.queue, StopPolicy::Hold).await?;
+        queue.queue.cluster_queue.eventually(is_false(Active)).await.set_up("ADM-12")?;
+    }
+
+    let stopped = stop(cx, input.one(), &job, &queue.queue, check.as_ref()).await?;
 
     first.copies_go().await?;
+    stopped.resume().await?;
+    if is_retried {
+        set_stop_policy(&queue.queue, StopPolicy::None).await?;
+    }
     admit(&job, check.as_ref()).await?;
     let second = queue.started_on(0, &job).await?;
     second.remote_job.is(reads(placement, placement(&copy))).await?;
@@ -205,46 +216,81 @@ async fn admit(job: &Handle<AnyJob>, check: Option<&Handle<AdmissionCheck>>) -> 
     workload.eventually(admitted()).await
 }
 
-/// Returns once the job has been stopped and restored, and nothing but its check keeps it from running.
-async fn stop_and_resume(
+/// What keeps a job from running again.
+enum Stopped<'a> {
+    Inactive(Handle<Workload>),
+    Drained(&'a Queue),
+    LocallyDrained(&'a Queue),
+    Preempted(Handle<AnyJob>),
+    /// It returns by itself.
+    Briefly,
+}
+
+/// Returns once the job has been stopped and restored.
+async fn stop<'a>(
     cx: &Scenario,
     cause: Cause,
     job: &Handle<AnyJob>,
-    queue: &Queue,
+    queue: &'a Queue,
     check: Option<&Handle<AdmissionCheck>>,
-) -> Result {
+) -> Result<Stopped<'a>> {
     let (workload, since) = (job.workload().pin().await?.from_here().await?, job.from_here().await?);
-    let set_policy = async |policy| match cause {
-        Cause::Drained => queue.cluster_queue.edit(|it| it.spec.stop_policy = Some(policy)).await.map(drop),
-        _ => queue.local_queue.edit(|it| it.spec.stop_policy = Some(policy)).await.map(drop),
-    };
-    let mut preemptor = None;
-    match (cause, check) {
-        (Cause::Deactivated, _) => workload.set_active(false).await?,
-        (Cause::Drained | Cause::LocallyDrained, _) => set_policy(StopPolicy::HoldAndDrain).await?,
-        (Cause::Retried, Some(check)) => workload.set_check(check, CheckState::Retry).await?,
-        (Cause::Retried | Cause::WorkloadDeleted, _) => workload.delete().await?,
+    let stopped = match (cause, check) {
+        (Cause::Deactivated, _) => {
+            workload.set_active(false).await?;
+            Stopped::Inactive(workload.clone())
+        }
+        (Cause::Drained, _) => {
+            set_stop_policy(queue, StopPolicy::HoldAndDrain).await?;
+            Stopped::Drained(queue)
+        }
+        (Cause::LocallyDrained, _) => {
+            set_local_stop_policy(queue, StopPolicy::HoldAndDrain).await?;
+            Stopped::LocallyDrained(queue)
+        }
+        (Cause::Retried, Some(check)) => {
+            workload.set_check(check, CheckState::Retry).await?;
+            Stopped::Briefly
+        }
+        (Cause::Retried | Cause::WorkloadDeleted, _) => {
+            workload.delete().await?;
+            Stopped::Briefly
+        }
         (Cause::Preempted, _) => {
             let class = cx.manager.priority_class("urgent", 100).await?;
             let urgent = Kind::Job.build("urgent").queue(queue).label(names::PRIORITY_CLASS_LABEL, &class);
-            preemptor = Some(cx.manager.create(urgent).await?);
+            Stopped::Preempted(cx.manager.create(urgent).await?)
         }
-    }
+    };
 
     since.first(suspended().and(reads(placement, placement(job.reply())))).await?;
     match cause {
         Cause::WorkloadDeleted => workload.gone().await?,
         _ => drop(workload.first(is_false(QuotaReserved)).await?),
     }
+    Ok(stopped)
+}
 
-    match (cause, preemptor) {
-        (Cause::Deactivated, _) => workload.set_active(true).await?,
-        (Cause::Drained | Cause::LocallyDrained, _) => set_policy(StopPolicy::None).await?,
-        (_, Some(preemptor)) => {
-            preemptor.workload().eventually(is_true(QuotaReserved)).await?;
-            preemptor.delete().await?;
+impl Stopped<'_> {
+    /// Afterwards nothing but its check keeps the job from running.
+    async fn resume(self) -> Step {
+        match self {
+            Self::Inactive(workload) => workload.set_active(true).await,
+            Self::Drained(queue) => set_stop_policy(queue, StopPolicy::None).await,
+            Self::LocallyDrained(queue) => set_local_stop_policy(queue, StopPolicy::None).await,
+            Self::Preempted(preemptor) => {
+                preemptor.workload().eventually(is_true(QuotaReserved)).await?;
+                preemptor.delete().await
+            }
+            Self::Briefly => Ok(()),
         }
-        _ => {}
     }
-    Ok(())
+}
+
+async fn set_stop_policy(queue: &Queue, policy: StopPolicy) -> Step {
+    queue.cluster_queue.edit(|it| it.spec.stop_policy = Some(policy)).await.map(drop)
+}
+
+async fn set_local_stop_policy(queue: &Queue, policy: StopPolicy) -> Step {
+    queue.local_queue.edit(|it| it.spec.stop_policy = Some(policy)).await.map(drop)
 }

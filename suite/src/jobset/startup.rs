@@ -105,7 +105,10 @@ async fn impossible_dependency_is_refused(cx: Scenario) -> Result {
     cx.manager.dry_run(in_order(valid.clone())).await.refused_for("spec")?;
     let change =
         |set: &mut JobSet| set.spec.replicated_jobs[1].depends_on = dependencies(&[("first", Complete)]);
-    create(&cx, valid).await?.dry_edit(change).await.refused_for("spec.replicatedJobs")?;
+    let set = create(&cx, valid).await?;
+    set.dry_edit(change).await.refused_for("spec.replicatedJobs")?;
+    // A busy controller takes longer over its seven replicated jobs than a digest waits.
+    set.eventually(counts("first", "suspended=1")).await?;
     Ok(())
 }
 

@@ -119,7 +119,7 @@ knownFailures:
   - matches: STR-01
     reason: A JobSet's children keep the old flavor's directives after it moves to another flavor (jobset#1294).
   - matches: STR-02
-    reason: The Workload keeps a waiting Job's old nodeSelector, and an eviction drops the edit.
+    reason: The Workload keeps a waiting Job's old nodeSelector and affinity, and an eviction drops the edit.
   - matches: STR-03
     reason: A pod group whose Pods all failed finishes with the reason Succeeded.
   - matches: STR-04
@@ -222,6 +222,16 @@ knownFailures:
     reason: A running, dispatched Job whose Workload is deleted on the manager never gets another.
   - matches: STR-53
     reason: A succeeded Pod of a group is sent again if its copy is removed, and turns Pending on the manager.
+  - matches: STR-54
+    reason: The Workload of a waiting job whose queue label is removed stays in the queue.
+  - matches: STR-55
+    reason: A job that awaits its checks stays in its old queue when its label changes.
+  - matches: STR-56
+    reason: A Job that has run without a queue is admitted and never started, since it has a startTime.
+  - matches: STR-57
+    reason: Room on a node that one ClusterQueue frees does not wake the jobs of another.
+  - matches: STR-58
+    reason: The queue label of one Pod moves its whole group.
 
 knownRaces:
   - field: status.pendingWorkloads

@@ -38,9 +38,9 @@ requirements:
   - id: ADM-01
     title: Each queued job gets exactly one Workload.
     text: >-
-      A queued job gets exactly one Workload, in its own namespace. The Workload has the job as its controller
-      owner, the label `kueue.x-k8s.io/job-uid`, the finalizer `kueue.x-k8s.io/resource-in-use`, the job's
-      queue in `spec.queueName`, and `spec.active` true.
+      A queued job gets exactly one Workload, in its own namespace. The Workload has the job as its controller owner,
+      the label `kueue.x-k8s.io/job-uid`, the finalizer `kueue.x-k8s.io/resource-in-use`, the job's queue in
+      `spec.queueName`, and `spec.active` true. A second Workload that names the job as its controller is deleted.
     level: core
     applies_to: [any job, Pod]
     documented:
@@ -239,9 +239,9 @@ requirements:
   - id: ADM-19
     title: A change of size must be admitted.
     text: >-
-      When the parallelism of a waiting Job changes, the count in its Workload follows. When that of a running
-      Job changes, the Job is suspended until a Workload with the new count is admitted. So is a running MPIJob
-      whose containers or init containers come to request more.
+      When the parallelism of a waiting Job changes, the count in its Workload follows. When that of a running Job
+      changes, the Job is suspended until a Workload with the new count is admitted. So is a running MPIJob whose
+      containers or init containers come to request more. A gated Pod that is resized is charged for its new requests.
     level: core
     applies_to: [Job, MPIJob]
 
@@ -351,10 +351,11 @@ requirements:
   - id: ADM-30
     title: A job can run on a Workload that was built for it.
     text: >-
-      A job with the label `kueue.x-k8s.io/prebuilt-workload-name` gets no Workload of its own. It becomes the
-      owner of the one that it names, runs on its admission, and finishes it. If the job requests more than that
-      Workload, it never starts, and the Workload gets `Finished` True with reason `OutOfSync`.
-      The name may be an annotation. A second job that names the same Workload never starts.
+      A job with the label `kueue.x-k8s.io/prebuilt-workload-name` gets no Workload of its own. It becomes the owner
+      of the one that it names, runs on its admission, and finishes it. If the job requests more than that Workload,
+      it never starts, and the Workload gets `Finished` True with reason `OutOfSync`. The name may be an annotation. A
+      second job that names the same Workload never starts. The Workload keeps its other owners. A name that is not a
+      DNS subdomain is refused, and so is a change of the name while the job runs.
     level: core
     applies_to: [Job, Pod]
     documented:
@@ -435,10 +436,11 @@ requirements:
   - id: ADM-39
     title: A Job can be admitted in part.
     text: >-
-      A Job with `kueue.x-k8s.io/job-min-parallelism` starts with as many Pods as fit, if that is at least this
-      many, and is charged for those alone. Its `parallelism` is lowered to match, and with
+      A Job with `kueue.x-k8s.io/job-min-parallelism` starts with as many Pods as fit, if that is at least this many,
+      and is charged for those alone. Its `parallelism` is lowered to match, and with
       `job-completions-equal-parallelism` its `completions` too. An eviction restores both. A minimum that is no
-      number between 0 and the parallelism is refused, and so is a new parallelism while it runs.
+      number between 0 and the parallelism is refused, and so is a new parallelism while it runs. While it waits, its
+      Workload follows a new parallelism.
     level: extended
     needs: the feature `PartialAdmission`
     applies_to: [Job]
@@ -446,10 +448,10 @@ requirements:
   - id: ADM-40
     title: A job can be given a time limit.
     text: >-
-      A job with the label `kueue.x-k8s.io/max-exec-time-seconds` is deactivated and stopped once it has been
-      admitted for that long, over all its admissions. The eviction reason is
-      `DeactivatedDueToMaximumExecutionTimeExceeded`. A limit that is not a positive number is refused, and so is a
-      change while the job runs.
+      A job with the label `kueue.x-k8s.io/max-exec-time-seconds` is deactivated and stopped once it has been admitted
+      for that long, over all its admissions. The eviction reason is `DeactivatedDueToMaximumExecutionTimeExceeded`. A
+      limit that is not a positive number is refused, and so is a change while the job runs. The Workload of a waiting
+      job follows a change.
     level: extended
     needs: the feature `MaxExecutionTime`
     applies_to: [any job, Pod]
@@ -512,5 +514,21 @@ requirements:
     title: A job that the controller deactivated can be reactivated.
     text: >-
       A Workload that was deactivated for its time limit is admitted again when `spec.active` is set to true.
+    level: strict
+    applies_to: [Job]
+
+  - id: STR-54
+    title: A job that leaves its queue leaves no Workload.
+    text: >-
+      When the queue label is removed from a waiting job, its Workload disappears, and the job stays suspended.
+      Otherwise the Workload takes quota for a job that nothing will start.
+    level: strict
+    applies_to: [Job]
+
+  - id: STR-55
+    title: A job that awaits its checks can move to another queue.
+    text: >-
+      When the queue label changes on a suspended job whose Workload has reserved quota and is not yet admitted, the
+      job is admitted in the new queue.
     level: strict
     applies_to: [Job]

@@ -86,8 +86,8 @@ requirements:
     title: Cohorts form trees.
     text: >-
       Quota is lent across a tree of Cohorts, and a Cohort may add quota of its own. Its limits bound what all its
-      members together borrow and lend. A member may reclaim, from outside its cohort, what that cohort has the
-      quota for.
+      members together borrow and lend. A member may reclaim, from outside its cohort, what that cohort has the quota
+      for. Such outsiders are preempted before the members of its cohort.
     level: core
     applies_to: [any job]
 
@@ -96,7 +96,8 @@ requirements:
     text: >-
       By default the first flavor that fits is taken, even by borrowing. With `whenCanBorrow: TryNextFlavor` a later
       one that needs no borrowing wins. `preference` decides between borrowing in one flavor and preempting in
-      another, and a flavor where nobody can be preempted is passed over.
+      another, and a flavor where nobody can be preempted is passed over. Reclaiming in one flavor goes before
+      preempting in the own queue in another.
     level: core
     applies_to: [any job]
 
@@ -121,7 +122,8 @@ requirements:
     title: The smallest share is served first.
     text: >-
       Under fair sharing, freed quota goes to the ClusterQueue that would then have the smallest share, whatever the
-      priorities. `status.fairSharing.weightedShare` gives the share in thousandths.
+      priorities. `status.fairSharing.weightedShare` gives the share in thousandths. A job that need not borrow goes
+      first, whatever the share of its queue.
     level: extended
     needs: the profile `FairSharing`
     applies_to: [Job]
@@ -130,8 +132,8 @@ requirements:
     title: Preemption evens out shares.
     text: >-
       Under fair sharing, a borrower preempts from a ClusterQueue with a greater share until their shares are even,
-      with reason `InCohortFairSharing`. A ClusterQueue within its nominal quota loses nothing, even with a weight
-      of 0.
+      with reason `InCohortFairSharing`. A ClusterQueue within its nominal quota loses nothing, even with a weight of
+      0. A victim whose loss leaves its queue the greater share is taken first, and an equal share is no ground.
     level: extended
     needs: the profile `FairSharing`
     applies_to: [Job]
@@ -158,6 +160,23 @@ requirements:
     text: >-
       A job that may both reclaim and preempt in its own queue does both, so that it need not borrow, if its queue is
       below its nominal quota. Otherwise it borrows what is unused, and preempts only in its own queue for the rest.
+      Under `borrowWithinCohort` it reclaims only if the victims in its own queue do not suffice.
+    level: core
+    applies_to: [Job]
+
+  - id: COH-17
+    title: A job beyond its queue's nominal quota preempts only by policy.
+    text: >-
+      A job that asks for more than its ClusterQueue's nominal quota preempts nothing, not even in its own queue,
+      unless `borrowWithinCohort` lets it preempt in order to borrow.
+    level: core
+    applies_to: [Job]
+
+  - id: COH-18
+    title: A strict queue stops lending what its head waits for.
+    text: >-
+      While the head of a `StrictFIFO` queue waits for that queue's own quota and cannot reclaim it, no more of that
+      quota is lent. A `BestEffortFIFO` queue goes on lending.
     level: core
     applies_to: [Job]
 

@@ -45,8 +45,8 @@ requirements:
     title: A job that is not ready in time is evicted.
     text: >-
       When `timeout` has passed since its admission, and no sooner, a job that has not been ready is evicted with
-      reason `PodsReadyTimeout`, is stopped, and gives back its quota. The time before admission does not count, and
-      a ready job is left alone.
+      reason `PodsReadyTimeout`, is stopped, and gives back its quota. The time before admission does not count, and a
+      ready job is left alone. A Workload without a job times out too.
     level: extended
     needs: the profile `StartTimeout`
     applies_to: [Job, Pod]

@@ -260,3 +260,10 @@ requirements:
       Pod alone is deleted.
     level: strict
     applies_to: [pod group]
+
+  - id: STR-58
+    title: One Pod does not move its whole group.
+    text: >-
+      A waiting group's Workload takes another queue only once all its Pods name that queue.
+    level: strict
+    applies_to: [pod group]

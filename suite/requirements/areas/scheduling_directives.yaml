@@ -221,9 +221,9 @@ requirements:
   - id: DIR-19
     title: Directives that conflict keep the job from starting.
     text: >-
-      When a check gives a selector key, a label or an annotation a different value than the job, the flavor
-      or another check does, the Workload gets `Finished` True with reason `FailedToStart`. A Job stays
-      suspended and unchanged, and a Pod stays gated.
+      When a check gives a selector key, a label or an annotation a different value than the job, the flavor or
+      another check does, the Workload gets `Finished` True with reason `FailedToStart`. A Job stays suspended and
+      unchanged, and a Pod stays gated. A Job whose size is then changed gets a new Workload.
     level: core
     applies_to: [Job, Pod]
     documented:
@@ -258,8 +258,9 @@ requirements:
   - id: STR-02
     title: An edit to a waiting Job's node selector counts.
     text: >-
-      When the `nodeSelector` of a waiting Job is edited, the flavor is chosen by the new value, and the edit
-      survives an eviction. A Pod that is narrowed while it waits also gets its flavor by the new value.
+      When the `nodeSelector` of a waiting Job is edited, the flavor is chosen by the new value, and the edit survives
+      an eviction. A Pod that is narrowed while it waits also gets its flavor by the new value. The same holds for a
+      Job's required node affinity.
     level: strict
     applies_to: [Job, Pod]
 
@@ -271,3 +272,11 @@ requirements:
       starts once it is corrected.
     level: strict
     applies_to: [pod group]
+
+  - id: STR-56
+    title: A Job that has run without a queue can join one.
+    text: >-
+      When a Job that has started is suspended and given a queue label, it starts again with its flavor's labels,
+      although it has a `status.startTime`.
+    level: strict
+    applies_to: [Job]

@@ -25,7 +25,7 @@ requirements:
     text: >-
       With `podset-required-topology`, all Pods of a pod set are assigned within one domain of that level: the one
       with the least room that will do. If none has room, the job waits. Racks of one name in different blocks are
-      different domains.
+      different domains. Within it, they take as few hosts as will do.
     level: core
     applies_to: [any job, Pod]
 
@@ -65,16 +65,16 @@ requirements:
   - id: TAS-06
     title: Each Pod gets its domain's selector.
     text: >-
-      A job's Pods are created with the gate `topology`. It is removed in the write that adds a domain's labels to
-      the `nodeSelector`, and each domain gets as many Pods as the assignment says. The Pods of an Indexed Job fill
-      the domains in the order of their indexes.
+      A job's Pods are created with the gate `topology`. It is removed in the write that adds a domain's labels to the
+      `nodeSelector`, and each domain gets as many Pods as the assignment says. The Pods of an Indexed Job fill the
+      domains in the order of their indexes. So do those of the Jobs of a JobSet, one Job after the other.
     level: core
     applies_to: [Job, JobSet, Pod]
 
   - id: TAS-07
     title: A replacement takes the vacant place.
     text: >-
-      A Pod that replaces a lost one gets the domain that has a Pod too few.
+      A Pod that replaces a lost one gets the domain that has a Pod too few. The Pods of another role do not count.
     level: core
     applies_to: [Job, Pod]
 
@@ -91,7 +91,8 @@ requirements:
     text: >-
       A pod set with a request passes over flavors that lack a topology or the level, and one without passes over
       flavors that have a topology. A ClusterQueue is inactive with reason `TopologyNotFound` while a Topology is
-      missing, and a Topology stays while a flavor names it.
+      missing, and a Topology stays while a flavor names it. A pod set that would need two flavors with a topology
+      waits.
     level: core
     applies_to: [Job]
 
@@ -102,3 +103,11 @@ requirements:
       another level, and a flavor that has a topology and no node label.
     level: core
     applies_to: [Job, JobSet, Pod]
+
+  - id: STR-57
+    title: Room that one queue frees admits the jobs of any other.
+    text: >-
+      When a Workload gives up its domains, a job that waits for that room is admitted, even if the two ClusterQueues
+      share no cohort.
+    level: strict
+    applies_to: [Job]

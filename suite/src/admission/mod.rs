@@ -2,6 +2,7 @@
 
 mod checks;
 mod deletion;
+mod edits;
 mod ending;
 mod eviction;
 mod gates;

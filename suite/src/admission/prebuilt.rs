@@ -1,5 +1,6 @@
 //! Workloads that a user creates, for a job that names one.
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use objects::kueue::names::{MAIN_POD_SET, PREBUILT_WORKLOAD_NAME};
 use objects::kueue::{PodSet, WorkloadSpec};
 
@@ -117,5 +118,36 @@ async fn waiting_prebuilt_workload_keeps_its_pod_sets(cx: Scenario, #[case] kind
 
     job.eventually(started()).await?;
     workload.always(has("pod templates", specs, written)).await?;
+    Ok(())
+}
+
+/// Whoever builds a Workload may own it, so that it goes with them.
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-30"]))]
+async fn prebuilt_workload_keeps_its_other_owners(cx: Scenario) -> Result {
+    let queue = cx.manager.queue().create().await?;
+    let workload = prebuild(&cx, Kind::Job.build("a"), &queue, admitted()).await?;
+    let builder = OwnerReference { controller: None, ..queue.local_queue.controller_reference().await? };
+    workload.edit(|it| it.metadata.owner_references = Some(vec![builder.clone()])).await?;
+
+    cx.manager.create(Kind::Job.build("a").label(PREBUILT_WORKLOAD_NAME, "prebuilt").queue(&queue)).await?;
+
+    workload.eventually(owned_by("a")).await?.should(owned_by(&builder.name))?;
+    Ok(())
+}
+
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-30"]))]
+async fn prebuilt_name_is_legal_and_final_once_the_job_runs(cx: Scenario) -> Result {
+    let queue = cx.manager.queue().create().await?;
+    prebuild(&cx, Kind::Job.build("a"), &queue, admitted()).await?;
+    let naming = |job, workload| Kind::Job.build(job).label(PREBUILT_WORKLOAD_NAME, workload).queue(&queue);
+    let rename = |job: &mut AnyJob| job.set_label(PREBUILT_WORKLOAD_NAME, Some("other"));
+
+    cx.manager.dry_run(naming("a", "Bad_Name")).await.refused_for(PREBUILT_WORKLOAD_NAME)?;
+    cx.manager.create(naming("waiting", "absent")).await?.dry_edit(rename).await?;
+    let running = cx.manager.start(naming("a", "prebuilt")).await?;
+    running.dry_edit(rename).await.refused_for(PREBUILT_WORKLOAD_NAME)?;
+    running.dry_edit(|job| job.set_label("unrelated", Some("fine"))).await?;
     Ok(())
 }

@@ -184,3 +184,21 @@ async fn quota_is_held_until_the_evicted_job_has_stopped(cx: Scenario) -> Result
     victim.eventually(started()).await?;
     Ok(())
 }
+
+/// The newer Job has overtaken the large one, which would fit without it.
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-10"]))]
+async fn newer_equal_is_spared_where_only_lower_priorities_yield(cx: Scenario) -> Result {
+    cx.manager.queue().millicpu(2).preempting().create().await?;
+    let older = cx.manager.start(ranked(&cx, "older", 1, 2).await?).await?;
+    let large = cx.manager.create(ranked(&cx, "large", 2, 2).await?).await?;
+    large.workload().eventually(waiting()).await?;
+    cx.next_second().await;
+    let newer = cx.manager.start(ranked(&cx, "newer", 1, 2).await?).await?;
+
+    older.delete().await?;
+
+    cx.manager.start(ranked(&cx, "sentinel", 1, 1).await?).await.under_test()?;
+    newer.workload().never(evicted()).await?;
+    Ok(())
+}

@@ -1,9 +1,9 @@
 //! Borrowing, its limits, and who goes first.
 
-use objects::kueue::{BorrowWithinCohort, ClusterQueue, PreemptionPolicy};
+use objects::kueue::{ClusterQueue, PreemptionPolicy, QueueingStrategy};
 use objects::quantity::Amount;
 
-use super::{job, member, ranked, submit};
+use super::{displacing, job, member, ranked, submit};
 use crate::prelude::*;
 
 fn borrows(millis: i64) -> Expect<ClusterQueue> {
@@ -147,13 +147,35 @@ async fn senseless_limit_is_refused(
 #[test_attr(scenario(proves = ["COH-10"], needs = [Cohorts]))]
 async fn root_has_no_limits_and_borrowing_by_force_needs_reclaiming(cx: Scenario) -> Result {
     let limited = |parent| cx.manager.cohort("all", parent, &[Flavor::pool(1).borrowing_limit(1)]);
-    let rule =
-        BorrowWithinCohort { policy: Some(PreemptionPolicy::LowerPriority), ..BorrowWithinCohort::default() };
-    let forceful = member(&cx, "a", Flavor::pool(1))
-        .edit(|spec| spec.preemption.get_or_insert_default().borrow_within_cohort = Some(rule));
+    let forceful = displacing(member(&cx, "a", Flavor::pool(1)), PreemptionPolicy::LowerPriority, None);
 
     cx.manager.dry_run(limited(Some("root"))).await?;
     cx.manager.dry_run(limited(None)).await.refused_for("borrowingLimit")?;
     forceful.create_without_waiting().await.map(drop).refused_for("preemption")?;
+    Ok(())
+}
+
+/// One of the lender's two millicores is borrowed, and its head needs both.
+#[rstest]
+#[case::strict(QueueingStrategy::StrictFifo, false)]
+#[case::best_effort(QueueingStrategy::BestEffortFifo, true)]
+#[test_attr(scenario(proves = ["COH-18"], needs = [Cohorts]))]
+async fn waiting_head_keeps_its_own_quota_only_in_a_strict_queue(
+    cx: Scenario,
+    #[case] strategy: QueueingStrategy,
+    #[case] lends: bool,
+) -> Result {
+    let lender = member(&cx, "lender", Flavor::pool(2)).edit(move |it| it.queueing_strategy = Some(strategy));
+    let (lender, a) = (lender.create().await?, member(&cx, "a", Flavor::pool(0)).create().await?);
+    let first = cx.manager.start(job("first", &a, 1)).await?;
+    let head = submit(&cx, job("head", &lender, 2), waiting()).await?;
+
+    let second = submit(&cx, job("second", &a, 1), if lends { admitted() } else { waiting() }).await?;
+
+    if !lends {
+        first.succeed().await?;
+        head.eventually(admitted()).await?;
+        second.never(admitted()).await?;
+    }
     Ok(())
 }

@@ -128,3 +128,57 @@ async fn cohorts_compete_by_their_own_weights(cx: Scenario) -> Result {
     light.never(admitted()).await?;
     Ok(())
 }
+
+/// Queue `a` has borrowed all the memory, so its share is the greater. It has quota of its own for the CPU.
+#[rstest]
+#[test_attr(scenario(proves = ["COH-12"], needs = [Cohorts], profile = FairSharing))]
+async fn own_quota_goes_before_a_smaller_share(cx: Scenario) -> Result {
+    let memory = |bytes| Flavor::of("memory", "memory", Amount::units(bytes)).shared();
+    let lender = weighted(&cx, "lender", 1, 1).flavor(memory(1 << 26)).create().await?;
+    let a = weighted(&cx, "a", 2, 1).flavor(memory(0)).create().await?;
+    let b = weighted(&cx, "b", 0, 1).create().await?;
+    submit(&cx, job("of-a", &a, 1).request("memory", Amount::units(1 << 26)), admitted()).await?;
+    submit(&cx, job("of-b", &b, 1), admitted()).await?;
+    let holder = cx.manager.start(job("holder", &lender, 1)).await?;
+    let borrower = submit(&cx, job("borrower", &b, 1), waiting()).await?;
+    let owner = submit(&cx, job("owner", &a, 1), waiting()).await?;
+
+    holder.succeed().await?;
+
+    owner.eventually(admitted()).await?;
+    borrower.never(admitted()).await?;
+    Ok(())
+}
+
+/// Without its large job, `b` would have less than `a` gets.
+#[rstest]
+#[test_attr(scenario(proves = ["COH-13"], needs = [Cohorts], profile = FairSharing))]
+async fn victim_is_one_that_leaves_its_queue_the_greater_share(cx: Scenario) -> Result {
+    weighted(&cx, "lender", 5, 1).create().await?;
+    let a = weighted(&cx, "a", 0, 1).reclaiming(PreemptionPolicy::Any).create().await?;
+    let b = weighted(&cx, "b", 0, 1).create().await?;
+    let large = submit(&cx, job("large", &b, 3), admitted()).await?;
+    let small = submit(&cx, ranked(&cx, job("small", &b, 1), 5).await?, admitted()).await?;
+
+    submit(&cx, job("newcomer", &a, 2), admitted()).await?;
+
+    small.first(preempted(Reason::InCohortFairSharing)).await?;
+    large.never(is_true(Evicted)).await?;
+    Ok(())
+}
+
+/// The two would otherwise preempt each other in turn.
+#[rstest]
+#[test_attr(scenario(proves = ["COH-13"], needs = [Cohorts], profile = FairSharing))]
+async fn equal_share_is_no_ground_for_preemption(cx: Scenario) -> Result {
+    weighted(&cx, "lender", 3, 1).create().await?;
+    let a = weighted(&cx, "a", 0, 1).reclaiming(PreemptionPolicy::Any).create().await?;
+    let b = weighted(&cx, "b", 0, 1).create().await?;
+    let holder = submit(&cx, job("holder", &b, 2), admitted()).await?;
+
+    submit(&cx, job("newcomer", &a, 2), waiting()).await?;
+
+    submit(&cx, job("sentinel", &a, 1), admitted()).await?;
+    holder.never(is_true(Evicted)).await?;
+    Ok(())
+}

@@ -1,8 +1,8 @@
 //! The choice between borrowing in one flavor and preempting in another.
 
-use objects::kueue::FlavorFungibility;
 use objects::kueue::FlavorPreference::{self, BorrowingOverPreemption, PreemptionOverBorrowing};
 use objects::kueue::FlavorSearch::{self, MayStopSearch, TryNextFlavor};
+use objects::kueue::{FlavorFungibility, PreemptionPolicy};
 
 use super::{job, member, ranked, submit};
 use crate::prelude::*;
@@ -64,5 +64,22 @@ async fn preference_decides_between_borrowing_and_preempting(
     let workload = submit(&cx, ranked(&cx, job("train", &a, 1), priority).await?, admitted()).await?;
 
     workload.is(admitted_on(&cx, chosen)).await?;
+    Ok(())
+}
+
+/// Both flavors are full: the first with a job of the queue itself, and the second with a borrower.
+#[rstest]
+#[test_attr(scenario(proves = ["COH-09"], needs = [Cohorts]))]
+async fn reclaiming_goes_before_preempting_at_home(cx: Scenario) -> Result {
+    let home = member(&cx, "home", flavor("own", 1)).flavor(flavor("lent", 1));
+    let home = home.preempting().reclaiming(PreemptionPolicy::Any).create().await?;
+    let a = member(&cx, "a", flavor("lent", 0)).create().await?;
+    let holder = submit(&cx, job("holder", &home, 1), admitted_on(&cx, "own")).await?;
+    submit(&cx, job("borrower", &a, 1), admitted()).await?;
+
+    let workload = submit(&cx, ranked(&cx, job("train", &home, 1), 9).await?, admitted()).await?;
+
+    workload.is(admitted_on(&cx, "lent")).await?;
+    holder.never(is_true(ConditionType::Evicted)).await?;
     Ok(())
 }

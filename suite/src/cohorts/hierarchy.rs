@@ -3,7 +3,7 @@
 use objects::kueue::ConditionType::Evicted;
 use objects::kueue::PreemptionPolicy;
 
-use super::{job, preempted, submit};
+use super::{displacing, job, preempted, ranked, submit};
 use crate::prelude::*;
 
 fn member_of(cx: &Scenario, cohort: &str, name: &str, millicpu: i64) -> QueueBuilder {
@@ -71,5 +71,24 @@ async fn member_reclaims_the_quota_of_its_cohort(cx: Scenario) -> Result {
 
     borrower.first(preempted(Reason::InCohortReclamation)).await?;
     covered.never(is_true(Evicted)).await?;
+    Ok(())
+}
+
+/// The sibling has the lowest priority, and may be preempted too.
+#[rstest]
+#[test_attr(scenario(proves = ["COH-08"], needs = [Cohorts]))]
+async fn outsider_is_preempted_before_a_sibling(cx: Scenario) -> Result {
+    cx.manager.create(cx.manager.cohort("west", Some("root"), &[Flavor::pool(2)])).await?;
+    let home = member_of(&cx, "west", "home", 0).reclaiming(PreemptionPolicy::Any);
+    let home = displacing(home, PreemptionPolicy::LowerPriority, None).create().await?;
+    let (a, b) =
+        (member_of(&cx, "west", "a", 0).create().await?, member_of(&cx, "root", "b", 0).create().await?);
+    let sibling = submit(&cx, job("sibling", &a, 1), admitted()).await?;
+    let outsider = submit(&cx, ranked(&cx, job("outsider", &b, 1), 5).await?, admitted()).await?;
+
+    submit(&cx, ranked(&cx, job("owner", &home, 1), 9).await?, admitted()).await?;
+
+    outsider.first(preempted(Reason::InCohortReclamation)).await?;
+    sibling.never(is_true(Evicted)).await?;
     Ok(())
 }

@@ -8,6 +8,7 @@ mod reclaiming;
 mod seeded;
 
 use objects::kueue::ConditionType::{Evicted, Preempted};
+use objects::kueue::{BorrowWithinCohort, PreemptionPolicy};
 
 use crate::prelude::*;
 
@@ -34,4 +35,14 @@ async fn submit(cx: &Scenario, job: Draft, expect: Expect<Workload>) -> Step<Han
 
 fn preempted(reason: Reason) -> Expect<Workload> {
     true_because(Evicted, Reason::Preempted).and(true_because(Preempted, reason))
+}
+
+/// Sets `borrowWithinCohort`: which other borrowers the queue's jobs preempt in order to borrow.
+fn displacing(queue: QueueBuilder, policy: PreemptionPolicy, threshold: Option<i32>) -> QueueBuilder {
+    let rule = BorrowWithinCohort {
+        policy: Some(policy),
+        max_priority_threshold: threshold,
+        ..BorrowWithinCohort::default()
+    };
+    queue.edit(|spec| spec.preemption.get_or_insert_default().borrow_within_cohort = Some(rule))
 }

@@ -1,10 +1,9 @@
 //! Preemption across the queues of a cohort.
 
-use objects::kueue::BorrowWithinCohort;
 use objects::kueue::ConditionType::Evicted;
 use objects::kueue::PreemptionPolicy::{self, Any, LowerPriority, Never};
 
-use super::{job, member, preempted, ranked, submit};
+use super::{displacing, job, member, preempted, ranked, submit};
 use crate::prelude::*;
 
 #[rstest]
@@ -161,13 +160,8 @@ async fn borrower_displaces_another_by_policy(
     #[case] priority: i32,
     #[case] displaces: bool,
 ) -> Result {
-    let rule =
-        BorrowWithinCohort { policy: Some(policy), max_priority_threshold, ..BorrowWithinCohort::default() };
     let a = member(&cx, "a", Flavor::pool(1)).reclaiming(Any);
-    let a = a
-        .edit(|spec| spec.preemption.get_or_insert_default().borrow_within_cohort = Some(rule))
-        .create()
-        .await?;
+    let a = displacing(a, policy, max_priority_threshold).create().await?;
     let b = member(&cx, "b", Flavor::pool(1)).create().await?;
     let holder = submit(&cx, ranked(&cx, job("holder", &b, 2), 5).await?, admitted()).await?;
 
@@ -181,6 +175,51 @@ async fn borrower_displaces_another_by_policy(
     holder
         .is(if displaces { preempted(Reason::InCohortReclaimWhileBorrowing) } else { lacks(Evicted) })
         .await?;
+    Ok(())
+}
+
+/// The preemptor needs the millicore that its queue's job holds, and the lender's.
+#[rstest]
+#[case::by_default(Never, false)]
+#[case::by_policy(LowerPriority, true)]
+#[test_attr(scenario(proves = ["COH-17"], needs = [Cohorts]))]
+async fn job_beyond_its_queues_quota_preempts_at_home_only_by_policy(
+    cx: Scenario,
+    #[case] policy: PreemptionPolicy,
+    #[case] preempts: bool,
+) -> Result {
+    let home = member(&cx, "home", Flavor::pool(1)).reclaiming(Any).preempting();
+    let home = displacing(home, policy, None).create().await?;
+    member(&cx, "lender", Flavor::pool(1)).create().await?;
+    let holder = submit(&cx, job("holder", &home, 1), admitted()).await?;
+
+    let large = ranked(&cx, job("large", &home, 2), 9).await?;
+    submit(&cx, large, if preempts { admitted() } else { waiting() }).await?;
+
+    holder.is(if preempts { preempted(Reason::InClusterQueue) } else { lacks(Evicted) }).await?;
+    Ok(())
+}
+
+/// The preemptor has priority 9 and asks for two millicores. The borrower has the queue's third, and is above the threshold.
+#[rstest]
+#[case::own_jobs_suffice(5, false)]
+#[case::own_jobs_do_not(15, true)]
+#[test_attr(scenario(proves = ["COH-16"], needs = [Cohorts]))]
+async fn preemptor_that_may_borrow_reclaims_only_as_a_last_resort(
+    cx: Scenario,
+    #[case] priority: i32,
+    #[case] reclaims: bool,
+) -> Result {
+    let home = member(&cx, "home", Flavor::pool(3)).reclaiming(LowerPriority).preempting();
+    let home = displacing(home, LowerPriority, Some(6)).create().await?;
+    let a = member(&cx, "a", Flavor::pool(0)).create().await?;
+    submit(&cx, job("victim", &home, 1), admitted()).await?;
+    submit(&cx, ranked(&cx, job("other", &home, 1), priority).await?, admitted()).await?;
+    let borrower = submit(&cx, ranked(&cx, job("borrower", &a, 1), 7).await?, admitted()).await?;
+
+    submit(&cx, ranked(&cx, job("preemptor", &home, 2), 9).await?, admitted()).await?;
+
+    borrower.is(if reclaims { preempted(Reason::InCohortReclamation) } else { lacks(Evicted) }).await?;
     Ok(())
 }
 

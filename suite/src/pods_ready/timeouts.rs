@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use objects::kueue::ConditionType::{Admitted, Evicted, QuotaReserved};
-use objects::kueue::{CheckState, WorkloadSpec};
+use objects::kueue::{CheckState, PodSet, WorkloadSpec};
 
 use super::{SECOND, time_of, timed_out};
 use crate::prelude::*;
@@ -13,6 +13,11 @@ const TIMEOUT: Duration = Duration::from_secs(5);
 
 fn requeued_times(count: i32) -> Expect<Workload> {
     has("requeueState.count", |it: &Workload| it.status().requeue_state.as_ref()?.count, Some(count))
+}
+
+fn without_a_job(name: &str, queue: &Queue) -> Workload {
+    let (pod_sets, queue_name) = (vec![PodSet::new("main", 1, pod_template())], queue.as_ref().to_owned());
+    Workload::new(name, WorkloadSpec { pod_sets, queue_name, ..WorkloadSpec::default() })
 }
 
 #[rstest]
@@ -73,9 +78,7 @@ async fn clock_runs_from_admission_to_readiness(cx: Scenario) -> Result {
     let workload = cx.manager.create(Kind::Job.build("train").queue(&queue)).await?.workload();
     workload.eventually(is_true(QuotaReserved)).await?;
     // No Pod could be ready in time on every machine, so this one has none.
-    let pod_sets = vec![objects::kueue::PodSet::new("main", 1, pod_template())];
-    let spec = WorkloadSpec { pod_sets, queue_name: queue.as_ref().to_owned(), ..WorkloadSpec::default() };
-    let ready = cx.manager.create(Workload::new("ready", spec)).await?;
+    let ready = cx.manager.create(without_a_job("ready", &queue)).await?;
     ready.eventually(is_true(QuotaReserved)).await?;
     ready.report_pods_ready().await?;
     ready.set_check(&check, CheckState::Ready).await?;
@@ -124,5 +127,18 @@ async fn dispatched_job_that_is_not_ready_leaves_its_worker(cx: Scenario) -> Res
     dispatched.copies_go().await?;
     // It would go on timing out, and its digest would tell how often.
     dispatched.job.delete().await?;
+    Ok(())
+}
+
+/// No controller reports on its Pods, so it never has the condition `PodsReady`.
+#[rstest]
+#[test_attr(scenario(proves = ["RDY-03"], needs = [PodsReady], profile = StartTimeout))]
+async fn workload_without_a_job_times_out(cx: Scenario) -> Result {
+    let queue = cx.manager.queue().create().await?;
+
+    let workload = cx.manager.create(without_a_job("bare", &queue)).await?;
+
+    let deadline = time_of(&workload.first(admitted()).await?, Admitted) + TIMEOUT;
+    workload.first(timed_out()).await?.should(changed_no_sooner_than(Evicted, deadline))?;
     Ok(())
 }

@@ -285,3 +285,23 @@ async fn each_role_is_one_pod_set(cx: Scenario) -> Result {
     ");
     Ok(())
 }
+
+#[rstest]
+#[test_attr(scenario(proves = ["STR-58"], needs = [Pods]))]
+async fn waiting_group_moves_once_all_its_pods_have(cx: Scenario) -> Result {
+    let full = cx.manager.queue().named("full").millicpu(0).create().await?;
+    let free = cx.manager.queue().named("free").create().await?;
+    let group = cx.manager.pod_group("train", 2, &full).create().await?;
+    group.workload().eventually(waiting()).await?;
+
+    group.pod(0).set_label(names::QUEUE_NAME_LABEL, free.as_ref()).await?;
+    cx.manager.await_job_controller(Kind::Pod).await?;
+    group
+        .workload()
+        .always(has("queueName", |it: &Workload| it.spec.queue_name.clone(), "full".into()))
+        .await?;
+    group.pod(1).set_label(names::QUEUE_NAME_LABEL, free.as_ref()).await?;
+
+    group.pods().at_least(2, ungated()).await?;
+    Ok(())
+}

@@ -134,3 +134,23 @@ async fn contradicting_replacement_does_not_end_its_group(cx: Scenario) -> Resul
     contradicting.eventually(started()).await?;
     Ok(())
 }
+
+/// The check makes no demand of the second Workload.
+#[rstest]
+#[test_attr(scenario(proves = ["DIR-19"]))]
+async fn job_that_failed_to_start_is_queued_again_once_it_is_edited(cx: Scenario) -> Result {
+    let check = cx.manager.admission_check("check").await?;
+    let queue = cx.manager.queue().check(check.name()).create().await?;
+    let job = cx.manager.create(Kind::Job.build("train").pods(2).node_selector(TIER).queue(&queue)).await?;
+    let failed = job.workload().pin().await?;
+    let update = PodSetUpdate { node_selector: strings(&[(TIER.0, "other")]), ..full_update("main") };
+    failed.set_check_with(&check, Ready, &[update]).await?;
+    failed.eventually(true_because(ConditionType::Finished, Reason::FailedToStart)).await?;
+
+    job.cast::<Job>().edit(|job| job.spec.get_or_insert_default().parallelism = Some(1)).await?;
+
+    failed.gone().await?;
+    job.workload().set_check(&check, Ready).await?;
+    job.eventually(started()).await?;
+    Ok(())
+}

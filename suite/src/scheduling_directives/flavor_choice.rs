@@ -157,3 +157,19 @@ async fn narrowed_selector_of_a_waiting_pod_counts(cx: Scenario) -> Result {
     pod.eventually(started().and(selects_only(&[ZONE]))).await?;
     Ok(())
 }
+
+#[rstest]
+#[test_attr(scenario(proves = ["STR-02"]))]
+async fn edited_affinity_of_a_waiting_job_counts(cx: Scenario) -> Result {
+    let full = Flavor::new("full").node_label(OTHER_ZONE).millicpu(0);
+    let queue = cx.manager.queue().flavor(full).flavor(Flavor::new("free").node_label(ZONE)).create().await?;
+    let job = Kind::Job.build("mover").pod_spec(|spec| require(spec, vec![term(&[OTHER_ZONE])]));
+    let job = cx.manager.create(job.queue(&queue)).await?;
+    job.workload().eventually(waiting()).await?;
+
+    job.edit(pod_spec(|spec| require(spec, vec![term(&[ZONE])]))).await?;
+
+    job.workload().eventually(on_flavor(queue.flavors[1].name())).await?;
+    job.eventually(started()).await?;
+    Ok(())
+}

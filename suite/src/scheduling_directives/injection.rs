@@ -251,3 +251,20 @@ async fn waiting_pod_may_be_narrowed(cx: Scenario, #[case] group_size: Option<us
     workload.never_deleted().await?;
     Ok(())
 }
+
+/// The Job has a `startTime` from its first run, which freezes its directives: see DIR-09.
+#[rstest]
+#[test_attr(scenario(proves = ["STR-56"]))]
+async fn job_that_has_run_unqueued_gets_its_flavors_labels(cx: Scenario) -> Result {
+    let queue = cx.manager.queue().flavor(Flavor::new("pool").node_label(POOL)).create().await?;
+    let job = cx.manager.create(Kind::Job.build("train")).await?;
+    job.eventually(has("has a startTime", |it: &AnyJob| it.field("/status/startTime").is_string(), true))
+        .await?;
+    job.edit(|job| job.set_suspend(Some(true))).await?;
+    job.eventually(is_true("Suspended").and(shows_idle())).await?;
+
+    job.set_label(names::QUEUE_NAME_LABEL, queue.as_ref()).await?;
+
+    job.eventually(started().and(selects(POOL))).await?;
+    Ok(())
+}

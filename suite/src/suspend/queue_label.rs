@@ -12,7 +12,9 @@ fn set_queue(name: Option<&str>) -> impl Fn(&mut AnyJob) {
 #[rstest]
 #[test_attr(scenario(proves = ["SUS-05"], kinds = Kind::is_job_or_pod))]
 async fn illegal_queue_name_is_refused(cx: Scenario, kind: Kind) -> Result {
-    cx.manager.dry_run(kind.build("a").queue("Bad_Queue")).await.refused_for(QUEUE_NAME_LABEL)?;
+    for name in ["Bad_Queue", "a..b", "a.-b", "a-.b"] {
+        cx.manager.dry_run(kind.build("a").queue(name)).await.refused_for(QUEUE_NAME_LABEL)?;
+    }
     let job = cx.manager.create(kind.build("a").queue("a.b")).await?;
     if kind == Kind::Pod {
         return Ok(());

@@ -1,8 +1,12 @@
 //! Which flavors and requests go together, and which are refused.
 
 use objects::kueue::ConditionType::Active;
-use objects::kueue::names::{HOSTNAME_LABEL, PREFERRED_TOPOLOGY_ANNOTATION, RESOURCE_IN_USE_FINALIZER};
+use objects::kueue::names::{
+    HOSTNAME_LABEL, PREFERRED_TOPOLOGY_ANNOTATION, RESOURCE_IN_USE_FINALIZER,
+    UNCONSTRAINED_TOPOLOGY_ANNOTATION,
+};
 use objects::kueue::{ResourceFlavor, ResourceFlavorSpec};
+use objects::quantity::Amount;
 
 use super::{LEVELS, assigned, in_one, site};
 use crate::prelude::*;
@@ -21,6 +25,8 @@ async fn request_decides_between_flavors(cx: Scenario, #[case] plain_first: bool
     let unknown = submit(in_one("example.com/aisle", Kind::Job.build("unknown"))).await?;
     unknown.eventually(waiting()).await?;
     submit(in_one(RACK, Kind::Job.build("near"))).await?.eventually(assigned(&[("a11", 1)])).await?;
+    let anywhere = Kind::Job.build("anywhere").pod_annotation(UNCONSTRAINED_TOPOLOGY_ANNOTATION, "true");
+    submit(anywhere).await?.eventually(assigned(&[("a11", 1)])).await?;
     submit(Kind::Job.build("plain")).await?.eventually(assigned(&[])).await?;
 
     unknown.never(admitted()).await?;
@@ -70,5 +76,24 @@ async fn senseless_topology_is_refused(cx: Scenario) -> Result {
         .dry_run(ResourceFlavor::new(&cx.manager.unique("site"), spec))
         .await
         .refused_for("nodeLabel")?;
+    Ok(())
+}
+
+#[rstest]
+#[test_attr(scenario(proves = ["TAS-09"], needs = [Topology]))]
+async fn pod_set_cannot_have_two_flavors_with_a_topology(cx: Scenario) -> Result {
+    let topology_name = cx.manager.topology(&LEVELS).metadata.name;
+    let memory = Flavor::of("memory", "memory", Amount::units(1 << 30)).edit(|spec| {
+        spec.node_labels.insert(SITE.to_owned(), cx.manager.namespace().to_owned());
+        spec.topology_name = topology_name;
+    });
+    let queue = site(&cx, &[("a11", 9)]).await?.flavor(memory).create().await?;
+    let job = |name| in_one(RACK, Kind::Job.build(name)).queue(&queue);
+
+    let both = cx.manager.create(job("both").request("memory", Amount::units(100))).await?.workload();
+
+    both.eventually(waiting().or(admitted())).await?;
+    cx.manager.start(job("sentinel")).await?;
+    both.never(admitted()).await?;
     Ok(())
 }

@@ -26,6 +26,7 @@ async fn job_is_assigned_to_the_rack_that_has_room(cx: Scenario, kind: Kind) -> 
 #[rstest]
 #[case::tightest_rack(REQUIRED_TOPOLOGY_ANNOTATION, RACK, 3, &[("a11", 2), ("a12", 1)])]
 #[case::required_block(REQUIRED_TOPOLOGY_ANNOTATION, BLOCK, 7, &[("a11", 2), ("a12", 1), ("a21", 4)])]
+#[case::fewest_hosts(REQUIRED_TOPOLOGY_ANNOTATION, BLOCK, 5, &[("a12", 1), ("a21", 4)])]
 #[case::preferred_rack(PREFERRED_TOPOLOGY_ANNOTATION, RACK, 4, &[("a21", 4)])]
 #[case::widened_to_a_block(PREFERRED_TOPOLOGY_ANNOTATION, RACK, 7, &[("a11", 2), ("a12", 1), ("a21", 4)])]
 #[case::spread_over_blocks(PREFERRED_TOPOLOGY_ANNOTATION, RACK, 9, &[("a11", 2), ("a12", 1), ("a21", 4), ("b11", 2)])]
@@ -49,20 +50,21 @@ async fn pods_are_as_near_as_asked(
     Ok(())
 }
 
-/// No node has room for all six, and they leave a choice.
+/// No node has room for all five, and they leave a choice.
 #[rstest]
 #[test_attr(scenario(proves = ["TAS-03"], needs = [Topology]))]
 async fn unconstrained_pods_take_any_room(cx: Scenario) -> Result {
-    let queue = known_site(&cx, &NODES).await?;
-    let job = Kind::Job.build("train").queue(&queue).pods(6);
+    let nodes = [("a11", 2), ("a12", 1), ("a21", 4), ("b11", 3)];
+    let queue = known_site(&cx, &nodes).await?;
+    let job = Kind::Job.build("train").queue(&queue).pods(5);
 
     let job = cx.manager.create(job.pod_annotation(UNCONSTRAINED_TOPOLOGY_ANNOTATION, "true")).await?;
 
-    let with_room = |workload: &Workload| {
+    let with_room = move |workload: &Workload| {
         let hosts = assignment(workload);
-        NODES.iter().filter_map(|&(host, room)| Some(room.min((*hosts.get(host)?).into()))).sum::<i64>()
+        nodes.iter().filter_map(|&(host, room)| Some(room.min((*hosts.get(host)?).into()))).sum::<i64>()
     };
-    job.workload().eventually(admitted()).await?.should(has("Pods that have room", with_room, 6))?;
+    job.workload().eventually(admitted()).await?.should(has("Pods that have room", with_room, 5))?;
     Ok(())
 }
 

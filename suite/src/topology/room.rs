@@ -1,5 +1,7 @@
 //! How much room a node has.
 
+use std::time::Duration;
+
 use k8s_openapi::api::core::v1::{Node, Taint};
 use objects::kueue::ConditionType::Preempted;
 use objects::quantity::Amount;
@@ -160,5 +162,23 @@ async fn assigned_room_is_remembered_through_a_restart(cx: Scenario) -> Result {
     cx.manager.start(Kind::Job.build("sentinel").queue(&queue)).await.under_test()?;
 
     second.never(admitted()).await?;
+    Ok(())
+}
+
+/// The holder's Pods never reach the node, so only its Workload tells that the room is free.
+#[rstest]
+#[test_attr(scenario(proves = ["STR-57"], needs = [Topology]))]
+async fn room_that_one_queue_frees_admits_a_job_of_another(cx: Scenario) -> Result {
+    let a = site(&cx, &[("a11", 1)]).await?.named("a").create().await?;
+    let b = cx.manager.queue().named("b").flavor(cx.manager.site_flavor()).create().await?;
+    let holder = cx.manager.start(Kind::Job.build("holder").queue(&a)).await?;
+    let workload = cx.manager.create(Kind::Job.build("train").queue(&b)).await?.workload();
+    workload.eventually(waiting()).await?;
+    // Upstream tries every waiting job again a second after a change to a Node or a queue.
+    cx.outlast(Duration::from_secs(2)).await;
+
+    holder.workload().set_active(false).await?;
+
+    workload.eventually(assigned(&[("a11", 1)])).await?;
     Ok(())
 }

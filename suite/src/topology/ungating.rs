@@ -36,6 +36,12 @@ fn placed(pods: &[(&str, i32)]) -> Expect<Vec<Pod>> {
     has("ungated Pods by host", read, by_host(pods))
 }
 
+fn hosts_come_in_pairs(pods: &[Pod]) -> Step {
+    let hosts: Vec<_> = pods.iter().filter_map(host_of).collect();
+    let are_paired = |all: &Vec<String>| all.chunks(2).all(|it| it.first() == it.last());
+    hosts.should(satisfies("the hosts come in pairs", are_paired)).map(drop)
+}
+
 #[rstest]
 #[case::job(in_one(RACK, Kind::Job.build("train").pods(3)))]
 #[case::job_set(in_one(RACK, Kind::JobSet.build("train").replicated_jobs(&[("workers", 3, 1)])))]
@@ -60,14 +66,11 @@ async fn neighbours_by_index_share_a_host(cx: Scenario) -> Result {
 
     let job = cx.manager.start(in_one(BLOCK, job).queue(&queue)).await?;
 
-    let pods = job.pods().eventually(placed(&[("a11", 2), ("a12", 2), ("a21", 2)])).await?;
+    let mut pods = job.pods().eventually(placed(&[("a11", 2), ("a12", 2), ("a21", 2)])).await?;
     let index =
         |pod: &Pod| pod.metadata.labels.as_ref()?.get("batch.kubernetes.io/job-completion-index").cloned();
-    let hosts: BTreeMap<_, _> = pods.iter().map(|pod| (index(pod), host_of(pod))).collect();
-    let hosts: Vec<_> = hosts.into_values().flatten().collect();
-    hosts.should(satisfies("the hosts come in pairs", |all: &Vec<String>| {
-        all.chunks(2).all(|it| it.first() == it.last())
-    }))?;
+    pods.sort_by_key(index);
+    hosts_come_in_pairs(&pods)?;
     Ok(())
 }
 
@@ -131,5 +134,35 @@ async fn evicted_job_is_assigned_afresh(cx: Scenario, #[case] of: Kind) -> Resul
 
     workload.eventually(assigned(&[("b11", pods)])).await?;
     job.eventually(started()).await?;
+    Ok(())
+}
+
+/// The Pod of the other role is on the same host, and fills no place of the lost one's role.
+#[rstest]
+#[test_attr(scenario(proves = ["TAS-07"], needs = [Topology]))]
+async fn each_role_has_places_of_its_own(cx: Scenario) -> Result {
+    let queue = site(&cx, &[("a11", 3)]).await?.create().await?;
+    let group = cx.manager.pod_group("train", 2, &queue).member(1, |pod| pod.millicpu(2)).create().await?;
+    group.pods().eventually(placed(&[("a11", 2)])).await.set_up("TAS-06")?;
+
+    group.pod(0).fail().await?;
+
+    group.add(2).await?.eventually(on("a11")).await?;
+    Ok(())
+}
+
+/// The middle host gets the last Pod of the first Job, and the first of the second.
+#[rstest]
+#[test_attr(scenario(proves = ["TAS-06"], needs = [Topology]))]
+async fn jobs_of_a_job_set_fill_the_hosts_in_order(cx: Scenario) -> Result {
+    let queue = site(&cx, &[("a11", 2), ("a12", 2), ("a21", 2)]).await?.create().await?;
+    let job = Kind::JobSet.build("train").replicated_jobs(&[("workers", 2, 3)]);
+
+    let job = cx.manager.start(in_one(BLOCK, job).queue(&queue)).await?;
+
+    let mut pods = job.pods().eventually(placed(&[("a11", 2), ("a12", 2), ("a21", 2)])).await?;
+    // A name holds the index of the Job, and then that of the Pod.
+    pods.sort_by_key(|pod| pod.metadata.name.clone());
+    hosts_come_in_pairs(&pods)?;
     Ok(())
 }

@@ -65,8 +65,9 @@ async fn workloads_of_other_origins_are_kept(cx: Scenario) -> Result {
     cx.worker1.plant("empty-origin", "").await?;
     cx.worker1.plant("other-origin", "another-manager").await?;
     cx.worker1.plant("longer-origin", &format!("{}-2", cx.origin())).await?;
-    cx.worker1.plant("our-origin", cx.origin()).await?;
+    let ours = cx.worker1.plant("our-origin", cx.origin()).await?;
 
+    ours.gone().await?;
     cx.await_collection(&cx.worker1).await?;
 
     let left = cx.worker1.all::<Workload>().is(each(not(terminating()))).await?;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use k8s_openapi::api::core::v1::{Node, Taint};
+use k8s_openapi::api::core::v1::{Node, NodeCondition, Taint};
 use objects::kueue::ConditionType::Preempted;
 use objects::quantity::Amount;
 use serde_json::json;
@@ -13,6 +13,15 @@ use crate::prelude::*;
 fn taint(node: &mut Node) {
     let taint = Taint { key: "reserved".to_owned(), effect: "NoSchedule".to_owned(), ..Taint::default() };
     node.spec.get_or_insert_default().taints = Some(vec![taint]);
+}
+
+fn fail_under_pressure(node: &mut Node) {
+    let conditions = [("MemoryPressure", "True"), ("Ready", "False")].map(|(type_, status)| NodeCondition {
+        type_: type_.to_owned(),
+        status: status.to_owned(),
+        ..NodeCondition::default()
+    });
+    node.status.get_or_insert_default().conditions = Some(conditions.into());
 }
 
 fn allocate(node: &mut Node, resource: &str, units: i64) {
@@ -36,6 +45,7 @@ fn two_pods(queue: &Queue) -> Draft {
 #[rstest]
 #[case::cordoned(|node: &mut Node| node.spec.get_or_insert_default().unschedulable = Some(true))]
 #[case::not_ready(|node: &mut Node| node.status.get_or_insert_default().conditions = None)]
+#[case::down_under_pressure(fail_under_pressure)]
 #[case::tainted(taint)]
 #[case::of_another_flavor(|node: &mut Node| unlabel(node, SITE))]
 #[case::in_no_rack(|node: &mut Node| unlabel(node, RACK))]

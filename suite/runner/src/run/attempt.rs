@@ -3,7 +3,7 @@
 use std::borrow::Borrow;
 use std::sync::Arc;
 
-use clusters::{Injection, Traffic};
+use clusters::{Fault, Injection, Traffic};
 use harness::driver::Case;
 use report::{Event, Outcome, ScenarioResult};
 
@@ -29,6 +29,10 @@ impl Attempt {
 
     pub(super) fn replay(case: &Arc<Case>, injection: Injection) -> Arc<Self> {
         Arc::new(Self { case: Arc::clone(case), injection: Some(injection) })
+    }
+
+    pub(super) fn crashes_often(&self) -> bool {
+        self.injection.as_ref().is_some_and(|it| it.fault == Fault::Crash && it.at.len() > 1)
     }
 }
 

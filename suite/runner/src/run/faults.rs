@@ -97,10 +97,8 @@ impl Runner {
             return Vec::new();
         }
         self.show(&Event::ReplaysStarted { purpose, replays: attempts.len() });
-        let crashes_often = |it: &Arc<Attempt>| {
-            it.injection.as_ref().is_some_and(|it| it.fault == Fault::Crash && it.at.len() > 1)
-        };
-        self.session.stretch_waits(if attempts.iter().any(crashes_often) { STRETCH_FOR_CRASHES } else { 1 });
+        let crash_often = attempts.iter().any(|it| it.crashes_often());
+        self.session.stretch_waits(if crash_often { STRETCH_FOR_CRASHES } else { 1 });
         let done = CancellationToken::new();
         let replays = async {
             let _done = done.drop_guard_ref();

@@ -25,7 +25,11 @@ impl Runner {
             }
             self.confirm(&singles, &mut findings).await;
         }
-        self.confirm(suspects, &mut findings).await;
+        // Beside others that crash at every write, a controller may never live long enough to come to a scenario.
+        let at_a_time = if suspects.iter().any(|it| it.attempt.crashes_often()) { 1 } else { usize::MAX };
+        for suspects in suspects.chunks(at_a_time) {
+            self.confirm(suspects, &mut findings).await;
+        }
         findings
     }
 

@@ -231,7 +231,7 @@ knownFailures:
   - matches: STR-57
     reason: Room on a node that one ClusterQueue frees does not wake the jobs of another.
   - matches: STR-58
-    reason: The queue label of one Pod moves its whole group.
+    reason: The queue label of one Pod moves its whole group. It is a race.
 
 knownRaces:
   - field: status.pendingWorkloads

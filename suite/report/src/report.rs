@@ -42,7 +42,7 @@ impl Report {
         let scenarios = ScenarioSummary::of_all(catalogue, &results);
         results.sort_by_cached_key(|result| (result.scenario.area, result.scenario.id.clone(), result.round));
 
-        // The same pass, told many times over, would only make the files huge.
+        // The same pass, told many times over, would only make the files huge. Its digests stay: they show a race.
         let steady_passes: HashSet<_> = scenarios
             .iter()
             .filter(|summary| summary.outcome == Some(Outcome::Passed))
@@ -52,7 +52,6 @@ impl Report {
             if result.round > 1 && steady_passes.contains(&result.scenario.id) {
                 result.timeline = Vec::new();
                 result.log = Vec::new();
-                result.behaviour = None;
             }
         }
 

@@ -140,5 +140,7 @@ async fn workload_without_a_job_times_out(cx: Scenario) -> Result {
 
     let deadline = time_of(&workload.first(admitted()).await?, Admitted) + TIMEOUT;
     workload.first(timed_out()).await?.should(changed_no_sooner_than(Evicted, deadline))?;
+    // It would go on timing out, and its digest would tell how often.
+    workload.delete().await?;
     Ok(())
 }

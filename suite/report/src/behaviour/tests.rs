@@ -84,11 +84,12 @@ fn anything_else_is(#[case] old: Vec<ObjectDigest>, #[case] new: Vec<ObjectDiges
 #[test]
 fn a_field_differs_only_if_it_does_between_all_rounds() {
     let run = |rounds: [(&str, &str); 2]| {
-        let round = |(varying, changed)| ScenarioResult {
+        let in_round = |((varying, changed), round)| ScenarioResult {
+            round,
             behaviour: Some(vec![pod(&[("varying", varying), ("changed", changed)])]),
             ..result("jobset::a", "JS-01", Outcome::Passed)
         };
-        report(rounds.map(round).into())
+        report(rounds.into_iter().zip(1..).map(in_round).collect())
     };
 
     let comparison = compare_behaviour(&run([("1", "a"), ("2", "a")]), &run([("3", "b"), ("2", "b")]));

@@ -4,7 +4,7 @@ use objects::kueue::names::{MAX_EXEC_TIME_LABEL, MIN_PARALLELISM_ANNOTATION, QUE
 use objects::kueue::{CheckState, PodSet, WorkloadSpec};
 use objects::quantity::Amount;
 
-use super::{admitted_on, pod_sets, reserved};
+use super::{admitted_on, pod_sets, reserved, set_parallelism};
 use crate::prelude::*;
 
 /// The second Workload is the first by name, and does not match the job.
@@ -37,7 +37,7 @@ async fn waiting_job_with_a_minimum_can_be_resized(cx: Scenario) -> Result {
     let job = cx.manager.create(job.queue(&queue)).await?;
     job.workload().eventually(waiting()).await?;
 
-    job.cast::<Job>().edit(|job| job.spec.get_or_insert_default().parallelism = Some(4)).await?;
+    set_parallelism(&job, 4).await?;
 
     job.workload().eventually(pod_sets(&[("main", 4)])).await?;
     Ok(())

@@ -41,6 +41,11 @@ fn helper(pod: &PodSpec, name: &str, millicpu: i64) -> Container {
     Container { name: name.to_owned(), resources, ..pod.containers[0].clone() }
 }
 
+async fn set_parallelism(job: &Handle<AnyJob>, parallelism: i32) -> Result {
+    job.cast::<Job>().edit(|job| job.spec.get_or_insert_default().parallelism = Some(parallelism)).await?;
+    Ok(())
+}
+
 fn reserved() -> Expect<Workload> {
     is_true(ConditionType::QuotaReserved)
 }
@@ -72,7 +77,7 @@ fn pending_workloads(count: i32) -> Expect<ClusterQueue> {
 
 /// Sets the ClusterQueue's `stopPolicy`, and waits until its status shows whether it is stopped.
 async fn stop_cluster_queue(queue: &Queue, policy: StopPolicy) -> Result {
-    queue.cluster_queue.edit(|queue| queue.spec.stop_policy = Some(policy)).await?;
+    queue.set_stop_policy(policy).await?;
     queue.cluster_queue.eventually(activity_under(policy)).await?;
     Ok(())
 }

@@ -6,7 +6,7 @@ use objects::quantity::Amount;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-use super::{helper, pod_sets, without_quota};
+use super::{helper, pod_sets, set_parallelism, without_quota};
 use crate::prelude::*;
 
 const MEBIBYTE: i64 = 1 << 20;
@@ -196,11 +196,6 @@ async fn pod_is_admitted_with_its_effective_request(cx: Scenario) -> Result {
       Admitted: True/Admitted
       QuotaReserved: True/QuotaReserved
     ");
-    Ok(())
-}
-
-async fn set_parallelism(job: &Handle<AnyJob>, parallelism: i32) -> Result {
-    job.cast::<Job>().edit(|job| job.spec.get_or_insert_default().parallelism = Some(parallelism)).await?;
     Ok(())
 }
 

@@ -133,7 +133,7 @@ async fn dispatch_twice(cx: &Scenario, kind: Kind, input: &Input) -> Result {
     // Upstream can miss an eviction that is soon over, so the job stays stopped until its copies have gone.
     let is_retried = input.has(Cause::Retried);
     if is_retried {
-        set_stop_policy(&queue.queue, StopPolicy::Hold).await?;
+        queue.queue.set_stop_policy(StopPolicy::Hold).await?;
         queue.queue.cluster_queue.eventually(is_false(Active)).await.set_up("ADM-12")?;
     }
 
@@ -142,7 +142,7 @@ async fn dispatch_twice(cx: &Scenario, kind: Kind, input: &Input) -> Result {
     first.copies_go().await?;
     stopped.resume().await?;
     if is_retried {
-        set_stop_policy(&queue.queue, StopPolicy::None).await?;
+        queue.queue.set_stop_policy(StopPolicy::None).await?;
     }
     admit(&job, check.as_ref()).await?;
     let second = queue.started_on(0, &job).await?;
@@ -241,7 +241,7 @@ async fn stop<'a>(
             Stopped::Inactive(workload.clone())
         }
         (Cause::Drained, _) => {
-            set_stop_policy(queue, StopPolicy::HoldAndDrain).await?;
+            queue.set_stop_policy(StopPolicy::HoldAndDrain).await?;
             Stopped::Drained(queue)
         }
         (Cause::LocallyDrained, _) => {
@@ -276,7 +276,7 @@ impl Stopped<'_> {
     async fn resume(self) -> Step {
         match self {
             Self::Inactive(workload) => workload.set_active(true).await,
-            Self::Drained(queue) => set_stop_policy(queue, StopPolicy::None).await,
+            Self::Drained(queue) => queue.set_stop_policy(StopPolicy::None).await,
             Self::LocallyDrained(queue) => set_local_stop_policy(queue, StopPolicy::None).await,
             Self::Preempted(preemptor) => {
                 preemptor.workload().eventually(is_true(QuotaReserved)).await?;
@@ -285,10 +285,6 @@ impl Stopped<'_> {
             Self::Briefly => Ok(()),
         }
     }
-}
-
-async fn set_stop_policy(queue: &Queue, policy: StopPolicy) -> Step {
-    queue.cluster_queue.edit(|it| it.spec.stop_policy = Some(policy)).await.map(drop)
 }
 
 async fn set_local_stop_policy(queue: &Queue, policy: StopPolicy) -> Step {

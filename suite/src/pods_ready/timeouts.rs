@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use objects::kueue::CheckState;
 use objects::kueue::ConditionType::{Admitted, Evicted, QuotaReserved};
-use objects::kueue::{CheckState, PodSet, WorkloadSpec};
 
 use super::{SECOND, time_of, timed_out};
 use crate::prelude::*;
@@ -13,11 +13,6 @@ const TIMEOUT: Duration = Duration::from_secs(5);
 
 fn requeued_times(count: i32) -> Expect<Workload> {
     has("requeueState.count", |it: &Workload| it.status().requeue_state.as_ref()?.count, Some(count))
-}
-
-fn without_a_job(name: &str, queue: &Queue) -> Workload {
-    let (pod_sets, queue_name) = (vec![PodSet::new("main", 1, pod_template())], queue.as_ref().to_owned());
-    Workload::new(name, WorkloadSpec { pod_sets, queue_name, ..WorkloadSpec::default() })
 }
 
 #[rstest]
@@ -78,7 +73,7 @@ async fn clock_runs_from_admission_to_readiness(cx: Scenario) -> Result {
     let workload = cx.manager.create(Kind::Job.build("train").queue(&queue)).await?.workload();
     workload.eventually(is_true(QuotaReserved)).await?;
     // No Pod could be ready in time on every machine, so this one has none.
-    let ready = cx.manager.create(without_a_job("ready", &queue)).await?;
+    let ready = cx.manager.bare_workload("ready", queue.as_ref()).await?;
     ready.eventually(is_true(QuotaReserved)).await?;
     ready.report_pods_ready().await?;
     ready.set_check(&check, CheckState::Ready).await?;
@@ -136,7 +131,7 @@ async fn dispatched_job_that_is_not_ready_leaves_its_worker(cx: Scenario) -> Res
 async fn workload_without_a_job_times_out(cx: Scenario) -> Result {
     let queue = cx.manager.queue().create().await?;
 
-    let workload = cx.manager.create(without_a_job("bare", &queue)).await?;
+    let workload = cx.manager.bare_workload("bare", queue.as_ref()).await?;
 
     let deadline = time_of(&workload.first(admitted()).await?, Admitted) + TIMEOUT;
     workload.first(timed_out()).await?.should(changed_no_sooner_than(Evicted, deadline))?;

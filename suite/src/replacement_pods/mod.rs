@@ -91,7 +91,7 @@ impl Eviction {
                 workload.cluster().create(pod.label(names::PRIORITY_CLASS_LABEL, &class)).await.map(drop)
             }
             Self::Deactivation => workload.set_active(false).await,
-            Self::QueueStop => set_stop_policy(queue, StopPolicy::HoldAndDrain).await,
+            Self::QueueStop => queue.set_stop_policy(StopPolicy::HoldAndDrain).await,
         }
     }
 
@@ -100,13 +100,9 @@ impl Eviction {
         match self {
             Self::Preemption => workload.cluster().find::<Pod>("preemptor").succeed().await,
             Self::Deactivation => workload.set_active(true).await,
-            Self::QueueStop => set_stop_policy(queue, StopPolicy::None).await,
+            Self::QueueStop => queue.set_stop_policy(StopPolicy::None).await,
         }
     }
-}
-
-async fn set_stop_policy(queue: &Queue, policy: StopPolicy) -> Step {
-    queue.cluster_queue.edit(|queue| queue.spec.stop_policy = Some(policy)).await.map(drop)
 }
 
 fn group_contract(workload: &Workload) -> String {

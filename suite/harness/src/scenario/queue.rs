@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::Taint;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use objects::kueue::{
     ClusterQueue, ClusterQueueSpec, ConditionType, FlavorQuotas, LocalQueue, LocalQueueSpec,
-    PreemptionPolicy, ResourceFlavor, ResourceFlavorSpec, ResourceGroup, ResourceQuota,
+    PreemptionPolicy, ResourceFlavor, ResourceFlavorSpec, ResourceGroup, ResourceQuota, StopPolicy,
 };
 use objects::quantity::Amount;
 use serde_json::json;
@@ -241,6 +241,11 @@ impl QueueBuilder {
 }
 
 impl Queue {
+    /// Sets the ClusterQueue's `stopPolicy`, and does not wait for its status.
+    pub async fn set_stop_policy(&self, policy: StopPolicy) -> Step {
+        self.cluster_queue.edit(|queue| queue.spec.stop_policy = Some(policy)).await.map(drop)
+    }
+
     /// Changes the CPU quota of the flavor at this position.
     pub async fn set_millicpu(&self, flavor: usize, millis: i64) -> Step {
         let name = self.flavors[flavor].name();

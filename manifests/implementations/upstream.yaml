@@ -232,6 +232,8 @@ knownFailures:
     reason: Room on a node that one ClusterQueue frees does not wake the jobs of another.
   - matches: STR-58
     reason: The queue label of one Pod moves its whole group. It is a race.
+  - matches: STR-59
+    reason: A StatefulSet that is resized through the subresource `scale` keeps the count of its Workload.
 
 knownRaces:
   - field: status.pendingWorkloads

@@ -456,6 +456,14 @@ requirements:
     needs: the feature `MaxExecutionTime`
     applies_to: [any job, Pod]
 
+  - id: ADM-41
+    title: A write that is refused is made again.
+    text: >-
+      While an admission policy refuses the creation of a job's Workload, its reservation or its start, the jobs of other
+      queues are admitted. Once the policy has gone the job starts, with no further change to it.
+    level: core
+    applies_to: [Job]
+
   - id: STR-14
     title: An admission under way does not undo the end of a Workload.
     text: >-

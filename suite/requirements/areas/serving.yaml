@@ -14,8 +14,7 @@ introduction:
     - term: on hold
       meaning: Said of a Workload that has `QuotaReserved` False with reason `OnHold`.
   not_covered: >-
-    LeaderWorkerSet, the subresource `scale`, dispatching a server with MultiKueue, and a server that another
-    queued job owns.
+    LeaderWorkerSet, dispatching a server with MultiKueue, and a server that another queued job owns.
 
 records:
   - { version: apps/v1, kind: Deployment, plural: deployments }
@@ -209,6 +208,15 @@ requirements:
     needs: StatefulSets
     applies_to: [pod group]
 
+  - id: SRV-19
+    title: A StatefulSet that shrinks runs on.
+    text: >-
+      When the subresource `scale` makes an admitted StatefulSet smaller, and not empty, its Workload is not evicted and
+      its other Pods stay. An implementation may refuse the request instead.
+    level: extended
+    needs: StatefulSets
+    applies_to: [StatefulSet]
+
   - id: STR-17
     title: The evicted Pods of a serving group make way for their namesakes.
     text: >-
@@ -253,5 +261,13 @@ requirements:
     text: >-
       When the label `priority-class` of a waiting StatefulSet changes, its Workload gets the value of the new
       class.
+    level: strict
+    applies_to: [StatefulSet]
+
+  - id: STR-59
+    title: A StatefulSet cannot outgrow its Workload.
+    text: >-
+      When the subresource `scale` resizes a waiting StatefulSet, or makes an admitted one bigger, its Workload gets the
+      new count. An implementation may refuse the request instead.
     level: strict
     applies_to: [StatefulSet]

@@ -16,6 +16,7 @@ mod preemption;
 mod queues;
 mod quota;
 mod reasons;
+mod refusals;
 mod time_limit;
 mod validation;
 mod workloads;

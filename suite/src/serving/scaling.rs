@@ -1,10 +1,10 @@
-//! Scaling a StatefulSet to zero, and back.
+//! Scaling a StatefulSet: to zero and back, and through its subresource.
 
 use objects::kueue::ConditionType::QuotaReserved;
 
 use super::rival;
 use super::server::ServerKind::StatefulSet;
-use super::server::{Server, pods, run_next, scale, serve};
+use super::server::{Server, pods, ready, run_next, scale, serve};
 use crate::prelude::*;
 
 fn on_hold() -> Expect<Workload> {
@@ -126,5 +126,54 @@ async fn waiting_stateful_set_can_be_scaled_to_zero(cx: Scenario) -> Result {
     server.workload().never(is_true(QuotaReserved)).await?;
     scale(&server, 1).await?;
     run_next(&server).await?;
+    Ok(())
+}
+
+/// A running StatefulSet that `kubectl scale` makes bigger is charged for its new size, and all its Pods run.
+#[rstest]
+#[test_attr(scenario(proves = ["STR-59"], needs = [StatefulSets]))]
+async fn stateful_set_that_is_scaled_up_is_charged(cx: Scenario) -> Result {
+    let queue = cx.manager.queue().create().await?;
+    let (server, _) = serve(&cx, StatefulSet.build(1).queue(&queue)).await?;
+
+    if server.scale(2).await.accepted()? {
+        server.workload().eventually(admitted().and(asks_for(2))).await?;
+        run_next(&server).await?;
+        run_next(&server).await?;
+        server.eventually(ready(2)).await?;
+    }
+    Ok(())
+}
+
+/// A waiting StatefulSet that `kubectl scale` resizes asks for its new size.
+#[rstest]
+#[case::smaller(1)]
+#[case::bigger(3)]
+#[test_attr(scenario(proves = ["STR-59"], needs = [StatefulSets]))]
+async fn waiting_stateful_set_asks_for_its_scale(cx: Scenario, #[case] replicas: i32) -> Result {
+    let queue = cx.manager.queue().millicpu(0).create().await?;
+    let server = cx.manager.create(StatefulSet.build(2).queue(&queue)).await?;
+    server.workload().eventually(waiting()).await.set_up("SRV-09")?;
+    pods(&server).one(exists()).await?;
+
+    if server.scale(replicas).await.accepted()? {
+        server.workload().eventually(asks_for(replicas)).await?;
+    }
+    Ok(())
+}
+
+/// The Pods that are left when `kubectl scale` makes a StatefulSet smaller run on.
+#[rstest]
+#[test_attr(scenario(proves = ["SRV-19"], needs = [StatefulSets]))]
+async fn stateful_set_that_is_scaled_down_runs_on(cx: Scenario) -> Result {
+    let queue = cx.manager.queue().create().await?;
+    let (server, running) = serve(&cx, StatefulSet.build(2).queue(&queue)).await?;
+
+    if server.scale(1).await.accepted()? {
+        running[1].gone().await?;
+        cx.manager.start(rival(&queue, 1)).await?;
+        running[0].never_deleted().await?;
+        server.workload().never(is_true(ConditionType::Evicted)).await?;
+    }
     Ok(())
 }

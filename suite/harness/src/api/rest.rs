@@ -141,6 +141,12 @@ impl Rest {
         Ok(())
     }
 
+    pub(crate) async fn scale(&self, target: &Target, replicas: i32) -> Step {
+        let path = format!("{}/scale{}", target.path(), Persist::Yes.query());
+        let change = json!({"spec": {"replicas": replicas}});
+        self.send(Method::PATCH, &path, Some(&change), &format!("Scaling {target}")).await.map(drop)
+    }
+
     /// Deleting what is already gone succeeds.
     pub async fn delete(&self, target: &Target, options: &DeleteParams) -> Step {
         let options = untyped(options)?;

@@ -34,6 +34,13 @@ impl<K: Object> Handle<K> {
         self.update_typed(Part::Resize, Persist::Yes, &change).await
     }
 
+    /// Scales it as `kubectl scale` and autoscalers do: through the subresource, which its webhooks do not see.
+    pub async fn scale(&self, replicas: i32) -> Step {
+        let target = Target::of(self.query.resource, &self.stored_or_awaited().await?);
+        self.cluster.rest()?.scale(&target, replicas).await?;
+        self.cluster.caught_up(&self.query).await.map(drop)
+    }
+
     /// Sets a label. As an edit that means nothing, it also makes controllers look at the object again.
     pub async fn set_label(&self, key: &str, value: &str) -> Step {
         self.update_metadata(&|metadata| metadata["labels"][key] = value.into()).await

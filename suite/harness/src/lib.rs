@@ -42,10 +42,10 @@ pub mod driver {
     pub use crate::api::{Persist, Rest, Target, untyped};
     pub use crate::case::{Case, Definition, cases, drawn_cases, generated_case};
     pub use crate::error::with_causes;
-    pub use crate::history::{Version, digest, latest, millis, timeline};
+    pub use crate::history::{Version, digest, latest, millis, timeline, write_habits};
     pub use crate::invariants::check_traffic;
     pub use crate::kinds::register_kinds;
-    pub use crate::names::{HOLD, without_scope};
+    pub use crate::names::{HOLD, scope_in, without_scope};
     pub use crate::nodes::is_on_simulated_node;
     pub use crate::resources::resources;
     pub use crate::session::{Options, Scope, Session};

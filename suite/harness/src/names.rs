@@ -19,6 +19,11 @@ pub(crate) fn scope_of(name: &str) -> Option<&str> {
     is_ours.then(|| &name[..PREFIX.len() + RUN_ID_LENGTH + 1 + digits])
 }
 
+/// The first scope that `text` names.
+pub fn scope_in(text: &str) -> Option<&str> {
+    text.match_indices(PREFIX).find_map(|(start, _)| scope_of(&text[start..]))
+}
+
 pub(crate) fn is_suite_name(name: &str) -> bool {
     scope_of(name).is_some()
 }

@@ -30,7 +30,7 @@ mod verdict;
 pub use behaviour::{BehaviourComparison, compare_behaviour};
 pub use catalogue::{list_json, list_text, requirements_markdown};
 pub use compare::{Comparison, compare};
-pub use digest::ObjectDigest;
+pub use digest::{Habit, ObjectDigest, Tally};
 pub use error::Error;
 pub use faults::{Finding, Replays};
 pub use files::ReportDir;

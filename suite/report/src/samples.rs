@@ -65,6 +65,7 @@ pub fn result(id: &str, proves: &str, outcome: Outcome) -> ScenarioResult {
         timeline: Vec::new(),
         log: Vec::new(),
         behaviour: None,
+        habits: Vec::new(),
         fault: None,
         rerun: format!("batch-conformance run {id} --keep"),
     }

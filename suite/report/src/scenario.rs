@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::text::first_line;
-use crate::{Area, Finding, Level, ObjectDigest, Requirement, requirement};
+use crate::{Area, Finding, Level, ObjectDigest, Requirement, Tally, requirement};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ScenarioInfo {
@@ -141,6 +141,9 @@ pub struct ScenarioResult {
     /// What the objects of a scenario that passed had come to, once they were at rest.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub behaviour: Option<Vec<ObjectDigest>>,
+    /// How they got there. Only a result with a `behaviour` has any.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub habits: Vec<Tally>,
     /// The command that runs this scenario again.
     pub rerun: String,
 }

@@ -17,16 +17,9 @@ const RANDOM_LENGTH: usize = 5;
 /// The API server cuts a longer `generateName` to this.
 const LONGEST_PREFIX: usize = 58;
 
-/// Bookkeeping, and texts for people.
-const LEFT_OUT: [&str; 7] = [
-    "apiVersion",
-    "resourceVersion",
-    "generation",
-    "observedGeneration",
-    "creationTimestamp",
-    "message",
-    OWNED_LABEL,
-];
+/// Bookkeeping.
+const LEFT_OUT: [&str; 6] =
+    ["apiVersion", "resourceVersion", "generation", "observedGeneration", "creationTimestamp", OWNED_LABEL];
 
 const LIST_KEYS: [&str; 3] = ["name", "type", "key"];
 
@@ -121,14 +114,21 @@ impl Names<'_> {
     }
 
     fn plain(&self, text: &str) -> String {
-        if is_uid(text) {
+        let is_punctuation = |c: char| !c.is_ascii_alphanumeric();
+        let words = text.split(' ').map(|word| {
+            let bare = word.trim_matches(is_punctuation);
+            self.placeholder(bare).map_or_else(|| word.to_owned(), |it| word.replace(bare, &it))
+        });
+        let text = without_scope(&words.collect::<Vec<_>>().join(" "));
+        self.random.iter().fold(text, |text, random| text.replace(random, "*"))
+    }
+
+    fn placeholder(&self, word: &str) -> Option<String> {
+        if is_uid(word) {
             let of = |it: &&Version| format!("[uid of {} {}]", it.resource, self.plain(it.name()));
-            return self.by_uid.get(text).map_or_else(|| "[uid]".to_owned(), of);
+            return Some(self.by_uid.get(word).map_or_else(|| "[uid]".to_owned(), of));
         }
-        if is_time(text) {
-            return "[time]".to_owned();
-        }
-        self.random.iter().fold(without_scope(text), |text, random| text.replace(random, "*"))
+        is_time(word).then(|| "[time]".to_owned())
     }
 }
 
@@ -159,10 +159,11 @@ mod tests {
         let workload = |status: &str| {
             let owners = json!([{"apiVersion": "batch/v1", "kind": "Job", "name": job["name"], "uid": uid}]);
             let at = format!("2026-01-02T03:04:0{digit}Z");
+            let message = format!("Since {at}, for {scope}/train-{suffix} (UID: {uid}).");
             json!({
                 "metadata": {"name": format!("job-train-{suffix}-{hash}"), "uid": digit, "ownerReferences": owners},
                 "spec": {"queueName": format!("{scope}-main")},
-                "status": {"conditions": [{"type": "Admitted", "status": status, "lastTransitionTime": at, "message": at}]},
+                "status": {"conditions": [{"type": "Admitted", "status": status, "lastTransitionTime": at, "message": message}]},
             })
         };
         let version = |resource, json| Arc::new(Version::new(ClusterName::Manager, resource, json, false));
@@ -187,6 +188,7 @@ mod tests {
                 "metadata.ownerReferences[train-*].uid: [uid of Job train-*]",
                 "spec.queueName: main",
                 "status.conditions[Admitted].lastTransitionTime: [time]",
+                "status.conditions[Admitted].message: Since [time], for [namespace]/train-* (UID: [uid of Job train-*]).",
                 "status.conditions[Admitted].status: True",
             ]
         );

@@ -1,6 +1,7 @@
 //! Every version of every object that a scenario touches, and what can be read from them.
 
 mod digest;
+mod habits;
 mod journal;
 mod query;
 mod recorder;
@@ -9,6 +10,7 @@ mod version;
 mod writer;
 
 pub use digest::digest;
+pub use habits::write_habits;
 pub use journal::{Journal, latest};
 pub(crate) use query::{Query, Select};
 pub(crate) use recorder::{Event, Extent, Recorder};

@@ -17,7 +17,7 @@ impl BehaviourComparison {
             (0, _) => format!("No difference in {compared}"),
             (fields, _) => {
                 let differing = scenarios_among(self.differences.values().flatten());
-                format!("{} in {differing} of {compared}", count(fields, "differing field"))
+                format!("{} in {differing} of {compared}", count(fields, "difference"))
             }
         }
     }
@@ -31,7 +31,9 @@ impl BehaviourComparison {
         let one_sided = (self.uncompared > 0 || self.compared == 0).then(|| {
             format!("Only one report has a digest of {uncompared}. A scenario has one if it passed and its objects came to rest.")
         });
-        races.chain(one_sided).collect()
+        let unlike = (!self.is_of_one_implementation())
+            .then(|| "Messages and habits are compared only between runs of one implementation.".to_owned());
+        races.chain(one_sided).chain(unlike).collect()
     }
 }
 
@@ -46,8 +48,11 @@ impl fmt::Display for BehaviourComparison {
             let scenarios = count(scenarios_among(differences), "scenario");
             writeln!(f, "\n{} {} ({scenarios})", escape(&subject.kind), escape(&subject.field))?;
             let mut shown = BTreeSet::new();
-            let unlike = differences.iter().filter(|it| shown.insert((&it.old, &it.new)));
-            for Difference { scenario, object, old, new } in unlike.take(MOST_EXAMPLES) {
+            let (unlike, repeated): (Vec<_>, Vec<_>) =
+                differences.iter().partition(|it| shown.insert((&it.old, &it.new)));
+            for Difference { scenario, object, old, new } in
+                unlike.into_iter().chain(repeated).take(MOST_EXAMPLES)
+            {
                 let [old, new] =
                     [old, new].map(|it| truncate(it.as_deref().unwrap_or("(absent)"), LONGEST_VALUE));
                 writeln!(f, "  {old} -> {new}\n    {} in {}", escape(object), escape(scenario))?;

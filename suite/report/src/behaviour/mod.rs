@@ -1,6 +1,7 @@
 //! How the scenarios that passed in two runs differ in what no assertion names.
 
 mod display;
+mod habits;
 mod steady;
 #[cfg(test)]
 mod tests;
@@ -58,6 +59,11 @@ pub fn compare_behaviour(old: &Report, new: &Report) -> BehaviourComparison {
             None => comparison.uncompared += 1,
         }
     }
+    if comparison.is_of_one_implementation() {
+        for (subject, difference) in habits::differences(old, new) {
+            comparison.note(subject, difference);
+        }
+    }
     comparison
 }
 
@@ -94,18 +100,30 @@ impl BehaviourComparison {
         });
         for (object, (path, old, new)) in lasting.into_iter().flatten() {
             let subject = Subject { kind: object.kind.clone(), field: without_item_names(&path) };
-            let mut races = self.old.known_races.iter().chain(&self.new.known_races);
-            if let Some(race) = races.find(|race| explains(race, scenario, &subject)) {
-                self.raced.entry(race.reason.clone()).or_default().insert(scenario.to_owned());
-                continue;
-            }
-            let difference =
-                Difference { scenario: scenario.to_owned(), object: object.to_string(), old, new };
-            let known = self.differences.entry(subject).or_default();
-            if known.last() != Some(&difference) {
-                known.push(difference);
+            if self.is_of_one_implementation() || !path.ends_with(".message") {
+                self.note(
+                    subject,
+                    Difference { scenario: scenario.to_owned(), object: object.to_string(), old, new },
+                );
             }
         }
+    }
+
+    fn note(&mut self, subject: Subject, difference: Difference) {
+        let mut races = self.old.known_races.iter().chain(&self.new.known_races);
+        if let Some(race) = races.find(|race| explains(race, &difference.scenario, &subject)) {
+            self.raced.entry(race.reason.clone()).or_default().insert(difference.scenario);
+            return;
+        }
+        let known = self.differences.entry(subject).or_default();
+        if known.last() != Some(&difference) {
+            known.push(difference);
+        }
+    }
+
+    /// Two implementations word their messages and split their writes as they like.
+    pub(crate) fn is_of_one_implementation(&self) -> bool {
+        self.old.implementation == self.new.implementation
     }
 }
 

@@ -1,9 +1,8 @@
 use rstest::rstest;
 
 use super::*;
-use crate::ObjectDigest;
 use crate::samples::{HOSTILE, report, result};
-use crate::{Outcome, ReportDir, ScenarioResult};
+use crate::{Habit, ObjectDigest, Outcome, ReportDir, ScenarioResult, Tally};
 
 fn object(cluster: &str, fields: &[(&str, &str)]) -> ObjectDigest {
     let fields = fields.iter().map(|&(path, value)| (path.into(), value.into())).collect();
@@ -132,6 +131,46 @@ fn a_known_race_of_either_run_is_named_and_hides_nothing_else(
         let is_named = comparison.to_string().contains("left out in 1 scenario: It races.");
         assert_eq!((comparison.exit_code() == 0, is_named), (is_left_out, is_left_out), "{comparison}");
     }
+}
+
+/// A run with one scenario for each number, which tells how often it logged a complaint.
+fn complaining(times: &[usize]) -> Report {
+    let habit = Habit::Complaint { process: "kueue".into(), text: "write failed".into() };
+    let of = |(number, &times)| ScenarioResult {
+        behaviour: Some(vec![pod(&[("status.message", "a")])]),
+        habits: Vec::from_iter((times > 0).then(|| Tally { habit: habit.clone(), times })),
+        ..result(&format!("jobset::a{number}"), "JS-01", Outcome::Passed)
+    };
+    report(times.iter().enumerate().map(of).collect())
+}
+
+#[rstest]
+#[case::in_a_few_scenarios(&[0; 7], &[3; 7], false)]
+#[case::in_many(&[0; 8], &[1; 8], true)]
+#[case::in_many_but_not_new(&[1, 0, 0, 0, 0, 0, 0, 0], &[1; 8], false)]
+#[case::in_scenarios_that_only_one_run_has(&[0], &[1; 20], false)]
+#[case::a_longer_back_off(&[5], &[40], false)]
+#[case::a_loop(&[5], &[150], true)]
+fn a_habit_differs_only_by_a_wide_margin(
+    #[case] rare: &[usize],
+    #[case] often: &[usize],
+    #[case] differs: bool,
+) {
+    let (rare, often) = (complaining(rare), complaining(often));
+    for comparison in [compare_behaviour(&rare, &often), compare_behaviour(&often, &rare)] {
+        let is_named = comparison.to_string().contains("kueue (in its log) write failed");
+        assert_eq!((comparison.exit_code() == 1, is_named), (differs, differs), "{comparison}");
+    }
+}
+
+#[rstest]
+#[case::one_implementation("", 2)]
+#[case::two("-other", 0)]
+fn messages_and_habits_are_an_implementations_own(#[case] suffix: &str, #[case] differences: usize) {
+    let (old, mut new) = (complaining(&[0]), complaining(&[200]));
+    new.results[0].behaviour = Some(vec![pod(&[("status.message", "b")])]);
+    new.run.implementation.push_str(suffix);
+    assert_eq!(compare_behaviour(&old, &new).differences.len(), differences);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::borrow::Borrow;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use clusters::{Fault, Injection, Traffic};
 use harness::driver::Case;
@@ -20,6 +21,8 @@ pub(super) struct Conclusion {
     pub traffic: Traffic,
     /// Its steps follow from the seed.
     pub is_seeded: bool,
+    /// If it has a digest: the name of its scope, and when that was taken.
+    pub digested: Option<(String, SystemTime)>,
 }
 
 impl Attempt {

@@ -3,9 +3,9 @@
 use std::time::{Duration, Instant, SystemTime};
 
 use clusters::Traffic;
-use harness::driver::{Scope, check_traffic, digest};
+use harness::driver::{Scope, check_traffic, digest, write_habits};
 use harness::{Error, Step};
-use report::{Outcome, ScenarioResult};
+use report::{Outcome, ScenarioResult, Tally};
 
 use super::attempt::Conclusion;
 use super::execute::Execution;
@@ -24,9 +24,8 @@ impl Runner {
             (result.outcome == Outcome::Passed, self.session.environment.has_proxy());
         let awaits_rest = has_passed && attempt.injection.is_none() && self.looks_into_passes();
         let is_seeded = scope.state.lock().is_seeded;
-        if awaits_rest && self.comes_to_rest(&scope).await && !is_seeded {
-            result.behaviour = Some(digest(&scope.journal.versions()));
-        }
+        let is_at_rest = awaits_rest && self.comes_to_rest(&scope).await;
+        let (versions, rested) = (scope.journal.versions(), SystemTime::now());
 
         let (mut traffic, verdict) =
             if has_proxy { self.judge_traffic(&scope, ended).await } else { (Traffic::default(), Ok(())) };
@@ -39,7 +38,12 @@ impl Runner {
                 Duration::ZERO,
             );
             let ScenarioResult { outcome, reason, failure, .. } = judged;
-            result = ScenarioResult { outcome, reason, failure, behaviour: None, ..result };
+            result = ScenarioResult { outcome, reason, failure, ..result };
+        }
+        let has_digest = is_at_rest && !is_seeded && result.outcome == Outcome::Passed;
+        if has_digest {
+            result.behaviour = Some(digest(&versions));
+            result.habits = Tally::of_each(write_habits(&versions));
         }
         traffic.writes.retain(|write| write.at <= ended);
 
@@ -48,7 +52,8 @@ impl Runner {
             self.halt.because(format!("cleaning up after {} failed: {stop}", result.scenario.id));
         }
         self.session.close_scope(&scope);
-        Conclusion { attempt, result, traffic, is_seeded }
+        let digested = has_digest.then(|| (scope.name.clone(), rested));
+        Conclusion { attempt, result, traffic, is_seeded, digested }
     }
 
     /// Otherwise nobody sees more of a pass than its line.

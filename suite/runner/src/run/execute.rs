@@ -145,6 +145,7 @@ impl Runner {
             timeline: Vec::new(),
             log: Vec::new(),
             behaviour: None,
+            habits: Vec::new(),
         };
         let mut judged = case.info.clone();
         if let Err(error) = verdict {

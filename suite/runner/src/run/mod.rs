@@ -3,6 +3,7 @@
 mod attempt;
 mod capture;
 mod cleanup;
+mod complaints;
 mod conclude;
 mod crashes;
 mod diagnosis;
@@ -24,7 +25,7 @@ mod upgrade;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 use attempt::{Attempt, Conclusion};
 pub(crate) use capture::{configure_insta, install_panic_hook};
@@ -86,7 +87,12 @@ impl Runner {
             }
         }
         results.extend(self.upgrade(round, &upgrading).await);
-        (results, self.side_by_side(round, attempts, None).await)
+        let began = SystemTime::now();
+        let mut concluded = self.side_by_side(round, attempts, None).await;
+        if self.takes_digests && self.halt.reason().is_none() {
+            complaints::add_to(&mut concluded, &self.session.environment, began).await;
+        }
+        (results, concluded)
     }
 
     /// Each profile is started once. Those that have not begun by the `deadline` are left out.
@@ -105,6 +111,7 @@ impl Runner {
             attempt,
             traffic: Traffic::default(),
             is_seeded: false,
+            digested: None,
         };
         let may_start = || self.halt.reason().is_none() && deadline.is_none_or(|it| Instant::now() < it);
         let (mut running, mut resting) = (FuturesUnordered::new(), FuturesUnordered::new());

@@ -3,11 +3,14 @@
 use k8s_openapi::api::core::v1::Container;
 use objects::{
     jobset::marks::REPLICATED_JOB_NAME,
-    kueue::{CheckState, ClusterQueue, FlavorUsage, LocalQueue, QueueStatus, ResourceQuota},
+    kueue::{
+        CheckState, ClusterQueue, FlavorUsage, LocalQueue, PodSet, QueueStatus, ResourceQuota, StopPolicy,
+        WorkloadSpec,
+    },
     quantity::Amount,
 };
 
-use super::{admitted_on, evicted, helper, reserved, without_quota};
+use super::{admitted_on, evicted, helper, pod_sets, reserved, set_parallelism, without_quota};
 use crate::prelude::*;
 
 fn reclaimable(wanted: &[(&str, i32)]) -> Expect<Workload> {
@@ -198,6 +201,47 @@ async fn job_gives_back_quota_as_it_nears_its_end(cx: Scenario) -> Result {
 
     next.workload().eventually(admitted()).await?;
     job.workload().is(reclaimable(&[("main", 1)]).and(not(is_true(ConditionType::Finished)))).await?;
+    Ok(())
+}
+
+/// With two completions left, a parallelism of three spares a Pod, and one of two does not.
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-17"]))]
+async fn waiting_job_takes_back_what_it_spared(cx: Scenario) -> Result {
+    let queue = cx.manager.queue().create().await?;
+    let job = cx.manager.start(Kind::Job.build("a").pods(3).queue(&queue)).await?;
+    job.await_pods().await?[0].succeed().await?;
+    job.workload().eventually(reclaimable(&[("main", 1)])).await?;
+    job.workload().set_active(false).await?;
+    job.workload().eventually(without_quota()).await?;
+
+    set_parallelism(&job, 2).await?;
+
+    job.workload().eventually(pod_sets(&[("main", 2)]).and(reclaimable(&[]))).await?;
+    Ok(())
+}
+
+/// Each Workload outranks the one before it, whose reservation may be under way when it comes.
+#[rstest]
+#[test_attr(scenario(proves = ["ADM-04"]))]
+async fn burst_of_workloads_gets_no_more_than_the_quota(cx: Scenario) -> Result {
+    let queue = cx.manager.queue().millicpu(1).create().await?;
+    let of_priority = |priority| {
+        let spec = WorkloadSpec {
+            pod_sets: vec![PodSet::new(names::MAIN_POD_SET, 1, pod_template())],
+            queue_name: queue.local_queue.name().to_owned(),
+            priority: Some(priority),
+            ..WorkloadSpec::default()
+        };
+        cx.manager.create(Workload::new(&format!("burst-{priority}"), spec))
+    };
+
+    let burst = cx.together((0..12).map(of_priority)).await?;
+
+    cx.manager.all::<Workload>().eventually(exactly(1, reserved()).and(exactly(11, waiting()))).await?;
+    // Which of them has won is chance, and no part of the digest.
+    queue.set_stop_policy(StopPolicy::Hold).await?;
+    cx.together(burst.iter().map(Handle::delete)).await?;
     Ok(())
 }
 

@@ -269,3 +269,14 @@ knownRaces:
     reason: &sentAgain An evicted job can be sent out again, and then takes the status of that copy.
   - { field: status, scenarios: deactivation_reaches_the_worker, reason: *sentAgain }
   - { kind: Job, field: status, scenarios: zero_interval_turns_only_collection_off, reason: *sentAgain }
+  - kind: Workload
+    field: status.conditions[QuotaReserved].message
+    reason: A Workload that waits keeps the explanation of whichever attempt came last.
+  - field: status
+    scenarios: &rejected multikueue_rejects_a_job_that_is_not_its_own
+    reason: &notDeactivated A job that MultiKueue rejects before it has quota is not deactivated.
+  - { kind: Workload, field: spec.active, scenarios: *rejected, reason: *notDeactivated }
+  - kind: Workload
+    field: status
+    scenarios: group_that_is_not_ready_is_stopped
+    reason: An evicted group can be admitted again before its lost Pods are reported.

@@ -219,8 +219,8 @@ requirements:
     text: >-
       When the remaining completions of a Job fall below its parallelism, or a replicated job of a JobSet
       completes, `status.reclaimablePods` gives the pod set's `name` and the `count` of spare Pods. That quota
-      admits other jobs.
-      An index that has failed for good counts as done.
+      admits other jobs. An index that has failed for good counts as done. While a Job has no quota, the count falls
+      if it needs more Pods.
     level: core
     applies_to: [Job, JobSet]
     documented:

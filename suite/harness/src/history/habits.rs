@@ -39,8 +39,8 @@ fn changes(before: &Value, after: &Value) -> Vec<String> {
     for section in ["metadata", "spec", "status"] {
         let (old, new) = (&before[section], &after[section]);
         let fields = [old, new].into_iter().filter_map(Value::as_object).flat_map(|it| it.keys());
-        let changed = fields.filter(|it| old[it] != new[it] && !BOOKKEEPING.contains(&it.as_str()));
-        changes.extend(changed.filter(|it| *it != "conditions").map(|it| format!("{section}.{it}")));
+        let unlike = fields.filter(|it| old[it] != new[it] && !BOOKKEEPING.contains(&it.as_str()));
+        changes.extend(unlike.filter(|it| *it != "conditions").map(|it| format!("{section}.{it}")));
     }
     changes.into_iter().collect()
 }

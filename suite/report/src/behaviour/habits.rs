@@ -19,6 +19,9 @@ const FOR_SPREAD: Margin = Margin { factor: 4, more: 8 };
 /// For the number of times that it shows, which tells of a loop.
 const FOR_TOTAL: Margin = Margin { factor: 10, more: 100 };
 
+/// Their counts are gathered for a while, so the load decides which of them change together.
+const BATCHED_KINDS: [&str; 2] = ["ClusterQueue", "LocalQueue"];
+
 /// How often a habit showed in one round of a scenario, in the old and in the new run.
 type Case<'a> = (&'a str, [usize; 2]);
 
@@ -30,6 +33,7 @@ pub(super) fn differences(old: &Report, new: &Report) -> Vec<(Subject, Differenc
             continue;
         };
         let (kind, field) = match habit {
+            Habit::Write { kind, .. } if BATCHED_KINDS.contains(&kind.as_str()) => continue,
             Habit::Write { kind, changes } => (kind, format!("(in one write) {changes}")),
             Habit::Complaint { process, text } => (process, format!("(in its log) {text}")),
         };

@@ -53,7 +53,8 @@ pub(super) fn steady(objects: &[ObjectDigest]) -> Objects {
 }
 
 fn facts(object: &ObjectDigest) -> Facts {
-    let fields = object.fields.iter().map(|(path, value)| (either_worker(path), either_worker(value)));
+    let fields =
+        object.fields.iter().map(|(path, value)| (either_worker(path), any_port(&either_worker(value))));
     let is_finished = object.fields.get("status.conditions[Finished].status").is_some_and(|it| it == "True")
         || object.fields.contains_key("status.terminalState");
     // Kubernetes fails a deleted Pod that has no node at its next sweep, which can be 20 s away.
@@ -84,4 +85,13 @@ fn is_steady(path: &str) -> bool {
 /// Whichever worker answers first gets a job.
 fn either_worker(text: &str) -> String {
     text.replace("worker1", "worker").replace("worker2", "worker")
+}
+
+/// A message can name the address of a worker, whose port is chosen anew in each run.
+fn any_port(text: &str) -> String {
+    let mut parts = text.split("127.0.0.1:");
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.fold(start, |text, rest| {
+        text + "127.0.0.1:*" + rest.trim_start_matches(|c: char| c.is_ascii_digit())
+    })
 }

@@ -55,6 +55,7 @@ fn compared(old: Option<Vec<ObjectDigest>>, new: Option<Vec<ObjectDigest>>) -> B
 #[case::the_other_worker(vec![object("worker1", &[("at", "worker1")])], vec![object("worker2", &[("at", "worker2")])])]
 #[case::an_object_that_has_gone(vec![pod(&[])], vec![])]
 #[case::a_node(vec![pod(&[("spec.nodeName", "a")])], vec![pod(&[("spec.nodeName", "b")])])]
+#[case::a_port(vec![pod(&[("message", "dial 127.0.0.1:2311: no")])], vec![pod(&[("message", "dial 127.0.0.1:27405: no")])])]
 #[case::a_passing_state(vec![evicted(&["False/A", "True/B"])], vec![evicted(&["True/B"])])]
 #[case::the_progress_of_what_has_finished(vec![ready("True", "True")], vec![ready("False", "True")])]
 #[case::the_start_of_what_has_finished(vec![started("True", Some("Completed"))], vec![started("False", Some("Completed"))])]
@@ -161,6 +162,15 @@ fn a_habit_differs_only_by_a_wide_margin(
         let is_named = comparison.to_string().contains("kueue (in its log) write failed");
         assert_eq!((comparison.exit_code() == 1, is_named), (differs, differs), "{comparison}");
     }
+}
+
+#[rstest]
+#[case::of_a_job("Job", 1)]
+#[case::of_a_queue("LocalQueue", 0)]
+fn a_write_is_a_habit_unless_it_is_batched(#[case] kind: &str, #[case] differences: usize) {
+    let mut new = complaining(&[200]);
+    new.results[0].habits[0].habit = Habit::Write { kind: kind.into(), changes: "status.a".into() };
+    assert_eq!(compare_behaviour(&complaining(&[0]), &new).differences.len(), differences);
 }
 
 #[rstest]

@@ -108,13 +108,16 @@ async fn compare(cx: &Scenario, kind: Kind, input: &Input) -> Result {
         requested.push((0..pod_set.count).fold(Amounts::new(), |total, _| sum(&total, &one)));
     }
 
-    let workload = cx.manager.create(job.queue(&queue)).await?.workload().eventually(admitted()).await?;
+    let job = cx.manager.create(job.queue(&queue)).await?;
 
+    let workload = job.workload().eventually(admitted()).await?;
     let charged = |workload: &Workload| -> Vec<_> {
         let all = workload.admission().into_iter().flat_map(|admission| &admission.pod_set_assignments);
         all.map(|assignment| assignment.resource_usage.clone()).collect()
     };
     workload.should(has("resourceUsage of each pod set", charged, requested))?;
+    // A busy controller can take longer over this than a digest waits for a change.
+    job.eventually(started()).await.set_up("ADM-03")?;
     Ok(())
 }
 

@@ -210,8 +210,15 @@ async fn admit(job: &Handle<AnyJob>, check: Option<&Handle<AdmissionCheck>>) -> 
             node_selector: [(TIER.0.to_owned(), TIER.1.to_owned())].into(),
             ..PodSetUpdate::default()
         };
-        let updates: Vec<_> = workload.eventually(is_due).await?.spec.pod_sets.iter().map(update).collect();
+        let updates: Vec<_> =
+            workload.eventually(is_due.clone()).await?.spec.pod_sets.iter().map(update).collect();
         workload.set_check_with(check, CheckState::Ready, &updates).await?;
+        // Upstream can preempt it once more for a preemptor that has gone, and then asks the check anew.
+        let preempted = true_because(ConditionType::Evicted, Reason::Preempted);
+        if preempted.holds(&workload.eventually(admitted().or(preempted.clone())).await?) {
+            workload.eventually(is_due).await?;
+            workload.set_check_with(check, CheckState::Ready, &updates).await?;
+        }
     }
     workload.eventually(admitted()).await
 }

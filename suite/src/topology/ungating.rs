@@ -86,6 +86,7 @@ async fn replacement_in_a_group_takes_the_vacant_place(cx: Scenario, #[case] los
     group.pods().eventually(placed(&[("a11", 2), ("a12", 1)])).await?;
 
     group.pods().one(on(lost_on)).await?.fail().await?;
+    group.workload().eventually(is_true(ConditionType::WaitingForReplacementPods)).await.set_up("RPL-11")?;
 
     group.add(0).await?.eventually(on(lost_on)).await?;
     Ok(())

@@ -31,8 +31,11 @@ const PROGRESS: [&str; 3] =
     ["status.conditions[PodsReady]", "status.reclaimablePods", "status.conditions[StartupPolicy"];
 
 /// These tell a start from a recovery, and so whether the controller saw a readiness that was soon over.
-const READINESS_REASONS: [&str; 2] =
-    ["status.conditions[PodsReady].reason", "status.conditions[PodsReady] (was true because)"];
+const READINESS_REASONS: [&str; 3] = [
+    "status.conditions[PodsReady].reason",
+    "status.conditions[PodsReady].message",
+    "status.conditions[PodsReady] (was true because)",
+];
 
 /// Kubernetes' own controllers write these, and skip a state or not as their timing has it.
 const PASSING: [&str; 2] = ["status.conditions[Suspended]", "status.conditions[Progressing]"];

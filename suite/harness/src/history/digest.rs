@@ -134,10 +134,8 @@ impl Names<'_> {
 
 fn transitions(history: &[&Version]) -> BTreeMap<String, Vec<String>> {
     let mut transitions = BTreeMap::<String, Vec<_>>::new();
-    for condition in history.iter().filter_map(|it| it.json["status"]["conditions"].as_array()).flatten() {
-        let [type_, status, reason] =
-            ["type", "status", "reason"].map(|field| condition[field].as_str().unwrap_or_default());
-        let (seen, state) = (transitions.entry(type_.to_owned()).or_default(), format!("{status}/{reason}"));
+    for (type_, state) in history.iter().flat_map(|it| it.conditions()) {
+        let seen = transitions.entry(type_.to_owned()).or_default();
         if seen.last() != Some(&state) {
             seen.push(state);
         }

@@ -26,31 +26,24 @@ pub fn write_habits(versions: &[Arc<Version>]) -> Vec<Habit> {
         if is_deletion || writer(Some(before), version).is_some_and(is_others) {
             return None;
         }
-        let changes = changes(&before.json, &version.json).join(", ");
+        let changes = changes(before, version).join(", ");
         (!changes.is_empty()).then(|| Habit::Write { kind: version.resource.to_string(), changes })
     });
     habits.collect()
 }
 
 /// The conditions that turned, and the other fields, named only to their second level.
-fn changes(before: &Value, after: &Value) -> Vec<String> {
-    let earlier: BTreeSet<_> = conditions(before).collect();
-    let mut changes: BTreeSet<_> = conditions(after).filter(|it| !earlier.contains(it)).collect();
+fn changes(before: &Version, after: &Version) -> Vec<String> {
+    let earlier: BTreeSet<_> = before.conditions().collect();
+    let turned = after.conditions().filter(|it| !earlier.contains(it));
+    let mut changes: BTreeSet<_> = turned.map(|(type_, state)| format!("{type_}={state}")).collect();
     for section in ["metadata", "spec", "status"] {
-        let (old, new) = (&before[section], &after[section]);
+        let (old, new) = (&before.json[section], &after.json[section]);
         let fields = [old, new].into_iter().filter_map(Value::as_object).flat_map(|it| it.keys());
         let unlike = fields.filter(|it| old[it] != new[it] && !BOOKKEEPING.contains(&it.as_str()));
         changes.extend(unlike.filter(|it| *it != "conditions").map(|it| format!("{section}.{it}")));
     }
     changes.into_iter().collect()
-}
-
-fn conditions(object: &Value) -> impl Iterator<Item = String> {
-    object["status"]["conditions"].as_array().into_iter().flatten().map(|condition| {
-        let [type_, status, reason] =
-            ["type", "status", "reason"].map(|field| condition[field].as_str().unwrap_or_default());
-        format!("{type_}={status}/{reason}")
-    })
 }
 
 #[cfg(test)]

@@ -56,6 +56,15 @@ impl Version {
         self.meta.deletion_timestamp.is_some()
     }
 
+    /// The type of each condition, with its `Status/Reason`.
+    pub(super) fn conditions(&self) -> impl Iterator<Item = (&str, String)> {
+        self.json["status"]["conditions"].as_array().into_iter().flatten().map(|condition| {
+            let [type_, status, reason] =
+                ["type", "status", "reason"].map(|field| condition[field].as_str().unwrap_or_default());
+            (type_, format!("{status}/{reason}"))
+        })
+    }
+
     pub fn target(&self) -> Target {
         Target::of(self.resource, &self.json)
     }

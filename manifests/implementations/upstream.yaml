@@ -234,6 +234,8 @@ knownFailures:
     reason: The queue label of one Pod moves its whole group. It is a race.
   - matches: STR-59
     reason: A StatefulSet that is resized through the subresource `scale` keeps the count of its Workload.
+  - matches: STR-60
+    reason: A victim of fair sharing wins a tie with its preemptor, and is admitted and preempted without end.
 
 knownRaces:
   - field: status.pendingWorkloads

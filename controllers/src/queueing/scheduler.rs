@@ -95,6 +95,8 @@ struct Nominee<'a> {
     nomination: Nomination<'a>,
     /// Under fair sharing, each node from the root down: whether it would borrow for this, and its share then.
     shares: Vec<(usize, (bool, Share))>,
+    /// Under fair sharing it goes before other borrowers, or a victim with no greater share would return, for ever.
+    has_preempted: bool,
     /// How many turns had been taken. A later turn can only make its rank worse.
     turns: usize,
 }
@@ -173,7 +175,9 @@ impl<'a> Contender<'a> {
             return self.nominee.is_some().cmp(&other.nominee.is_some());
         };
         let borrowing = match ours.shares.iter().zip(&theirs.shares).find(|(a, b)| a.0 != b.0) {
-            Some(((_, a), (_, b))) => a.0.cmp(&b.0).then(a.1.compare(b.1)),
+            Some(((_, a), (_, b))) => {
+                a.0.cmp(&b.0).then(theirs.has_preempted.cmp(&ours.has_preempted)).then(a.1.compare(b.1))
+            }
             None => ours.nomination.outcome.height.cmp(&theirs.nomination.outcome.height),
         };
         borrowing.then(ours.position.cmp(theirs.position))
@@ -200,7 +204,8 @@ impl<'a> Cycle<'a> {
             return self.wait(contender);
         };
         let shares = self.shares(home, &Usage::of(&nomination.assignments));
-        contender.nominee = Some(Nominee { position, nomination, shares, turns: self.turns });
+        let has_preempted = (self.snapshot.is_preempting)(&position.key);
+        contender.nominee = Some(Nominee { position, nomination, shares, has_preempted, turns: self.turns });
     }
 
     fn shares(&self, home: &Member, wanted: &Usage) -> Vec<(usize, (bool, Share))> {

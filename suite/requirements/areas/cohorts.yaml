@@ -186,3 +186,11 @@ requirements:
       In any tree, a job that is preempted counts towards every limit until it has released its quota.
     level: strict
     applies_to: [Job]
+
+  - id: STR-60
+    title: A victim of fair sharing does not take its quota back.
+    text: >-
+      A job is preempted if its ClusterQueue is left with a share that equals the preemptor's. The preemptor then gets
+      the freed quota, even if the victim is older and its return would not raise its queue's share.
+    level: strict
+    applies_to: [Job]

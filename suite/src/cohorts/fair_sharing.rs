@@ -167,6 +167,30 @@ async fn victim_is_one_that_leaves_its_queue_the_greater_share(cx: Scenario) -> 
     Ok(())
 }
 
+/// With the newcomer both queues have half: `b` of the memory, which the victim's loss does not change.
+#[rstest]
+#[test_attr(scenario(proves = ["STR-60"], needs = [Cohorts], profile = FairSharing))]
+async fn victim_with_an_equal_share_does_not_return_first(cx: Scenario) -> Result {
+    let memory = |bytes| Flavor::of("memory", "memory", Amount::units(bytes)).shared();
+    let lender = weighted(&cx, "lender", 4, 1).flavor(memory(1 << 27)).create().await?;
+    let a = weighted(&cx, "a", 0, 1).reclaiming(PreemptionPolicy::Any).create().await?;
+    let b = weighted(&cx, "b", 0, 1).flavor(memory(0)).create().await?;
+    submit(&cx, job("holder", &lender, 1), admitted()).await?;
+    let victim = submit(&cx, job("victim", &b, 1), admitted()).await?;
+    let spared = submit(&cx, job("spared", &b, 1).request("memory", Amount::units(1 << 26)), admitted()).await?;
+    // The victim is then the older, which would break a tie in its favour.
+    cx.next_second().await;
+
+    cx.manager.create(job("newcomer", &a, 2)).await?;
+
+    victim.first(preempted(Reason::InCohortFairSharing)).await?;
+    let readmitted = is_false(Preempted);
+    cx.manager.all::<Workload>().one(owned_by("newcomer").and(admitted()).or(readmitted.clone())).await?;
+    victim.never(readmitted).await?;
+    spared.never(is_true(Evicted)).await?;
+    Ok(())
+}
+
 /// The two would otherwise preempt each other in turn.
 #[rstest]
 #[test_attr(scenario(proves = ["COH-13"], needs = [Cohorts], profile = FairSharing))]

@@ -264,7 +264,8 @@ requirements:
     text: >-
       Every Pod is created on the one winner and is ungated there. The manager's Pods stay gated, mirror the
       phase of the remote ones and lose their finalizer at the end. The manager's Workload is `Admitted`. A Pod
-      that has yet to arrive on the worker does not count as lost there.
+      that has yet to arrive on the worker does not count as lost there, and one that fails keeps its finalizer
+      there until it is replaced.
     level: extended
     needs: the dispatch of Pods
     applies_to: [Pod, pod group]

@@ -40,6 +40,10 @@ async fn waiting_job_with_a_minimum_can_be_resized(cx: Scenario) -> Result {
     set_parallelism(&job, 4).await?;
 
     job.workload().eventually(pod_sets(&[("main", 4)])).await?;
+
+    set_parallelism(&job, 2).await?;
+
+    job.workload().eventually(pod_sets(&[("main", 2)])).await?;
     Ok(())
 }
 

@@ -42,6 +42,22 @@ async fn job_takes_over_the_workload_that_it_names(cx: Scenario, #[case] kind: K
     Ok(())
 }
 
+/// The queue has room, so a Workload of the job's own would start it.
+#[rstest]
+#[case::job(Kind::Job)]
+#[case::pod(Kind::Pod)]
+#[test_attr(scenario(proves = ["ADM-30"]))]
+async fn job_that_names_a_missing_workload_gets_none(cx: Scenario, #[case] kind: Kind) -> Result {
+    let queue = cx.manager.queue().create().await?;
+
+    let job = cx.manager.create(kind.build("a").label(PREBUILT_WORKLOAD_NAME, "missing").queue(&queue)).await?;
+
+    cx.manager.start(kind.build("sentinel").queue(&queue)).await?;
+    cx.manager.all::<Workload>().ever_created().await?.should(count(1))?;
+    job.always(suspended()).await?;
+    Ok(())
+}
+
 /// A job cannot run on the quota of a Workload that is smaller than it.
 #[rstest]
 #[case::job(Kind::Job)]

@@ -75,7 +75,7 @@ async fn arriving_group_awaits_no_replacement(cx: Scenario) -> Result {
     Ok(())
 }
 
-/// A Pod of a group that fails on the worker is replaced through the manager.
+/// A Pod of a group that fails on the worker is held there, and is replaced through the manager.
 #[rstest]
 #[test_attr(scenario(proves = ["MK-21"], needs = [MultiKueue, MultiKueuePods]))]
 async fn replacement_pod_follows_its_group(cx: Scenario) -> Result {
@@ -87,6 +87,8 @@ async fn replacement_pod_follows_its_group(cx: Scenario) -> Result {
     group.pod(1).eventually(in_phase(Phase::Failed)).await?;
     // So that the manager notes the loss in every run, and not only when it is faster than the replacement.
     cx.manager.await_job_controller(Kind::Pod).await?;
+    cx.worker1.await_job_controller(Kind::Pod).await?;
+    copy.pod(1).always(has_finalizer(MANAGED_FINALIZER)).await?;
 
     let replacement = group.add(2).await?;
 

@@ -68,6 +68,21 @@ async fn unconstrained_pods_take_any_room(cx: Scenario) -> Result {
     Ok(())
 }
 
+/// Neither of the other nodes has room for all four.
+#[rstest]
+#[test_attr(scenario(proves = ["TAS-03"], needs = [Topology]))]
+async fn unconstrained_pods_pass_over_a_full_node(cx: Scenario) -> Result {
+    let queue = known_site(&cx, &[("a11", 1), ("a21", 2), ("b11", 3)]).await?;
+    let holder = cx.manager.start(in_one(RACK, Kind::Job.build("holder")).queue(&queue).pods(2)).await?;
+    cx.manager.set_up("TAS-01", holder.workload().is(assigned(&[("a21", 2)]))).await?;
+    let job = Kind::Job.build("train").queue(&queue).pods(4);
+
+    let job = cx.manager.create(job.pod_annotation(UNCONSTRAINED_TOPOLOGY_ANNOTATION, "true")).await?;
+
+    job.workload().eventually(admitted()).await?.should(assigned(&[("a11", 1), ("b11", 3)]))?;
+    Ok(())
+}
+
 /// The two racks named `1` would have room for five.
 #[rstest]
 #[case::rack(REQUIRED_TOPOLOGY_ANNOTATION, RACK, 5)]

@@ -50,7 +50,8 @@ async fn job_takes_over_the_workload_that_it_names(cx: Scenario, #[case] kind: K
 async fn job_that_names_a_missing_workload_gets_none(cx: Scenario, #[case] kind: Kind) -> Result {
     let queue = cx.manager.queue().create().await?;
 
-    let job = cx.manager.create(kind.build("a").label(PREBUILT_WORKLOAD_NAME, "missing").queue(&queue)).await?;
+    let job =
+        cx.manager.create(kind.build("a").label(PREBUILT_WORKLOAD_NAME, "missing").queue(&queue)).await?;
 
     cx.manager.start(kind.build("sentinel").queue(&queue)).await?;
     cx.manager.all::<Workload>().ever_created().await?.should(count(1))?;

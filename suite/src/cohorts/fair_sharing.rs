@@ -177,7 +177,8 @@ async fn victim_with_an_equal_share_does_not_return_first(cx: Scenario) -> Resul
     let b = weighted(&cx, "b", 0, 1).flavor(memory(0)).create().await?;
     submit(&cx, job("holder", &lender, 1), admitted()).await?;
     let victim = submit(&cx, job("victim", &b, 1), admitted()).await?;
-    let spared = submit(&cx, job("spared", &b, 1).request("memory", Amount::units(1 << 26)), admitted()).await?;
+    let spared =
+        submit(&cx, job("spared", &b, 1).request("memory", Amount::units(1 << 26)), admitted()).await?;
     // The victim is then the older, which would break a tie in its favour.
     cx.next_second().await;
 

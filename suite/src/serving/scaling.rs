@@ -4,7 +4,7 @@ use objects::kueue::ConditionType::QuotaReserved;
 
 use super::rival;
 use super::server::ServerKind::StatefulSet;
-use super::server::{Server, pods, ready, run_next, scale, serve};
+use super::server::{Server, pods, ready, run_next, scale, serve, submit};
 use crate::prelude::*;
 
 fn on_hold() -> Expect<Workload> {
@@ -51,9 +51,7 @@ async fn stateful_set_at_zero_is_on_hold(cx: Scenario) -> Result {
 async fn stateful_set_without_replicas_has_no_workload(cx: Scenario) -> Result {
     let queue = cx.manager.queue().create().await?;
     let server = cx.manager.create(StatefulSet.build(0).queue(&queue)).await?;
-    let sentinel =
-        cx.manager.other_namespace("sentinel").create(StatefulSet.build(1).queue("nowhere")).await?;
-    sentinel.workload().eventually(exists()).await.set_up("SRV-09")?;
+    submit(&cx.manager.other_namespace("sentinel"), StatefulSet.build(1).queue("nowhere")).await?;
     cx.manager.all::<Workload>().none_so_far().await?;
 
     scale(&server, 3).await?;
@@ -112,7 +110,7 @@ async fn stateful_set_returns_with_another_size(cx: Scenario, #[case] replicas: 
 #[test_attr(scenario(proves = ["STR-19"], needs = [StatefulSets]))]
 async fn waiting_stateful_set_can_be_scaled_to_zero(cx: Scenario) -> Result {
     let queue = cx.manager.queue().millicpu(0).create().await?;
-    let server = cx.manager.create(StatefulSet.build(1).queue(&queue)).await?;
+    let server = submit(&cx.manager, StatefulSet.build(1).queue(&queue)).await?;
     server.workload().eventually(waiting()).await.set_up("SRV-09")?;
     pods(&server).one(exists()).await?;
 
@@ -152,7 +150,7 @@ async fn stateful_set_that_is_scaled_up_is_charged(cx: Scenario) -> Result {
 #[test_attr(scenario(proves = ["STR-59"], needs = [StatefulSets]))]
 async fn waiting_stateful_set_asks_for_its_scale(cx: Scenario, #[case] replicas: i32) -> Result {
     let queue = cx.manager.queue().millicpu(0).create().await?;
-    let server = cx.manager.create(StatefulSet.build(2).queue(&queue)).await?;
+    let server = submit(&cx.manager, StatefulSet.build(2).queue(&queue)).await?;
     server.workload().eventually(waiting()).await.set_up("SRV-09")?;
     pods(&server).one(exists()).await?;
 

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use crate::prelude::*;
 
 const SELECTOR: &str = "app";
+const TOUCHED: &str = "touched";
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) enum ServerKind {
@@ -113,6 +114,10 @@ impl Server {
         labels.extend(value.map(|value| (key.to_owned(), value.to_owned())));
     }
 
+    fn queue(&self) -> Option<&String> {
+        self.metadata.labels.as_ref()?.get(names::QUEUE_NAME_LABEL)
+    }
+
     pub fn pod_spec(&mut self) -> &mut PodSpec {
         self.spec.template.spec.get_or_insert_default()
     }
@@ -129,8 +134,7 @@ impl Server {
 
     /// What queueing writes in it, for a snapshot.
     pub fn contract(&self) -> String {
-        let queue = self.metadata.labels.as_ref().and_then(|labels| labels.get(names::QUEUE_NAME_LABEL));
-        let template = &self.spec.template;
+        let (queue, template) = (self.queue(), &self.spec.template);
         let gates = template.spec.as_ref().map(|spec| &spec.scheduling_gates);
         yaml(
             &json!({ "queue": queue, "replicas": self.spec.replicas, "template": template.metadata, "gates": gates }),
@@ -155,6 +159,25 @@ pub(super) async fn scale(server: &Handle<Server>, replicas: i32) -> Step {
     server.edit(|server| server.spec.replicas = replicas).await.map(drop)
 }
 
+/// Whether it has joined the group of its StatefulSet.
+pub(super) fn is_member() -> Expect<Pod> {
+    has_annotation(names::ROLE_HASH_ANNOTATION, names::MAIN_POD_SET)
+}
+
+/// Creates a queued StatefulSet that has replicas, and returns once it has a Workload.
+///
+/// Upstream never returns to a Pod that it has seen before its StatefulSet, so a Pod that has yet to join is touched.
+pub(super) async fn submit(cluster: &Cluster, draft: ServerDraft) -> Step<Handle<Server>> {
+    let server = cluster.create(draft).await?;
+    cluster.set_up("SRV-09", server.workload().eventually(exists())).await?;
+    for pod in pods(&server).get().await?.iter().filter(|pod| !is_member().holds(pod)) {
+        let pod = cluster.find::<Pod>(pod.metadata.name.as_deref().unwrap_or_default());
+        pod.set_label(TOUCHED, "yes").await?;
+        pod.edit(|pod| drop(pod.metadata.labels.get_or_insert_default().remove(TOUCHED))).await?;
+    }
+    Ok(server)
+}
+
 /// Waits for a Pod that is free to start, and has it run.
 pub(super) async fn run_next(server: &Handle<Server>) -> Step<Handle<Pod>> {
     let pod = pods(server).one(ungated().and(in_phase(Phase::Pending)).and(active())).await?;
@@ -166,8 +189,11 @@ pub(super) async fn run_next(server: &Handle<Server>) -> Step<Handle<Pod>> {
 pub(super) async fn serve(cx: &Scenario, draft: ServerDraft) -> Step<(Handle<Server>, Vec<Handle<Pod>>)> {
     let (kind, replicas) = (draft.0.kind, draft.0.spec.replicas);
     let relies_on = if kind == ServerKind::Deployment { "SRV-05" } else { "SRV-09" };
+    let is_group = kind == ServerKind::StatefulSet && draft.0.queue().is_some();
     let start = async {
-        let (server, mut running) = (cx.manager.create(draft).await?, Vec::new());
+        let server =
+            if is_group { submit(&cx.manager, draft).await? } else { cx.manager.create(draft).await? };
+        let mut running = Vec::new();
         for _ in 0..replicas {
             running.push(run_next(&server).await?);
         }

@@ -3,13 +3,9 @@
 use objects::kueue::ConditionType::{Evicted, Finished, QuotaReserved, WaitingForReplacementPods};
 
 use super::server::ServerKind::StatefulSet;
-use super::server::{Server, pods, ready, revised, run_next, serve};
+use super::server::{Server, is_member, pods, ready, revised, run_next, serve, submit};
 use super::{in_queue, marked_for, preempt, rival};
 use crate::prelude::*;
-
-fn is_member() -> Expect<Pod> {
-    has_annotation(names::ROLE_HASH_ANNOTATION, names::MAIN_POD_SET)
-}
 
 fn keeps_its_admission() -> Expect<Workload> {
     admitted().and(lacks(Evicted)).and(lacks(Finished)).and(lacks(WaitingForReplacementPods))
@@ -22,10 +18,10 @@ async fn stateful_set_is_admitted_as_a_whole(cx: Scenario) -> Result {
     let queue = cx.manager.queue().flavor(Flavor::new("pool").node_label(POOL).millicpu(1)).create().await?;
     let class = cx.manager.priority_class("high", 7).await?;
 
-    let server = cx
-        .manager
-        .create(StatefulSet.build(2).queue(&queue).label(names::PRIORITY_CLASS_LABEL, &class))
-        .await?;
+    let server =
+        submit(&cx.manager, StatefulSet.build(2).queue(&queue).label(names::PRIORITY_CLASS_LABEL, &class))
+            .await
+            .under_test()?;
 
     let (workload, first) = (server.workload(), pods(&server).one(is_member()).await?);
     workload.eventually(waiting().and(owned_by(first.name()))).await?;
@@ -162,7 +158,7 @@ async fn rolling_update_of_a_stateful_set_keeps_its_admission(cx: Scenario) -> R
 #[rstest]
 #[test_attr(scenario(proves = ["STR-20"], needs = [StatefulSets]))]
 async fn rolling_update_of_a_waiting_stateful_set_starts_no_pod(cx: Scenario) -> Result {
-    let server = cx.manager.create(StatefulSet.build(1).queue("nowhere")).await?;
+    let server = submit(&cx.manager, StatefulSet.build(1).queue("nowhere")).await?;
     pods(&server).one(is_member()).await.set_up("SRV-09")?;
 
     server.edit(Server::revise).await?;
@@ -249,7 +245,7 @@ async fn preempted_stateful_set_returns(cx: Scenario) -> Result {
 #[test_attr(scenario(proves = ["SRV-12"], needs = [StatefulSets]))]
 async fn deactivated_stateful_set_holds_quota_until_its_pods_stop(cx: Scenario) -> Result {
     let queue = cx.manager.queue().create().await?;
-    let server = cx.manager.create(StatefulSet.build(2).parallel().queue(&queue)).await?;
+    let server = submit(&cx.manager, StatefulSet.build(2).parallel().queue(&queue)).await?;
     let started = pods(&server).at_least(2, ungated()).await.set_up("SRV-09")?;
     let (lingering, unbound) = (&started[0], &started[1]);
     lingering.linger().await?;
@@ -277,7 +273,7 @@ async fn deactivated_stateful_set_holds_quota_until_its_pods_stop(cx: Scenario) 
 async fn waiting_stateful_set_moves_to_another_queue(cx: Scenario) -> Result {
     let full = cx.manager.queue().named("full").millicpu(0).create().await?;
     let free = cx.manager.queue().named("free").create().await?;
-    let server = cx.manager.create(StatefulSet.build(2).queue(&full)).await?;
+    let server = submit(&cx.manager, StatefulSet.build(2).queue(&full)).await?;
     let (workload, pod) = (server.workload().pin().await?, pods(&server).one(is_member()).await?);
     workload.eventually(waiting().and(owned_by(pod.name()))).await?;
     // Upstream's scheduler loses an edit that arrives during its retry, a second after a queue has changed.
@@ -297,10 +293,9 @@ async fn waiting_stateful_set_moves_to_another_queue(cx: Scenario) -> Result {
 async fn waiting_stateful_set_follows_its_priority_class(cx: Scenario) -> Result {
     let (low, high) =
         (cx.manager.priority_class("low", 1).await?, cx.manager.priority_class("high", 7).await?);
-    let server = cx
-        .manager
-        .create(StatefulSet.build(1).queue("nowhere").label(names::PRIORITY_CLASS_LABEL, &low))
-        .await?;
+    let server =
+        submit(&cx.manager, StatefulSet.build(1).queue("nowhere").label(names::PRIORITY_CLASS_LABEL, &low))
+            .await?;
     let priority = |value| has("priority", |workload: &Workload| workload.spec.priority, Some(value));
     server.workload().eventually(priority(1)).await.set_up("SRV-09")?;
 

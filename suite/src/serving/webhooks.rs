@@ -4,7 +4,7 @@ use objects::kueue::names::{PRIORITY_CLASS_LABEL, QUEUE_NAME_LABEL};
 
 use super::SUSPENDING_PARENT;
 use super::server::ServerKind::{self, Deployment, StatefulSet};
-use super::server::{Server, pods, serve};
+use super::server::{Server, pods, serve, submit};
 use crate::prelude::*;
 
 fn in_default_queue() -> Expect<Server> {
@@ -165,7 +165,7 @@ async fn size_of_a_stateful_set_is_fixed(cx: Scenario) -> Result {
         (|it| it.pod_spec().node_selector = Some([(ZONE.0.into(), ZONE.1.into())].into()), TEMPLATE),
         (|it| it.pod_spec().tolerations = Some(vec![toleration("spot")]), TEMPLATE),
     ];
-    let queued = cx.manager.create(StatefulSet.build(2).queue("main")).await?;
+    let queued = submit(&cx.manager, StatefulSet.build(2).queue("main")).await?;
     let unqueued = cx.manager.other_namespace("plain").create(StatefulSet.build(2)).await?;
 
     for (change, field) in changes {

@@ -278,6 +278,8 @@ knownRaces:
     scenarios: &rejected multikueue_rejects_a_job_that_is_not_its_own
     reason: &notDeactivated A job that MultiKueue rejects before it has quota is not deactivated.
   - { kind: Workload, field: spec.active, scenarios: *rejected, reason: *notDeactivated }
+  - { kind: Workload, field: status, scenarios: &bare workload_without_a_job_is_rejected, reason: *notDeactivated }
+  - { kind: Workload, field: spec.active, scenarios: *bare, reason: *notDeactivated }
   - kind: Workload
     field: status
     scenarios: group_that_is_not_ready_is_stopped

@@ -72,7 +72,9 @@ fn facts(object: &ObjectDigest) -> Facts {
 
 /// A controller can skip a state that is soon over, so the order and number of transitions vary.
 fn reasons(object: &ObjectDigest) -> impl Iterator<Item = (String, String)> {
-    object.transitions.iter().filter_map(|(condition, states)| {
+    // A LocalQueue follows its ClusterQueue late, so it can miss a state that a scenario has waited for there.
+    let transitions = object.transitions.iter().filter(|_| object.kind != "LocalQueue");
+    transitions.filter_map(|(condition, states)| {
         let reasons: BTreeSet<_> = states.iter().filter_map(|state| state.strip_prefix("True/")).collect();
         let path = format!("status.conditions[{condition}] (was true because)");
         (!reasons.is_empty()).then(|| (path, Vec::from_iter(reasons).join(", ")))

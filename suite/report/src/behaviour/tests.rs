@@ -24,6 +24,10 @@ fn evicted(states: &[&str]) -> ObjectDigest {
     ObjectDigest { transitions, ..pod(&[("a", "1")]) }
 }
 
+fn local_queue(states: &[&str]) -> ObjectDigest {
+    ObjectDigest { kind: "LocalQueue".into(), ..evicted(states) }
+}
+
 fn ready(is_ready: &str, is_finished: &str) -> ObjectDigest {
     pod(&[
         ("status.conditions[PodsReady].status", is_ready),
@@ -57,6 +61,7 @@ fn compared(old: Option<Vec<ObjectDigest>>, new: Option<Vec<ObjectDigest>>) -> B
 #[case::a_node(vec![pod(&[("spec.nodeName", "a")])], vec![pod(&[("spec.nodeName", "b")])])]
 #[case::a_port(vec![pod(&[("message", "dial 127.0.0.1:2311: no")])], vec![pod(&[("message", "dial 127.0.0.1:27405: no")])])]
 #[case::a_passing_state(vec![evicted(&["False/A", "True/B"])], vec![evicted(&["True/B"])])]
+#[case::a_state_that_a_local_queue_missed(vec![local_queue(&["True/A", "False/B"])], vec![local_queue(&["False/B"])])]
 #[case::the_progress_of_what_has_finished(vec![ready("True", "True")], vec![ready("False", "True")])]
 #[case::the_start_of_what_has_finished(vec![started("True", Some("Completed"))], vec![started("False", Some("Completed"))])]
 #[case::a_start_or_a_recovery(vec![pod(&[("status.conditions[PodsReady].reason", "Started")])], vec![pod(&[("status.conditions[PodsReady].reason", "Recovered")])])]

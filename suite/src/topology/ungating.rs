@@ -147,6 +147,7 @@ async fn each_role_has_places_of_its_own(cx: Scenario) -> Result {
     group.pods().eventually(placed(&[("a11", 2)])).await.set_up("TAS-06")?;
 
     group.pod(0).fail().await?;
+    group.workload().eventually(is_true(ConditionType::WaitingForReplacementPods)).await.set_up("RPL-11")?;
 
     group.add(2).await?.eventually(on("a11")).await?;
     Ok(())

@@ -34,7 +34,7 @@ filters_for() {
     queueing/requests.rs*) echo ADM-02 ADM-26 ADM-32 CON-01 CON-06 ;;
     queueing/*) echo admission cohorts topology pods_ready DIR-11 DIR-21 RPL-16 RPL-17 SRV-11 MK-05 CON-03 CON-11 CON-13 ;;
     jobs/directives/*) echo scheduling_directives topology CON-07 CON-08 STR-01 MK-09 ;;
-    jobs/workload.rs*) echo admission pods_ready scheduling_directives suspend TAS-08 MK-09 CON-0{2,4,5,6,7} ;;
+    jobs/workload.rs*) echo CON-06 CON-07 ;;& # And those of all plans for jobs.
     jobs/metadata.rs*) echo suspend admission RPL-04 SRV-18 CON-06 CON-07 ;;
     jobs/* | priority_classes/*) echo admission pods_ready scheduling_directives suspend TAS-08 MK-09 CON-02 CON-04 CON-05 ;;
     pods/*) echo replacement_pods serving topology scheduling_directives ::pod ADM-30 MK-21 STR-13 STR-53 CON-05 ;;

@@ -12,6 +12,10 @@ fn weighted(cx: &Scenario, name: &str, millicpu: i64, weight: i64) -> QueueBuild
     member(cx, name, Flavor::pool(millicpu)).edit(|spec| spec.fair_sharing = Some(sharing))
 }
 
+fn memory(bytes: i64) -> Flavor {
+    Flavor::of("memory", "memory", Amount::units(bytes)).shared()
+}
+
 fn has_share(thousandths: i64) -> Expect<ClusterQueue> {
     has(
         "weightedShare",
@@ -133,7 +137,6 @@ async fn cohorts_compete_by_their_own_weights(cx: Scenario) -> Result {
 #[rstest]
 #[test_attr(scenario(proves = ["COH-12"], needs = [Cohorts], profile = FairSharing))]
 async fn own_quota_goes_before_a_smaller_share(cx: Scenario) -> Result {
-    let memory = |bytes| Flavor::of("memory", "memory", Amount::units(bytes)).shared();
     let lender = weighted(&cx, "lender", 1, 1).flavor(memory(1 << 26)).create().await?;
     let a = weighted(&cx, "a", 2, 1).flavor(memory(0)).create().await?;
     let b = weighted(&cx, "b", 0, 1).create().await?;
@@ -171,7 +174,6 @@ async fn victim_is_one_that_leaves_its_queue_the_greater_share(cx: Scenario) -> 
 #[rstest]
 #[test_attr(scenario(proves = ["STR-60"], needs = [Cohorts], profile = FairSharing))]
 async fn victim_with_an_equal_share_does_not_return_first(cx: Scenario) -> Result {
-    let memory = |bytes| Flavor::of("memory", "memory", Amount::units(bytes)).shared();
     let lender = weighted(&cx, "lender", 4, 1).flavor(memory(1 << 27)).create().await?;
     let a = weighted(&cx, "a", 0, 1).reclaiming(PreemptionPolicy::Any).create().await?;
     let b = weighted(&cx, "b", 0, 1).flavor(memory(0)).create().await?;
